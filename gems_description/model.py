@@ -1,0 +1,168 @@
+"""A robot as plain data: what the body file declares, and what a URDF says. SI throughout."""
+
+import math
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.typing import NDArray
+
+Vector = tuple[float, ...]
+Array = NDArray[np.float64]
+
+
+def rotation_about(axis: Vector, angle: float) -> Array:
+    """Rotation matrix for `angle` about a unit `axis`."""
+    cross = np.cross(np.eye(3), axis)
+    rotation: Array = np.eye(3) + math.sin(angle) * cross + (1 - math.cos(angle)) * cross @ cross
+    return rotation
+
+
+@dataclass(frozen=True)
+class Origin:
+    """A placement in the parent's frame: position, then fixed-axis roll, pitch and yaw."""
+
+    xyz: Vector = (0.0, 0.0, 0.0)
+    rpy: Vector = (0.0, 0.0, 0.0)
+
+    def matrix(self) -> Array:
+        """The 4 by 4 transform from this frame to the parent's."""
+        roll, pitch, yaw = (
+            rotation_about(tuple(axis), angle)
+            for axis, angle in zip(np.eye(3), self.rpy, strict=True)
+        )
+        transform = np.eye(4)
+        transform[:3, :3], transform[:3, 3] = yaw @ pitch @ roll, self.xyz
+        return transform
+
+
+@dataclass(frozen=True)
+class Shape:
+    """A box (x, y, z), cylinder (radius, length along z) or sphere (radius), about its centre."""
+
+    kind: str
+    size: Vector
+    origin: Origin = Origin()
+    colour: Vector = (0.6, 0.6, 0.6)
+
+    @property
+    def extents(self) -> Vector:
+        """Sides of the enclosing box."""
+        if self.kind == "box":
+            return self.size
+        diameter = 2 * self.size[0]
+        return diameter, diameter, self.size[1] if self.kind == "cylinder" else diameter
+
+
+@dataclass(frozen=True)
+class Link:
+    """A rigid body. `inertia` is ixx, ixy, ixz, iyy, iyz, izz about `centre`, in its axes."""
+
+    name: str
+    mass: float = 0.0
+    centre: Origin = Origin()
+    inertia: Vector = (0.0,) * 6
+    shapes: tuple[Shape, ...] = ()
+
+
+@dataclass(frozen=True)
+class Drive:
+    """A joint's motor, seen from the joint. Zero stands for "not declared"."""
+
+    reflected_inertia: float = 0.0
+    torque_constant: float = 0.0
+    resistance: float = 0.0
+    continuous_torque: float = 0.0
+    coulomb_friction: float = 0.0
+    viscous_friction: float = 0.0
+
+
+@dataclass(frozen=True)
+class Mimic:
+    """This joint's position is ``multiplier * leader + offset``."""
+
+    leader: str
+    multiplier: float = 1.0
+    offset: float = 0.0
+
+
+@dataclass(frozen=True)
+class Joint:
+    """A joint of URDF `kind`. `travel` is its mechanical range, `soft` its working range."""
+
+    name: str
+    kind: str
+    parent: str
+    child: str
+    origin: Origin = Origin()
+    axis: Vector = (1.0, 0.0, 0.0)
+    travel: Vector = (-math.inf, math.inf)
+    soft: Vector = (-math.inf, math.inf)
+    effort: float = math.inf
+    speed: float = math.inf
+    mimic: Mimic | None = None
+    drive: Drive = Drive()
+    ready: float = 0.0
+
+
+@dataclass(frozen=True)
+class Sensor:
+    """An ``imu`` or ``force_torque`` sensor at the origin of a link."""
+
+    name: str
+    kind: str
+    link: str
+
+
+@dataclass(frozen=True)
+class Model:
+    """A tree of links and joints, each in the order of the file."""
+
+    name: str
+    links: dict[str, Link]
+    joints: dict[str, Joint]
+    sensors: tuple[Sensor, ...] = field(default=())
+
+    @property
+    def root(self) -> str:
+        children = {joint.child for joint in self.joints.values()}
+        return next(name for name in self.links if name not in children)
+
+    @property
+    def moving(self) -> list[Joint]:
+        return [joint for joint in self.joints.values() if joint.kind != "fixed"]
+
+    @property
+    def actuated(self) -> list[Joint]:
+        """The joints that take a command. This order is the order of commands everywhere."""
+        return [joint for joint in self.moving if joint.mimic is None]
+
+    def placements(self, positions: dict[str, float] | None = None) -> dict[str, Array]:
+        """Each link's transform to the root, for actuated `positions` (zero where absent)."""
+        positions = positions or {}
+        placed = {self.root: np.eye(4)}
+        pending = [self.root]
+        for parent in pending:
+            for joint in (j for j in self.joints.values() if j.parent == parent):
+                mimic = joint.mimic or Mimic(joint.name)
+                position = mimic.multiplier * positions.get(mimic.leader, 0.0) + mimic.offset
+                motion = np.eye(4)
+                if joint.kind == "prismatic":
+                    motion[:3, 3] = np.multiply(joint.axis, position)
+                elif joint.kind != "fixed":
+                    motion[:3, :3] = rotation_about(joint.axis, position)
+                placed[joint.child] = placed[parent] @ joint.origin.matrix() @ motion
+                pending.append(joint.child)
+        return placed
+
+    def drawn_corners(self, positions: dict[str, float] | None = None) -> dict[str, Array]:
+        """For each link with shapes, the corners of their enclosing boxes in the root frame."""
+        signs = np.array([(x, y, z) for x in (-1, 1) for y in (-1, 1) for z in (-1, 1)])
+        corners = {}
+        for name, link_to_root in self.placements(positions).items():
+            boxes = []
+            for shape in self.links[name].shapes:
+                to_root = link_to_root @ shape.origin.matrix()
+                boxes.append(signs * shape.extents / 2 @ to_root[:3, :3].T + to_root[:3, 3])
+            if boxes:
+                corners[name] = np.vstack(boxes)
+        return corners

@@ -1,0 +1,53 @@
+"""The `description` node: publishes the URDF, latched, on ``robot_description``."""
+
+import sys
+
+import rclpy
+from rcl_interfaces.msg import ParameterDescriptor
+from rclpy.executors import ExternalShutdownException
+from rclpy.node import Node
+from rclpy.qos import DurabilityPolicy, QoSProfile
+from std_msgs.msg import String
+
+from gems_description.errors import GemsError
+from gems_description.generate import generate_urdf, load_urdf
+from gems_description.quantities import to_si
+
+LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+
+
+def _publish(node: Node) -> None:
+    def setting(name: str, description: str) -> str:
+        descriptor = ParameterDescriptor(
+            description=description, read_only=True, dynamic_typing=True
+        )
+        return str(node.declare_parameter(name, "", descriptor).value)
+
+    urdf = setting("urdf", "URDF or xacro file to publish instead of a generated one")
+    body = setting("body", "Body file to generate from; GEMs if empty")
+    mass = setting("mass", "Total mass [kg]; the body file's if empty")
+    text = load_urdf(urdf) if urdf else generate_urdf(body, to_si(mass, "kg") if mass else None)
+    node.create_publisher(String, "robot_description", LATCHED).publish(String(data=text))
+
+
+def main() -> int:
+    """Run the node until it is interrupted."""
+    rclpy.init()
+    node = Node("gems_description")
+    try:
+        _publish(node)
+        rclpy.spin(node)
+    except GemsError as error:
+        print(f"description: {error}", file=sys.stderr)
+        return 2
+    except (KeyboardInterrupt, ExternalShutdownException):
+        pass
+    except Exception:
+        # A signal can end the context in the middle of any rclpy call.
+        if rclpy.ok():
+            raise
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

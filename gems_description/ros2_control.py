@@ -1,0 +1,114 @@
+"""The ``<ros2_control>`` block and the controllers' parameters, both from one model."""
+
+import dataclasses
+import xml.etree.ElementTree as ET
+from dataclasses import dataclass, field
+from typing import Any
+
+from gems_description.model import Joint, Model, Sensor
+from gems_description.urdf_writer import add, numbers
+
+MOCK_PLUGIN = "mock_components/GenericSystem"
+UPDATE_RATE = 1000  # Hz
+EFFORT_CONTROLLER = "effort_controller"
+HEARTBEAT_CONTROLLER = "heartbeat_controller"
+
+_FORWARD = "forward_command_controller/ForwardCommandController"
+_SENSOR_INTERFACES = {
+    "imu": [f"orientation.{axis}" for axis in "xyzw"]
+    + [f"{name}.{axis}" for name in ("angular_velocity", "linear_acceleration") for axis in "xyz"],
+    "force_torque": [f"{name}.{axis}" for name in ("force", "torque") for axis in "xyz"],
+}
+_BROADCASTERS = {
+    "imu": "imu_sensor_broadcaster/IMUSensorBroadcaster",
+    "force_torque": "force_torque_sensor_broadcaster/ForceTorqueSensorBroadcaster",
+}
+
+
+@dataclass(frozen=True)
+class Hardware:
+    """The hardware plugin, its parameters, and whether it has a heartbeat interface."""
+
+    plugin: str = MOCK_PLUGIN
+    parameters: dict[str, str] = field(default_factory=dict)
+    heartbeat: bool = True
+
+
+def add_control_block(robot: ET.Element, model: Model, hardware: Hardware) -> None:
+    """Append the block that declares `model`'s interfaces and carries its drive data."""
+    block = add(robot, "ros2_control", name=f"{model.name}_system", type="system")
+    plugin = add(block, "hardware")
+    add(plugin, "plugin", hardware.plugin)
+    for name, value in hardware.parameters.items():
+        add(plugin, "param", value, name=name)
+    for joint in model.moving:
+        _add_joint(block, joint)
+    for sensor in model.sensors:
+        element = add(block, "sensor", name=sensor.name)
+        add(element, "param", sensor.link, name="frame_id")
+        for interface in _SENSOR_INTERFACES[sensor.kind]:
+            _add_state(element, interface, float(interface == "orientation.w"))
+    if hardware.heartbeat:
+        gpio = add(block, "gpio", name="heartbeat")
+        add(gpio, "command_interface", name="counter")
+        _add_state(gpio, "counter", 0.0)
+
+
+def _add_joint(block: ET.Element, joint: Joint) -> None:
+    element = add(block, "joint", name=joint.name)
+    for name, value in dataclasses.asdict(joint.drive).items():
+        if value or joint.mimic is None:
+            add(element, "param", numbers(value), name=name)
+    # ros2_control refuses a command interface on a follower.
+    if joint.mimic is None:
+        add(element, "command_interface", name="effort")
+    for interface, initial in (("position", joint.ready), ("velocity", 0.0), ("effort", 0.0)):
+        _add_state(element, interface, initial)
+
+
+def _add_state(parent: ET.Element, name: str, initial: float) -> None:
+    add(add(parent, "state_interface", name=name), "param", numbers(initial), name="initial_value")
+
+
+def _broadcaster_name(sensor: Sensor) -> str:
+    return "imu_sensor_broadcaster" if sensor.kind == "imu" else f"{sensor.name}_broadcaster"
+
+
+def controllers(model: Model, *, heartbeat: bool, sensors: bool) -> dict[str, dict[str, Any]]:
+    """Each controller's parameters, its ``type`` among them, by controller name."""
+    result: dict[str, dict[str, Any]] = {
+        "joint_state_broadcaster": {
+            "type": "joint_state_broadcaster/JointStateBroadcaster",
+            # The second topic costs a Python client gaps of tens of milliseconds.
+            "publish_dynamic_joint_states": False,
+        },
+        EFFORT_CONTROLLER: {
+            "type": _FORWARD,
+            "joints": [joint.name for joint in model.actuated],
+            "interface_name": "effort",
+        },
+    }
+    if heartbeat:
+        result[HEARTBEAT_CONTROLLER] = {
+            "type": _FORWARD,
+            "joints": ["heartbeat"],
+            "interface_name": "counter",
+        }
+    for sensor in model.sensors if sensors else ():
+        result[_broadcaster_name(sensor)] = {
+            "type": _BROADCASTERS[sensor.kind],
+            "sensor_name": sensor.name,
+            "frame_id": sensor.link,
+        }
+    return result
+
+
+def controllers_file(by_name: dict[str, dict[str, Any]]) -> dict[str, Any]:
+    """The parameter file for the manager and its spawners, valid in any namespace."""
+    # The default of enforce_command_limits differs between ROS releases.
+    manager: dict[str, Any] = {"update_rate": UPDATE_RATE, "enforce_command_limits": True}
+    sections = {"controller_manager": manager}
+    for name, parameters in by_name.items():
+        manager[name] = {"type": parameters["type"]}
+        sections[name] = {key: value for key, value in parameters.items() if key != "type"}
+    return {f"/**/{name}": {"ros__parameters": values} for name, values in sections.items()}

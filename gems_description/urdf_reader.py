@@ -1,0 +1,229 @@
+"""Reading any URDF or xacro file into a model. What cannot be supported is refused by name."""
+
+import dataclasses
+import math
+import re
+import xml.etree.ElementTree as ET
+from pathlib import Path
+
+from gems_description.errors import InputError, optional_module, unknown
+from gems_description.model import Drive, Joint, Link, Mimic, Model, Origin, Sensor, Shape, Vector
+from gems_description.yaml_reader import read_text
+
+JOINT_KINDS = ("revolute", "continuous", "prismatic", "fixed")
+MAX_URDF_BYTES = 16 * 1024 * 1024
+
+
+def read_urdf_text(path: str | Path) -> str:
+    """The URDF in a file, expanded first if it is xacro."""
+    path = Path(path).expanduser()
+    text = read_text(path, MAX_URDF_BYTES)
+    if path.suffix != ".xacro" and "<xacro:" not in re.sub(r"(?s)<!--.*?-->", "", text):
+        return text
+    xacro = optional_module("xacro", f"reading {path.name}")
+    try:
+        return str(xacro.process_file(str(path)).toxml())
+    except Exception as error:  # xacro passes on whatever a macro's expression raised.
+        raise InputError(f"{path}: xacro: {' '.join(str(error).split())}") from None
+
+
+def parse_xml(text: str, source: str = "URDF") -> ET.Element:
+    """The ``<robot>`` element of a URDF text."""
+    try:
+        robot = ET.fromstring(text.lstrip())
+    except ET.ParseError as error:
+        raise InputError(f"{source}: not valid XML: {error}") from None
+    if robot.tag != "robot":
+        raise InputError(f"{source}: expected a <robot> element, found <{robot.tag}>")
+    return robot
+
+
+def parse_urdf(text: str, source: str = "URDF") -> Model:
+    """Read a URDF text, with the drive data and start pose of its ``<ros2_control>`` blocks."""
+    robot = parse_xml(text, source)
+    links: dict[str, Link] = {}
+    joints: dict[str, Joint] = {}
+    controlled = {joint.get("name"): joint for joint in robot.iterfind("ros2_control/joint")}
+    for element in robot:
+        name = element.get("name", "")
+        try:
+            if name in {"link": links, "joint": joints}.get(element.tag, ()):
+                raise InputError("declared twice")
+            if element.tag == "link":
+                links[name] = _link(element)
+            elif element.tag == "joint":
+                joints[name] = _joint(element, controlled.get(name))
+        except InputError as error:
+            raise InputError(f"{source}: {element.tag} '{name}': {error}") from None
+    try:
+        _check_tree(links, joints)
+        joints = {name: _following_its_leader(joint, joints) for name, joint in joints.items()}
+    except InputError as error:
+        raise InputError(f"{source}: {error}") from None
+    model = Model(robot.get("name", "robot"), links, joints, _sensors(robot))
+    if not model.actuated:
+        raise InputError(f"{source}: the robot has no joint that can be driven")
+    return model
+
+
+def _floats(text: str | None, what: str, count: int) -> Vector:
+    try:
+        values = tuple(float(word) for word in (text or "").split())
+    except ValueError:
+        values = ()
+    if len(values) != count or not all(map(math.isfinite, values)):
+        raise InputError(f"{what}: expected {count} finite number(s), got {text!r}")
+    return values
+
+
+def _vector(parent: ET.Element, tag: str, key: str, default: Vector) -> Vector:
+    element = parent.find(tag)
+    if element is None or key not in element.attrib:
+        return default
+    return _floats(element.get(key), f"<{tag} {key}>", len(default))
+
+
+def _number(parent: ET.Element, tag: str, key: str, default: float = 0.0) -> float:
+    return _vector(parent, tag, key, (default,))[0]
+
+
+def _origin(parent: ET.Element) -> Origin:
+    return Origin(*(_vector(parent, "origin", key, (0.0, 0.0, 0.0)) for key in ("xyz", "rpy")))
+
+
+def _link(element: ET.Element) -> Link:
+    shapes = []
+    for visual in element.iterfind("visual"):
+        colour = _vector(visual, "material/color", "rgba", (0.6, 0.6, 0.6, 1.0))[:3]
+        for kind, keys in (("cylinder", ("radius", "length")), ("sphere", ("radius",))):
+            if visual.find(f"geometry/{kind}") is not None:
+                size = tuple(_number(visual, f"geometry/{kind}", key) for key in keys)
+                shapes.append(Shape(kind, size, _origin(visual), colour))
+        if visual.find("geometry/box") is not None:
+            size = _vector(visual, "geometry/box", "size", (0.0, 0.0, 0.0))
+            shapes.append(Shape("box", size, _origin(visual), colour))
+    inertial = element.find("inertial")
+    inertial = ET.Element("inertial") if inertial is None else inertial
+    mass = _number(inertial, "mass", "value")
+    if mass < 0:
+        raise InputError(f"negative mass {mass:g} kg")
+    keys = ("ixx", "ixy", "ixz", "iyy", "iyz", "izz")
+    inertia = tuple(_number(inertial, "inertia", key) for key in keys)
+    return Link(element.get("name", ""), mass, _origin(inertial), inertia, tuple(shapes))
+
+
+def _attribute(parent: ET.Element, tag: str, key: str) -> str:
+    element = parent.find(tag)
+    if element is None or key not in element.attrib:
+        raise InputError(f"<{tag} {key}> is missing")
+    return element.attrib[key]
+
+
+def _joint(element: ET.Element, control: ET.Element | None) -> Joint:
+    kind = element.get("type", "")
+    if kind not in JOINT_KINDS:
+        raise InputError(f"type '{kind}' is not supported. Supported: {', '.join(JOINT_KINDS)}")
+    parent, child = _attribute(element, "parent", "link"), _attribute(element, "child", "link")
+    joint = Joint(element.get("name", ""), kind, parent, child, _origin(element))
+    if kind == "fixed":
+        return joint
+    axis = _vector(element, "axis", "xyz", (1.0, 0.0, 0.0))
+    if not any(axis):
+        raise InputError("its axis has no direction")
+    travel = soft = (-math.inf, math.inf)
+    if kind != "continuous":
+        travel = (_number(element, "limit", "lower"), _number(element, "limit", "upper"))
+        soft = (
+            _number(element, "safety_controller", "soft_lower_limit", travel[0]),
+            _number(element, "safety_controller", "soft_upper_limit", travel[1]),
+        )
+        soft = soft if soft[0] < soft[1] else travel
+    mimic = None
+    if element.find("mimic") is not None:
+        multiplier, offset = (
+            _number(element, "mimic", "multiplier", 1),
+            _number(element, "mimic", "offset"),
+        )
+        mimic = Mimic(_attribute(element, "mimic", "joint"), multiplier, offset)
+    effort = _number(element, "limit", "effort", math.inf)
+    speed = _number(element, "limit", "velocity", math.inf)
+    if mimic is None and (travel[0] >= travel[1] or effort <= 0 or speed <= 0):
+        raise InputError("its <limit> needs lower < upper, and an effort and velocity above 0")
+    control = ET.Element("joint") if control is None else control
+    return dataclasses.replace(
+        joint,
+        axis=tuple(component / math.hypot(*axis) for component in axis),
+        travel=travel,
+        soft=soft,
+        effort=effort,
+        speed=speed,
+        mimic=mimic,
+        drive=_drive(element, control),
+        ready=_ready(control, soft),
+    )
+
+
+def _drive(element: ET.Element, control: ET.Element) -> Drive:
+    data = {
+        "coulomb_friction": _number(element, "dynamics", "friction"),
+        "viscous_friction": _number(element, "dynamics", "damping"),
+    }
+    for key in (field.name for field in dataclasses.fields(Drive)):
+        if (text := control.findtext(f"param[@name='{key}']")) is not None:
+            (data[key],) = _floats(text, key, 1)
+        if data.get(key, 0.0) < 0:
+            raise InputError(f"{key} must not be negative, got {data[key]:g}")
+    return Drive(**data)
+
+
+def _ready(control: ET.Element, soft: Vector) -> float:
+    text = control.findtext("state_interface[@name='position']/param[@name='initial_value']")
+    if text is not None:
+        return _floats(text, "initial_value", 1)[0]
+    return 0.0 if soft[0] < 0 < soft[1] else (soft[0] + soft[1]) / 2
+
+
+def _check_tree(links: dict[str, Link], joints: dict[str, Joint]) -> None:
+    parents: dict[str, str] = {}
+    for joint in joints.values():
+        for link in (joint.parent, joint.child):
+            if link not in links:
+                raise InputError(f"joint '{joint.name}': {unknown('link', link, links)}")
+        ancestor = joint.parent
+        while ancestor in parents and ancestor != joint.child:
+            ancestor = parents[ancestor]
+        if joint.child in parents or ancestor == joint.child:
+            raise InputError(f"joint '{joint.name}' closes a loop, which URDF cannot describe")
+        parents[joint.child] = joint.parent
+    roots = [name for name in links if name not in parents]
+    if len(roots) != 1:
+        raise InputError(f"expected one root link, found: {', '.join(roots) or 'none'}")
+
+
+def _following_its_leader(joint: Joint, joints: dict[str, Joint]) -> Joint:
+    """Resolve a chain of mimic joints down to the actuated joint at its head."""
+    if (mimic := joint.mimic) is None:
+        return joint
+    for _ in joints:
+        leader = joints.get(mimic.leader)
+        if leader is None or leader.kind == "fixed":
+            raise InputError(f"joint '{joint.name}' mimics '{mimic.leader}', no moving joint")
+        if leader.mimic is None:
+            ready = mimic.multiplier * leader.ready + mimic.offset
+            return dataclasses.replace(joint, mimic=mimic, ready=ready)
+        mimic = Mimic(
+            leader.mimic.leader,
+            mimic.multiplier * leader.mimic.multiplier,
+            mimic.multiplier * leader.mimic.offset + mimic.offset,
+        )
+    raise InputError(f"joint '{joint.name}' is in a circle of mimic joints")
+
+
+def _sensors(robot: ET.Element) -> tuple[Sensor, ...]:
+    sensors = []
+    for element in robot.iterfind("ros2_control/sensor"):
+        link = element.findtext("param[@name='frame_id']")
+        for kind, interface in (("imu", "orientation.w"), ("force_torque", "force.z")):
+            if link and element.find(f"state_interface[@name='{interface}']") is not None:
+                sensors.append(Sensor(element.get("name", ""), kind, link.strip()))
+    return tuple(sensors)
