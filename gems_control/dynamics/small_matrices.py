@@ -1,0 +1,103 @@
+"""Rotations and factorisations for kernels, which must not allocate."""
+
+import math
+
+from gems_control.compiled import helper
+from gems_description.model import Array
+
+Triple = tuple[float, float, float]
+
+
+@helper
+def cross(a: Triple, b: Triple) -> Triple:
+    return a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]
+
+
+@helper
+def dot(a: Triple, b: Triple) -> float:
+    return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
+
+
+@helper
+def triple(values: Array, start: int) -> Triple:
+    return values[start], values[start + 1], values[start + 2]
+
+
+@helper
+def combine(s: float, a: Triple, t: float, b: Triple) -> Triple:
+    """s a + t b."""
+    return s * a[0] + t * b[0], s * a[1] + t * b[1], s * a[2] + t * b[2]
+
+
+@helper
+def rotate(columns: Array, a: Triple) -> Triple:
+    """R a, for a rotation stored column by column."""
+    partial = combine(a[0], triple(columns, 0), a[1], triple(columns, 3))
+    return combine(1.0, partial, a[2], triple(columns, 6))
+
+
+@helper
+def unrotate(columns: Array, a: Triple) -> Triple:
+    """R^T a, for a rotation stored column by column."""
+    return dot(triple(columns, 0), a), dot(triple(columns, 3), a), dot(triple(columns, 6), a)
+
+
+@helper
+def turn(rotation_vector: Triple, a: Triple) -> Triple:
+    """exp(rotation_vector) a."""
+    angle = math.sqrt(dot(rotation_vector, rotation_vector))
+    if angle < 1e-12:
+        return a
+    once = cross(rotation_vector, a)
+    twice = cross(rotation_vector, once)
+    versine = 2.0 * (math.sin(0.5 * angle) / angle) ** 2
+    return combine(1.0, a, 1.0, combine(math.sin(angle) / angle, once, versine, twice))
+
+
+@helper
+def logarithm(x: Triple, y: Triple, z: Triple) -> Triple:
+    """The rotation vector of the rotation whose columns are x, y and z."""
+    # Through the quaternion's largest part, which stays accurate at half a turn.
+    trace = x[0] + y[1] + z[2]
+    if trace > 0.0:
+        w, axis = 1.0 + trace, (y[2] - z[1], z[0] - x[2], x[1] - y[0])
+    elif x[0] >= y[1] and x[0] >= z[2]:
+        w, axis = y[2] - z[1], (1.0 + 2.0 * x[0] - trace, x[1] + y[0], x[2] + z[0])
+    elif y[1] >= z[2]:
+        w, axis = z[0] - x[2], (x[1] + y[0], 1.0 + 2.0 * y[1] - trace, y[2] + z[1])
+    else:
+        w, axis = x[1] - y[0], (x[2] + z[0], y[2] + z[1], 1.0 + 2.0 * z[2] - trace)
+    size = math.sqrt(dot(axis, axis))
+    scale = 2.0 * math.atan2(size, abs(w)) / size if size > 1e-300 else 0.0
+    return combine(scale if w >= 0.0 else -scale, axis, 0.0, axis)
+
+
+@helper
+def solve_symmetric(matrix: Array, b: Triple) -> Triple:
+    """A^-1 b for a symmetric, invertible 3 by 3 matrix."""
+    x, y, z = triple(matrix[0], 0), triple(matrix[1], 0), triple(matrix[2], 0)
+    scale = 1.0 / dot(x, cross(y, z))
+    return scale * dot(b, cross(y, z)), scale * dot(b, cross(z, x)), scale * dot(b, cross(x, y))
+
+
+@helper
+def invert_positive(matrix: Array, inverse: Array) -> None:
+    """Invert a positive definite matrix by Gauss-Jordan sweeps, skipping its zeros."""
+    n = matrix.shape[0]
+    for i in range(n):
+        for j in range(n):
+            inverse[i, j] = matrix[i, j]
+    # Leaves first: a tree's inertia matrix then fills in last.
+    for k in range(n - 1, -1, -1):
+        pivot = 1.0 / inverse[k, k]
+        inverse[k, k] = 1.0
+        row = inverse[k]
+        for j in range(n):
+            row[j] *= pivot
+        for i in range(n):
+            factor = inverse[i, k]
+            if i != k and factor != 0.0:
+                other = inverse[i]
+                other[k] = 0.0
+                for j in range(n):
+                    other[j] -= factor * row[j]

@@ -1,0 +1,82 @@
+"""Virtual model control: springs, dampers and masses on coordinates of a robot."""
+
+from gems_control.vmc.components.custom import from_energy, from_force
+from gems_control.vmc.components.dampers import ContactDamper, DiodeDamper, LinearDamper, TanhDamper
+from gems_control.vmc.components.inertances import Inertance, PointMass
+from gems_control.vmc.components.sources import ForceSource, Gravity, GravityCompensation
+from gems_control.vmc.components.springs import (
+    ContactSpring,
+    GaussianSpring,
+    LimitSpring,
+    LinearSpring,
+    PolynomialSpring,
+    SigmoidSpring,
+    TanhSpring,
+)
+from gems_control.vmc.controller import Controller
+from gems_control.vmc.coordinates.algebra import (
+    Difference,
+    Norm,
+    Projection,
+    Rail,
+    Slice,
+    Stack,
+    Sum,
+)
+from gems_control.vmc.coordinates.distances import (
+    BoxDistance,
+    CapsuleDistance,
+    PlaneDistance,
+    SphereDistance,
+)
+from gems_control.vmc.coordinates.frames import (
+    CenterOfMass,
+    FrameOrientation,
+    FramePoint,
+    FromFrame,
+    InFrame,
+)
+from gems_control.vmc.coordinates.states import Joints, Reference, VirtualState
+from gems_control.vmc.energy import Energy
+
+__all__ = [
+    "BoxDistance",
+    "CapsuleDistance",
+    "CenterOfMass",
+    "ContactDamper",
+    "ContactSpring",
+    "Controller",
+    "Difference",
+    "DiodeDamper",
+    "Energy",
+    "ForceSource",
+    "FrameOrientation",
+    "FramePoint",
+    "FromFrame",
+    "GaussianSpring",
+    "Gravity",
+    "GravityCompensation",
+    "InFrame",
+    "Inertance",
+    "Joints",
+    "LimitSpring",
+    "LinearDamper",
+    "LinearSpring",
+    "Norm",
+    "PlaneDistance",
+    "PointMass",
+    "PolynomialSpring",
+    "Projection",
+    "Rail",
+    "Reference",
+    "SigmoidSpring",
+    "Slice",
+    "SphereDistance",
+    "Stack",
+    "Sum",
+    "TanhDamper",
+    "TanhSpring",
+    "VirtualState",
+    "from_energy",
+    "from_force",
+]

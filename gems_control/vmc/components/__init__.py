@@ -1,0 +1,1 @@
+"""Components: what pushes on a coordinate."""

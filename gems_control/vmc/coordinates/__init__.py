@@ -1,0 +1,1 @@
+"""Coordinates: what a component acts on."""

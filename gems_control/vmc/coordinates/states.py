@@ -1,0 +1,77 @@
+"""Coordinates that are states themselves: the robot's joints, and the controller's own."""
+
+from gems_control.vmc.coordinates.base import Connection, Coordinate, Wiring, position
+from gems_control.vmc.parameters import Axes, Form, Parameter, matching
+from gems_description.document import Section
+from gems_description.model import Array
+
+MAX_SIZE = 64
+
+
+class Joints(Coordinate):
+    """The actuated joints, or those that `names` picks by name or pattern."""
+
+    keys = ("names",)
+
+    @classmethod
+    def connect(cls, entry: Section, wiring: Wiring) -> Connection:
+        robot = wiring.robot
+        names = robot.joint_names
+        if "names" in entry:
+            patterns = entry.names("names")
+            with entry.at("names"):
+                picked = [name for pattern in patterns for name in matching(pattern, names)]
+            names = list(dict.fromkeys(picked))
+        sliding = {j.name for j in robot.model.moving if j.kind == "prismatic"}
+        units = {"m" if name in sliding else "rad" for name in names}
+        axes = Axes(len(names), units.pop() if len(units) == 1 else "", tuple(names))
+        return Connection([robot.joint_index(name) for name in names], axes)
+
+
+def _declared_axes(entry: Section, size: float) -> Axes:
+    if size not in range(1, MAX_SIZE + 1):
+        raise entry.error("", f"the size must be a whole number from 1 to {MAX_SIZE}")
+    return Axes(int(size), entry.choice("unit", "unit", ("m", "rad")) if "unit" in entry else "m")
+
+
+class VirtualState(Coordinate):
+    """`size` degrees of freedom of the controller's own, which need an inertance to move.
+
+    It starts at rest at `initial`, or where the coordinate `start_at` is.
+    """
+
+    keys = ("size", "unit", "start_at")
+    parameters = (
+        Parameter(
+            "initial", "Value at activation", "position", Form.PER_AXIS, default=0.0, live=False
+        ),
+    )
+
+    @classmethod
+    def connect(cls, entry: Section, wiring: Wiring) -> Connection:
+        axes = _declared_axes(entry, entry.number("size", "") if "size" in entry else 1)
+        return Connection(wiring.virtual_state(axes.size), axes, axes)
+
+
+class Reference(Coordinate):
+    """A `value` that can be set live: a goal that several coordinates share."""
+
+    keys = ("unit",)
+    parameters = (position("value", "The value"),)
+
+    @classmethod
+    def argument_names(cls) -> tuple[str, ...]:
+        return "value", "unit"
+
+    @classmethod
+    def connect(cls, entry: Section, wiring: Wiring) -> Connection:
+        with entry.at("value") as value:
+            size = len(value) if hasattr(value, "__len__") and not isinstance(value, str) else 1
+        axes = _declared_axes(entry, size)
+        return Connection([], axes, axes)
+
+    @staticmethod
+    def function(x: Array, p: Array, y: Array, dy_dx: Array) -> float:
+        for i in range(y.size):
+            y[i] = p[i]
+        return 0.0

@@ -1,0 +1,316 @@
+"""A mechanism file, checked against a robot: its coordinates, components and settings."""
+
+import dataclasses
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from gems_control.dynamics.robot import Robot
+from gems_control.vmc.components.base import COMPONENT_TYPES, ENABLED, Component, Kind
+from gems_control.vmc.components.sources import Weight
+from gems_control.vmc.coordinates.base import COORDINATE_TYPES, POINT, Coordinate, Signal
+from gems_control.vmc.element import Element
+from gems_control.vmc.parameters import START, Axes, Form, Parameter, Value, extent, gain
+from gems_control.vmc.plugins import load_plugins
+from gems_description.document import Section
+from gems_description.errors import InputError, unknown
+from gems_description.model import Array
+
+MAX_ENTRIES = 1000
+MAX_AXES = 256
+MAX_NESTING = 32
+
+GOAL = Parameter("goal", "Goal, or 'start' for the value at activation", "position", Form.PER_AXIS)
+GOAL_SPEED = extent("goal_speed", "Speed at which a changed goal travels", "speed")
+DEFAULT_GOAL_SPEED = {"m": 0.5, "rad": 1.0, "": 0.5}
+_ONE = Axes(1, "")
+OPTIONS = {
+    "loop": (
+        extent("rate", "Rate of joint states, for the stability bound", "1/s", default=1000.0),
+        Parameter(
+            "delay", "Time from a state to its torque, likewise", "s", lower=0.0, default=0.002
+        ),
+    ),
+    "tuning": (
+        extent("blend_time", "Shortest time over which a gain changes", "s", default=0.25),
+        extent("torque_rate", "Fastest that changes may move a torque", "N*m/s", default=500.0),
+    ),
+    "tank": (
+        extent("capacity", "Energy that sources and changes may inject", "J", default=math.inf),
+        dataclasses.replace(
+            gain("refill", "Share of dissipation returned", "", Form.SCALAR), upper=1.0, default=1.0
+        ),
+    ),
+}
+
+
+@dataclass(eq=False)
+class Setting:
+    """One parameter of one entry. `value` is in SI, and None for an absent bound."""
+
+    path: str
+    parameter: Parameter
+    axes: Axes
+    value: Value | None
+    start: int = 0  # Where the kernels find it.
+    size: int = 0
+
+    def read(self, raw: object) -> Value:
+        if self.parameter is GOAL:
+            if isinstance(raw, str) and raw.strip().lower() == START:
+                return START
+            # One number for three axes of a point is a mistake; for all joints it is not.
+            if not self.axes.names:
+                return dataclasses.replace(GOAL, form=Form.VECTOR).read(raw, self.axes)
+        return self.parameter.read(raw, self.axes)
+
+    def numbers(self, value: Value | None) -> Array:
+        return self.parameter.expanded(0.0 if value == START else value, self.axes)
+
+
+@dataclass(eq=False)
+class Part:
+    """An entry of the mechanism, wired up. A component's `signal` is its coordinate's."""
+
+    name: str
+    type: type[Element]
+    signal: Signal
+    settings: dict[str, Setting]
+    inputs: Sequence[int] = ()
+    sources: list["Part"] = field(default_factory=list)
+
+    def values(self, changes: Mapping[str, Value] | None = None) -> dict[str, Array]:
+        """Each setting as an array, as it would be after `changes`."""
+        changes = changes or {}
+        return {k: s.numbers(changes.get(s.path, s.value)) for k, s in self.settings.items()}
+
+
+class Mechanism:
+    """Everything that a mechanism file says, and the rows that its values take in one table.
+
+    The table starts with the joints. Poses of frames, virtual states and coordinates follow.
+    """
+
+    def __init__(self, robot: Robot, document: Section) -> None:
+        document.allow("coordinates", "components", "plugins", *OPTIONS)
+        self.robot, self.source = robot, document.source
+        self.coordinates: dict[str, Part] = {}
+        self.components: dict[str, Part] = {}
+        self.settings: dict[str, Setting] = {}
+        self.structure: dict[str, Any] = {}
+        """The keys that only another file can change, by path."""
+        self.row_count = len(robot.joint_names)
+        self.number_count = 0
+        self.frames: dict[tuple[str, bool], Sequence[int]] = {}
+        self.state_rows: list[int] = []
+        self.state_starts: dict[str, Part] = {}
+        self._center_rows = self._new_rows(3)
+        if plugins := load_plugins(document):
+            self.structure["plugins"] = plugins
+        self._entries = document.named("coordinates")
+        self._reading: list[tuple[str, list[Part]]] = []
+        components = document.named("components")
+        if not 0 < len(components) <= MAX_ENTRIES or len(self._entries) > MAX_ENTRIES:
+            raise document.error(
+                "components", f"expected 1 to {MAX_ENTRIES} of these and of coordinates"
+            )
+        for name in self._entries:
+            self._coordinate(name, document, "coordinates")
+        for name, entry in self._entries.items():
+            self._read_start(name, entry)
+        for name, entry in components.items():
+            self.components[name] = self._component(name, entry)
+        for key, parameters in OPTIONS.items():
+            section = document.section(key).allow(*(p.name for p in parameters))
+            self._read_settings(
+                section, [(dataclasses.replace(p, live=False), _ONE) for p in parameters]
+            )
+
+    def option(self, path: str) -> float:
+        """A number from the ``loop``, ``tuning`` or ``tank`` section."""
+        setting = self.settings[path]
+        return float(setting.numbers(setting.value)[0, 0])
+
+    def parameters(self) -> dict[str, Any]:
+        """The whole mechanism by path, in SI. Nested again, this is a mechanism file."""
+        return self.structure | {
+            p: s.value for p, s in self.settings.items() if s.value is not None
+        }
+
+    def read_changes(self, raw: Mapping[str, object]) -> dict[str, Value]:
+        """Check new values, alone and together, and return them in SI. Nothing is changed."""
+        changes: dict[str, Value] = {}
+        for path, given in raw.items():
+            setting = self.settings.get(path)
+            if setting is None and path not in self.structure:
+                raise InputError(unknown("parameter", path, self.parameters()))
+            try:
+                value = setting.read(given) if setting else given
+            except InputError as error:
+                raise InputError(f"{path}: {error}") from None
+            if setting and setting.parameter.live and setting.value is not None:
+                changes[path] = value  # type: ignore[assignment]
+            elif value != (setting.value if setting else self.structure[path]):
+                raise InputError(f"{path}: cannot change live; load another mechanism file")
+        for part in (*self.coordinates.values(), *self.components.values()):
+            if touched := [s.path for s in part.settings.values() if s.path in changes]:
+                try:
+                    part.type.check(part.values(changes))
+                except InputError as error:
+                    raise InputError(f"{touched[0]}: {error}") from None
+        return changes
+
+    # What coordinates connect to: the `Wiring` protocol.
+
+    def input(self, entry: Section, size: int | None = None) -> Signal:
+        signal = self._coordinate(entry.text("coordinate"), entry, "coordinate").signal
+        if size not in (None, signal.axes.size):
+            raise entry.error("coordinate", f"needs one of size {size}, got {signal.axes.size}")
+        return signal
+
+    def inputs(self, entry: Section) -> list[Signal]:
+        return [
+            self._coordinate(n, entry, "coordinates").signal for n in entry.names("coordinates")
+        ]
+
+    def frame(self, entry: Section) -> Sequence[int]:
+        link = entry.text("frame")
+        with entry.at("frame"):
+            self.robot.frame_id(link)
+        seen_from = (
+            entry.choice("reference", "reference", ("root", "world"))
+            if "reference" in entry
+            else "root"
+        )
+        key = (link, seen_from == "world" or not self.robot.floating)
+        if key not in self.frames:
+            self.frames[key] = self._new_rows(12)
+        return self.frames[key]
+
+    def center_of_mass(self) -> Sequence[int]:
+        return self._center_rows
+
+    def virtual_state(self, size: int) -> Sequence[int]:
+        rows = self._new_rows(size)
+        self.state_rows += rows
+        return rows
+
+    def _new_rows(self, count: int) -> range:
+        self.row_count += count
+        return range(self.row_count - count, self.row_count)
+
+    def _coordinate(self, name: str, asking: Section, key: str) -> Part:
+        """The coordinate `name`, read after its inputs so that the table is in order of evaluation."""
+        if name not in self._entries:
+            raise asking.error(key, unknown("coordinate", name, self._entries))
+        if name not in self.coordinates:
+            chain = [reading for reading, _ in self._reading]
+            if name in chain:
+                raise asking.error(key, f"a circle of coordinates: {' -> '.join([*chain, name])}")
+            if len(chain) >= MAX_NESTING:
+                raise asking.error(key, f"coordinates nest deeper than {MAX_NESTING} levels")
+            self._reading.append((name, []))
+            self.coordinates[name] = self._read_coordinate(name, self._entries[name])
+            self._reading.pop()
+        if self._reading:
+            self._reading[-1][1].append(self.coordinates[name])
+        return self.coordinates[name]
+
+    def _read_coordinate(self, name: str, entry: Section) -> Part:
+        kind: type[Coordinate] = COORDINATE_TYPES[
+            entry.choice("type", "coordinate type", COORDINATE_TYPES)
+        ]
+        self._read_structure(entry, kind, GOAL.name, GOAL_SPEED.name)
+        connection = kind.connect(entry, self)
+        axes = connection.axes
+        if axes.size > MAX_AXES:
+            raise entry.error("", f"{axes.size} axes are more than the limit of {MAX_AXES}")
+        declared = [
+            (p, _ONE if p.form is Form.SCALAR else connection.parameter_axes)
+            for p in kind.parameters
+        ]
+        if GOAL.name in entry:
+            declared.append((GOAL, axes))
+        if GOAL.name in entry or GOAL_SPEED.name in entry:
+            speed = dataclasses.replace(GOAL_SPEED, default=DEFAULT_GOAL_SPEED[axes.unit])
+            declared.append((speed, Axes(1, axes.unit)))
+        signal = Signal(self._new_rows(axes.size), axes)
+        settings = self._read_settings(entry, declared)
+        return _checked(
+            Part(name, kind, signal, settings, connection.inputs, self._reading[-1][1]), entry
+        )
+
+    def _read_start(self, name: str, entry: Section) -> None:
+        if "start_at" in entry:
+            start = self._coordinate(entry.text("start_at"), entry, "start_at")
+            if start.signal.axes.size != self.coordinates[name].signal.axes.size:
+                raise entry.error("start_at", f"'{start.name}' has another size")
+            self.state_starts[name] = start
+
+    def _component(self, name: str, entry: Section) -> Part:
+        kind: type[Component] = COMPONENT_TYPES[
+            entry.choice("type", "component type", COMPONENT_TYPES)
+        ]
+        self._read_structure(entry, kind, ENABLED.name)
+        parameters = kind.parameters
+        if issubclass(kind, Weight) and "coordinate" not in entry:
+            signal, sources = Signal(self._center_rows, POINT), []
+            parameters = (dataclasses.replace(parameters[0], default=self.robot.mass),)
+        else:
+            signal = self.input(entry, size=3 if issubclass(kind, Weight) else None)
+            sources = [self.coordinates[entry.text("coordinate")]]
+        settings = self._read_settings(entry, [(p, signal.axes) for p in (*parameters, ENABLED)])
+        return _checked(Part(name, kind, signal, settings, sources=sources), entry)
+
+    def _read_structure(self, entry: Section, kind: type[Element], *more: str) -> None:
+        entry.allow("type", *kind.argument_names(), *more)
+        self.structure[f"{entry.path}.type"] = kind.__name__
+        for key in kind.keys:
+            if key in entry:
+                self.structure[f"{entry.path}.{key}"] = _typed(key, entry.data[key])
+
+    def _read_settings(
+        self, entry: Section, declared: list[tuple[Parameter, Axes]]
+    ) -> dict[str, Setting]:
+        settings = {}
+        for parameter, axes in declared:
+            setting = Setting(f"{entry.path}.{parameter.name}", parameter, axes, None)
+            if parameter.name in entry or parameter.default is None:
+                with entry.at(parameter.name) as raw:
+                    setting.value = setting.read(raw)
+            elif parameter.default != math.inf:
+                setting.value = setting.read(parameter.default)
+            setting.start, setting.size = self.number_count, setting.numbers(setting.value).size
+            self.number_count += setting.size
+            settings[parameter.name] = self.settings[setting.path] = setting
+        return settings
+
+    def inertances(self) -> list[Part]:
+        return [p for p in self.components.values() if kind_of(p) is Kind.INERTANCE]
+
+    def numbers(self) -> Array:
+        """Every setting, end to end, as the kernels read them."""
+        return np.concatenate([s.numbers(s.value).ravel() for s in self.settings.values()])
+
+
+def kind_of(component: Part) -> Kind:
+    assert issubclass(component.type, Component)
+    return component.type.kind
+
+
+def _checked(part: Part, entry: Section) -> Part:
+    try:
+        part.type.check(part.values())
+    except InputError as error:
+        raise entry.error("", str(error)) from None
+    return part
+
+
+def _typed(key: str, raw: Any) -> Any:
+    """A structural value in the type that it has after a trip through a ROS parameter file."""
+    if isinstance(raw, list | tuple):
+        return [_typed(key, item) for item in raw]
+    return int(raw) if key in ("size", "indices") and str(raw).isdecimal() else raw
