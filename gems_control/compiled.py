@@ -34,7 +34,10 @@ _CALLED_ACROSS_FILES = (
     "actuation/formulas.py",
     "dynamics/coupling.py",
     "dynamics/kinematics.py",
+    "dynamics/observer.py",
     "dynamics/small_matrices.py",
+    "dynamics/snapshot.py",
+    "safety/command.py",
 )
 _DIGEST = hashlib.sha256(b"".join((_PACKAGE / name).read_bytes() for name in _CALLED_ACROSS_FILES))
 _CACHE = Path(os.environ.get("NUMBA_CACHE_DIR") or _PACKAGE / "__pycache__")

@@ -18,7 +18,7 @@ from gems_description.model import Array, Link, Mimic, Model, Origin
 from gems_description.urdf_reader import parse_urdf, read_urdf_text
 
 GRAVITY = 9.81  # m/s^2, Pinocchio's
-FRICTION_SPEED = 0.02  # rad/s or m/s; Coulomb friction is smoothed as tanh(v / this)
+FRICTION_SPEED = 0.02  # rad/s or m/s; Coulomb friction is smoothed as v / hypot(v, this)
 
 
 def checked(name: str, values: ArrayLike, size: int) -> Array:
@@ -209,7 +209,7 @@ class Robot:
     def friction_torque(self, v: ArrayLike) -> Array:
         """The torque that declared friction takes at rates `v`."""
         rates = self._spread @ checked("v", v, self.nv)
-        full = self._coulomb * np.tanh(rates / FRICTION_SPEED) + self._viscous * rates
+        full = self._coulomb * rates / np.hypot(rates, FRICTION_SPEED) + self._viscous * rates
         return self._spread.T @ full
 
     def inverse_dynamics(

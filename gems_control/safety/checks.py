@@ -1,0 +1,149 @@
+"""All checks for one set of limits, in the order in which they act on a command."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from gems_control.compiled import bind
+from gems_control.dynamics.observer import MomentumObserver
+from gems_control.dynamics.snapshot import Snapshot
+from gems_control.safety.command import Command, begin, predict
+from gems_control.safety.contact import ContactCheck
+from gems_control.safety.droop import DroopCheck, delay_stretch
+from gems_control.safety.heating import STOP_AT, Heating
+from gems_control.safety.hold import Hold
+from gems_control.safety.joint_limits import JointLimits
+from gems_control.safety.limits import Limits
+from gems_control.safety.tripwire import Tripwire
+from gems_description.model import Array
+
+CHECK_VALUES = ("force", "joint_torque_share", "predicted_peak", "bus_voltage", "heat")
+
+
+class Checks:
+    """Building these is slow and touches nothing shared, so new limits can be made ready aside."""
+
+    def __init__(self, limits: Limits) -> None:
+        self.limits, robot = limits, limits.loaded_robot()
+        self._snapshot = Snapshot(robot, [(point.frame, point.offset) for point in limits.points])
+        self.terms = terms = self._snapshot.terms
+        self.command = command = Command.zeros(len(robot.joint_names))
+        self.observer = MomentumObserver(terms, command.previous)
+        command.peak[:] = limits.per_joint("joints.torque") * limits.peak_torque
+        command.rate[:] = limits.per_joint("joints.torque_rate")
+        self.wanted = np.zeros_like(command.tau)
+        self.tripwire = Tripwire(limits, terms, self.observer.residuals)
+        self.contact = ContactCheck(limits, terms, command)
+        self.joints = JointLimits(limits, terms, command)
+        self.heating = Heating(limits, terms, command)
+        self.droop = DroopCheck(limits, terms, command) if "droop.floor" in limits else None
+        self.hold = Hold(
+            robot, limits.per_joint("hold.strength"), limits["timing.plant_delay"] + 0.001
+        )
+        self.clamp = bind(begin, command, self.wanted, floats=1)
+        self._predict = bind(predict, command, terms, self.observer.residuals)
+        self._gain: float = limits["tripwire.observer_gain"]
+        self._measured = limits["tripwire.torque_source"] == "measured"
+        self._delay: float = limits["timing.plant_delay"]
+
+    def take_over(self, old: "Checks") -> None:
+        """Carry on from other checks: what they have estimated and commanded stays."""
+        self._snapshot.update(old.terms.q, old.terms.v)
+        self.observer.update(self._gain, 0.0, 0.0)
+        for new, kept in (
+            *zip(self.observer.residuals, old.observer.residuals, strict=True),
+            (self.observer.applied, old.observer.applied),
+            (self.command.tau, old.command.tau),
+            (self.command.previous, old.command.previous),
+            (self.heating.heat, old.heating.heat),
+        ):
+            new[:] = kept
+        if self.droop and old.droop:
+            self.droop.measured = old.droop.measured
+        if old.hold_depends_on() == self.hold_depends_on():
+            self.hold = old.hold
+
+    def hold_depends_on(self) -> tuple[object, ...]:
+        return self.limits["hold.strength"], self.limits["timing.plant_delay"], self.limits.points
+
+    def start(self, q: Array, v: Array) -> None:
+        """Take the first state. Whatever held the robot until now carried its weight."""
+        self._snapshot.update(q, v)
+        self.command.tau[:] = self.observer.applied[:] = self.terms.weight
+
+    def observe(self, q: Array, v: Array, effort: Array, dt: float, latency: float) -> str | None:
+        """Take a state, and give the cause for a stop. A `dt` of 0 says that it follows a gap."""
+        self._snapshot.update(q, v)
+        observer, command = self.observer, self.command
+        command.previous[:] = command.tau
+        if self._measured:
+            observer.effort[:] = effort
+        observer.update(self._gain, dt, self._delay)
+        self.contact.prepare()
+        self.joints.prepare(latency)
+        if self.droop:
+            self.droop.next_state()
+        tripped, overheated = self.tripwire.check(), self.heating.check(dt)
+        return tripped or overheated
+
+    def limit(self, dt: float, latency: float, *, scale_motion: bool) -> Callable[[], str] | None:
+        """Correct the clamped command. Returns what describes the limiter that acted, if one did."""
+        acting = None
+        if scale_motion:
+            if self.heating.derate():
+                acting = self.heating.limiting
+            if self.droop and self.droop.scale_back(dt):
+                acting = self.droop.limiting
+        self._predict()
+        if self.contact.slow(latency):
+            acting = self.contact.limiting
+        if self.joints.restrain():
+            # Braking one joint can whip a point on, so both get a second turn.
+            self.contact.slow(latency)
+            self.joints.restrain()
+            acting = acting or self.joints.limiting
+        return acting
+
+    def foresee(self, dt: float, latency: float, *, limited: bool) -> str | None:
+        """The cause for a stop that the final command gives."""
+        if not limited:
+            self._predict()
+        contact = self.contact.check(self.tripwire.force, latency, dt)
+        return (self.droop and self.droop.check(dt)) or contact
+
+    def values(self) -> tuple[float, ...]:
+        """The present figures named in `CHECK_VALUES`."""
+        voltage = self.droop.voltage if self.droop else np.nan
+        return (
+            self.tripwire.force,
+            self.tripwire.joint_share,
+            self.contact.peak,
+            voltage,
+            self.heating.hottest,
+        )
+
+    def margins(self) -> dict[str, dict[str, float]]:
+        """Per check, its figures and its `margin`: 1 is idle, and at 0 it stops."""
+        tripwire, contact, droop, heat = (
+            self.tripwire,
+            self.contact,
+            self.droop,
+            self.heating.hottest,
+        )
+        used = max(tripwire.force / tripwire.collision_level, tripwire.joint_share)
+        result = {
+            "tripwire": {"margin": 1 - used, "force [N]": tripwire.force},
+            "contact": {
+                "margin": 1 - contact.peak / contact.limit,
+                "predicted peak [N]": contact.peak,
+            },
+            "heating": {"margin": 1 - heat / STOP_AT, "heat": heat},
+        }
+        if droop:
+            result["droop"] = {
+                "margin": (droop.voltage - droop.floor)
+                / max(self.limits["droop.voltage"] - droop.floor, 1e-9),
+                "bus [V]": droop.voltage,
+                "logic delay stretch": delay_stretch(self.limits, droop.voltage),
+            }
+        return result

@@ -1,0 +1,57 @@
+"""The torque on its way through the gate, within the bounds that hold at this step."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from gems_control.compiled import helper, kernel
+from gems_control.dynamics.observer import Residuals
+from gems_control.dynamics.snapshot import Terms
+from gems_description.model import Array
+
+
+class Command(NamedTuple):
+    """What each limiter reads and changes in turn."""
+
+    tau: Array
+    acceleration: Array  # that `tau` would give
+    lowest: Array  # by the torque and torque-rate limits
+    highest: Array
+    previous: Array  # the command for the state before
+    peak: Array
+    rate: Array
+
+    @classmethod
+    def zeros(cls, size: int) -> "Command":
+        return cls(*np.zeros((7, size)))
+
+
+@kernel
+def begin(command: Command, wanted: Array, dt: float) -> None:
+    """Clamp the wanted torque and its rate."""
+    for j in range(wanted.size):
+        step, previous, peak = command.rate[j] * dt, command.previous[j], command.peak[j]
+        command.lowest[j] = min(max(previous - step, -peak), peak)
+        command.highest[j] = max(min(previous + step, peak), -peak)
+        command.tau[j] = min(max(wanted[j], command.lowest[j]), command.highest[j])
+
+
+@kernel
+def predict(command: Command, terms: Terms, residuals: Residuals) -> None:
+    """Find the acceleration. The slow residual stands for what the model gets wrong."""
+    for i in range(command.tau.size):
+        command.acceleration[i] = 0.0
+    for j in range(command.tau.size):
+        net = command.tau[j] - terms.bias[j] - terms.friction[j] + residuals.slow[j]
+        for i in range(command.tau.size):
+            command.acceleration[i] += terms.inverse[j, i] * net
+
+
+@helper
+def push(command: Command, terms: Terms, joint: int, torque: float) -> float:
+    """Add as much of `torque` as the bounds allow, and return that."""
+    new = min(max(command.tau[joint] + torque, command.lowest[joint]), command.highest[joint])
+    added, command.tau[joint] = new - command.tau[joint], new
+    for i in range(command.tau.size if added != 0.0 else 0):
+        command.acceleration[i] += terms.inverse[joint, i] * added
+    return added
