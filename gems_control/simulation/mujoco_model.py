@@ -1,0 +1,169 @@
+"""MuJoCo's model of a robot: the URDF's links and joints, plus what URDF cannot say."""
+
+import itertools
+import xml.etree.ElementTree as ET
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from gems_control.simulation.plant import GANTRY_CLEARANCE, PERIOD
+from gems_control.simulation.scene import Obstacle
+from gems_description.errors import InputError, optional_module
+from gems_description.model import Link, Model, Origin
+from gems_description.urdf_writer import add, numbers
+
+# As rigid as the time step allows.
+_RIGID = {"solref": numbers(2 * PERIOD, 1), "solimp": "0.9999 0.9999 0.001"}
+
+
+def root_height(model: Model) -> float:
+    """Height [m] of the root on the gantry. A robot that reaches no lower than its root stands on it."""
+    corners = model.drawn_corners().values()
+    depth = -min((float(points[:, 2].min()) for points in corners), default=0.0)
+    return depth + GANTRY_CLEARANCE if depth > 0 else 0.0
+
+
+def compile_model(model: Model, obstacles: Sequence[Obstacle]) -> Any:
+    """The ``MjModel``. Links that touch in the zero or ready pose never collide with each other."""
+    mujoco = optional_module("mujoco", "the simulator")
+    document = _document(model, obstacles)
+    try:
+        compiled = mujoco.MjModel.from_xml_string(ET.tostring(document, encoding="unicode"))
+        contact = add(document, "contact")
+        for pair in sorted(_touching(mujoco, compiled, model) | _neighbours(model)):
+            add(contact, "exclude", body1=body_name(pair[0]), body2=body_name(pair[1]))
+        return mujoco.MjModel.from_xml_string(ET.tostring(document, encoding="unicode"))
+    except ValueError as error:
+        raise InputError(f"MuJoCo cannot load the robot: {' '.join(str(error).split())}") from None
+
+
+def body_name(link: str) -> str:
+    """MuJoCo keeps the name ``world`` for itself."""
+    return f"link:{link}"
+
+
+def _placed(origin: Origin) -> dict[str, str]:
+    axes = origin.matrix()[:3, :2].T.ravel()
+    return {"pos": numbers(*origin.xyz), "xyaxes": numbers(*axes)}
+
+
+def _document(model: Model, obstacles: Sequence[Obstacle]) -> ET.Element:
+    document = ET.Element("mujoco", model=model.name)
+    add(
+        document,
+        "compiler",
+        angle="radian",
+        balanceinertia="true",
+        inertiafromgeom="false",
+        boundinertia="1e-12",
+        boundmass="1e-9",
+    )
+    option = add(document, "option", timestep=numbers(PERIOD), integrator="implicitfast")
+    add(option, "flag", autoreset="disable")
+    world = add(document, "worldbody")
+    height = root_height(model)
+    _add_link(
+        add(world, "body", name=body_name(model.root), pos=numbers(0, 0, height)),
+        model,
+        model.links[model.root],
+    )
+    for obstacle in obstacles:
+        place = numbers(*np.add(obstacle.position, (0, 0, height)))
+        body = add(world, "body", name=f"obstacle:{obstacle.name}", mocap="true", pos=place)
+        box = len(obstacle.size) == 3
+        size = numbers(*(np.divide(obstacle.size, 2) if box else obstacle.size))
+        # Its force is computed outside the solver, whose softness is not a stiffness in N/m.
+        add(
+            body,
+            "geom",
+            name=obstacle.name,
+            type="box" if box else "sphere",
+            size=size,
+            contype="0",
+            conaffinity="0",
+        )
+    equality = add(document, "equality")
+    for joint in model.moving:
+        if mimic := joint.mimic:
+            polynomial = numbers(mimic.offset, mimic.multiplier, 0, 0, 0)
+            add(
+                equality,
+                "joint",
+                joint1=joint.name,
+                joint2=mimic.leader,
+                polycoef=polynomial,
+                **_RIGID,
+            )
+    return document
+
+
+def _add_link(body: ET.Element, model: Model, link: Link) -> None:
+    if link.mass > 0:
+        xx, xy, xz, yy, yz, zz = link.inertia
+        moments, axes = np.linalg.eigh([[xx, xy, xz], [xy, yy, yz], [xz, yz, zz]])
+        axes = link.centre.matrix()[:3, :3] @ axes
+        add(
+            body,
+            "inertial",
+            mass=numbers(link.mass),
+            pos=numbers(*link.centre.xyz),
+            xyaxes=numbers(*axes[:, :2].T.ravel()),
+            diaginertia=numbers(*moments.clip(min=1e-12)),
+        )
+    for shape in link.shapes:
+        halves = [s if i == 0 and shape.kind != "box" else s / 2 for i, s in enumerate(shape.size)]
+        if min(halves) > 0:
+            add(
+                body,
+                "geom",
+                type=shape.kind,
+                size=numbers(*halves),
+                rgba=numbers(*shape.colour, 1),
+                **_placed(shape.origin),
+            )
+    for joint in (j for j in model.joints.values() if j.parent == link.name):
+        child = add(body, "body", name=body_name(joint.child), **_placed(joint.origin))
+        if joint.kind != "fixed":
+            element = add(
+                child,
+                "joint",
+                name=joint.name,
+                type="slide" if joint.kind == "prismatic" else "hinge",
+                axis=numbers(*joint.axis),
+                armature=numbers(joint.drive.reflected_inertia),
+                damping=numbers(joint.drive.viscous_friction),
+                frictionloss=numbers(joint.drive.coulomb_friction),
+                solreflimit=numbers(4 * PERIOD, 1),
+            )
+            if joint.kind != "continuous" and joint.travel[0] < joint.travel[1]:
+                element.set("range", numbers(*joint.travel))
+        _add_link(child, model, model.links[joint.child])
+
+
+def _touching(mujoco: Any, compiled: Any, model: Model) -> set[tuple[str, ...]]:
+    data, pairs = mujoco.MjData(compiled), set()
+    links = {compiled.body(body_name(name)).id: name for name in model.links}
+    for share in (0.0, 1.0):
+        for joint in model.moving:
+            data.joint(joint.name).qpos = share * joint.ready
+        mujoco.mj_fwdPosition(compiled, data)
+        for geoms in data.contact.geom:
+            pairs.add(tuple(sorted(links[body] for body in compiled.geom_bodyid[geoms])))
+    return pairs
+
+
+def _neighbours(model: Model) -> set[tuple[str, ...]]:
+    """Shaped links with only shapeless ones between them. They overlap as they turn."""
+    parents = {joint.child: joint.parent for joint in model.joints.values()}
+
+    def ancestors(link: str) -> Any:
+        while link in parents:
+            link = parents[link]
+            if model.links[link].shapes:
+                yield link
+
+    shaped = (name for name, link in model.links.items() if link.shapes)
+    return {
+        tuple(sorted((name, up))) for name in shaped for up in itertools.islice(ancestors(name), 1)
+    }

@@ -1,0 +1,102 @@
+"""The MuJoCo plant."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from gems_control.simulation.mujoco_model import body_name, compile_model
+from gems_control.simulation.plant import PERIOD
+from gems_control.simulation.scene import Obstacle
+from gems_description.errors import GemsError, optional_module
+from gems_description.model import Array, Model
+
+
+class MujocoPlant:
+    """A `Plant`. Obstacles are linear springs between their surface and each shape they overlap."""
+
+    def __init__(self, model: Model, obstacles: Sequence[Obstacle] = ()) -> None:
+        self._mujoco = optional_module("mujoco", "the simulator")
+        self.model = compile_model(model, obstacles)
+        self.data = self._mujoco.MjData(self.model)
+        self._root = self.data.body(body_name(model.root))
+        joints = [self.model.joint(joint.name) for joint in model.moving]
+        self._positions = np.array([joint.qposadr[0] for joint in joints])
+        self._rates = np.array([joint.dofadr[0] for joint in joints])
+        self._qpos, self._qvel, self._applied = (
+            self.data.qpos,
+            self.data.qvel,
+            self.data.qfrc_applied,
+        )
+        self.obstacles = list(obstacles)
+        self._obstacle_geoms = [self.model.geom(obstacle.name).id for obstacle in obstacles]
+        self._obstacle_velocities = np.zeros((len(obstacles), 3))
+        self._pushes: dict[int, Array] = {}
+        self._witness, self._no_torque = np.zeros(6), np.zeros(3)
+        self.contact_force = 0.0
+        self.place(np.array([joint.ready for joint in model.moving]))
+
+    def place(self, q: Array, v: Array | float = 0.0) -> None:
+        """Put the joints in a state."""
+        self._qpos[self._positions], self._qvel[self._rates] = q, v
+        self._sense()
+
+    def move_obstacle(self, index: int, position: Array) -> None:
+        """Put an obstacle at rest at a position in the world."""
+        self.data.mocap_pos[index], self._obstacle_velocities[index] = position, 0.0
+        self._sense()
+
+    def _sense(self) -> None:
+        self._mujoco.mj_step1(self.model, self.data)
+        self.q: Array = self._qpos[self._positions]
+        self.v: Array = self._qvel[self._rates]
+
+    def step(self, torque: Array) -> None:
+        self._applied[:] = 0.0
+        self._applied[self._rates] = torque
+        for body, wrench in self._pushes.items():
+            self._apply(body, self.data.xpos[body], wrench[:3], wrench[3:])
+        self.contact_force = max(map(self._press, range(len(self.obstacles))), default=0.0)
+        self._mujoco.mj_step2(self.model, self.data)
+        self._sense()
+        if not math.isfinite(self._qvel @ self._qvel):
+            raise GemsError(
+                "the simulation diverged; do the URDF's light links have rotor inertia?"
+            )
+
+    def _apply(self, body: int, point: Array, force: Array, torque: Array) -> None:
+        self._mujoco.mj_applyFT(self.model, self.data, force, torque, point, body, self._applied)
+
+    def _press(self, index: int) -> float:
+        """Apply one obstacle's forces, and return the size of their sum."""
+        own, obstacle = self._obstacle_geoms[index], self.obstacles[index]
+        centres, radii = self.data.geom_xpos, self.model.geom_rbound
+        apart = centres - centres[own]
+        total = np.zeros(3)
+        for geom in np.flatnonzero((apart * apart).sum(axis=1) < (radii + radii[own]) ** 2):
+            if geom in self._obstacle_geoms:
+                continue
+            if (
+                self._mujoco.mj_geomDistance(self.model, self.data, geom, own, 0.0, self._witness)
+                < 0
+            ):
+                # From the link's deepest point to the obstacle's surface.
+                force = obstacle.stiffness * (self._witness[3:] - self._witness[:3])
+                self._apply(self.model.geom_bodyid[geom], self._witness[:3], force, self._no_torque)
+                total += force
+        if obstacle.mass < math.inf:
+            self._obstacle_velocities[index] -= total * PERIOD / obstacle.mass
+            self.data.mocap_pos[index] += self._obstacle_velocities[index] * PERIOD
+        return math.hypot(*total)
+
+    def push(self, link: str, wrench: Array) -> None:
+        body = self.model.body(body_name(link)).id
+        self._pushes[body] = np.array(wrench, dtype=float)
+        if not self._pushes[body].any():
+            del self._pushes[body]
+
+    def base(self) -> tuple[Array, Array]:
+        return np.concatenate([self._root.xpos, np.roll(self._root.xquat, -1)]), np.zeros(6)
+
+    def close(self) -> None:
+        """Nothing outlives this object."""

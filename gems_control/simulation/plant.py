@@ -1,0 +1,28 @@
+"""What a physics engine must offer."""
+
+from typing import Protocol
+
+from gems_description.model import Array
+
+PERIOD = 0.001  # s
+GANTRY_CLEARANCE = 0.2  # m between the floor and the lowest point of a robot on the gantry
+
+
+class Plant(Protocol):
+    """A robot's joints under torque. Arrays follow the model's moving joints, followers included."""
+
+    q: Array
+    v: Array
+    contact_force: float
+    """The largest force [N] that an obstacle exerted in the last step."""
+
+    def step(self, torque: Array) -> None:
+        """Advance by `PERIOD`, with a torque for each moving joint."""
+
+    def push(self, link: str, wrench: Array) -> None:
+        """Apply a force and torque, in world axes, at a link's origin until it is set to zero."""
+
+    def base(self) -> tuple[Array, Array]:
+        """The root's position and x-y-z-w quaternion in the world, and its twist in its own axes."""
+
+    def close(self) -> None: ...

@@ -1,0 +1,85 @@
+"""The scene file: obstacles, the battery, and the flaws of a real robot."""
+
+import math
+from dataclasses import dataclass
+from pathlib import Path
+
+from gems_control.safety.regions import REGIONS
+from gems_description.document import Section, read_document
+from gems_description.model import Vector
+
+
+@dataclass(frozen=True)
+class Obstacle:
+    """An elastic sphere or box, placed in the frame in which the robot's root starts.
+
+    With a finite mass it recoils, weightless.
+    """
+
+    name: str
+    position: Vector
+    size: Vector  # a radius, or three sides
+    stiffness: float
+    mass: float = math.inf
+
+
+@dataclass(frozen=True)
+class Scene:
+    """Everything about a simulation that the URDF does not say. SI units."""
+
+    obstacles: tuple[Obstacle, ...] = ()
+    battery_voltage: float = 48.0
+    battery_resistance: float = 0.025
+    battery_inductance: float = 2e-6
+    battery_capacity: float = 3850 * 3600.0
+    base_load: float = 130.0
+    mass_error: float = 0.0
+    """Each link is this share heavier or lighter than declared, by the toss of a coin."""
+    position_noise: float = 0.0
+    velocity_noise: float = 0.0
+    torque_noise: float = 0.0
+    delay: float = 0.0
+    seed: int = 0
+
+
+_NUMBERS = {
+    "battery": {"voltage": "V", "resistance": "ohm", "inductance": "H", "capacity": "J"},
+    "noise": {"position": "rad", "velocity": "rad/s", "torque": "N*m"},
+}
+_PLAIN = {"base_load": "W", "mass_error": "", "delay": "s", "seed": ""}
+
+
+def load_scene(path: str | Path) -> Scene:
+    """Read a scene file."""
+    document = read_document(path).allow("obstacles", *_NUMBERS, *_PLAIN)
+    values = {
+        k: document.positive(k, unit, or_zero=True) for k, unit in _PLAIN.items() if k in document
+    }
+    for key, highest in (("mass_error", 0.9), ("delay", 1.0)):
+        if values.get(key, 0) > highest:
+            raise document.error(key, f"must be at most {highest:g}")
+    for name, units in _NUMBERS.items():
+        section = document.section(name).allow(*units)
+        for key in section.data:
+            field = f"{name}_{key}" if name == "battery" else f"{key}_{name}"
+            values[field] = section.positive(
+                key, units[key], or_zero=name == "noise" or key == "inductance"
+            )
+    obstacles = tuple(_obstacle(name, entry) for name, entry in document.named("obstacles").items())
+    seed = int(values.pop("seed", 0))
+    return Scene(obstacles, **values, seed=seed)
+
+
+def _obstacle(name: str, entry: Section) -> Obstacle:
+    entry.allow("position", "radius", "box", "region", "stiffness", "mass")
+    if ("radius" in entry) == ("box" in entry) or ("region" in entry) == ("stiffness" in entry):
+        raise entry.error("", "give either 'radius' or 'box', and either 'region' or 'stiffness'")
+    size = (entry.positive("radius", "m"),) if "radius" in entry else entry.vector("box", "m", 3)
+    if min(size) <= 0:
+        raise entry.error("box", "every side must be above 0 m")
+    if "region" in entry:
+        stiffness = REGIONS[entry.choice("region", "region", REGIONS)].stiffness
+    else:
+        stiffness = entry.positive("stiffness", "N/m")
+    mass = entry.positive("mass", "kg") if "mass" in entry else math.inf
+    return Obstacle(name, entry.vector("position", "m", 3), size, stiffness, mass)
