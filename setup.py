@@ -56,6 +56,7 @@ setup(
             "vmc = gems_control.nodes.vmc:main",
             "safety = gems_control.nodes.safety:main",
             "simulator = gems_control.nodes.simulator:main",
+            "activate_effort = gems_control.nodes.activate:main",
         ]
     },
 )

@@ -162,7 +162,7 @@ def flatten(tree: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
 
 
 # What a node declares beside the contents of its file, and so what a parameter dump adds.
-_NODE_PARAMETERS = (
+NODE_PARAMETERS = (
     "use_sim_time",
     "start_type_description_service",
     "qos_overrides",
@@ -185,7 +185,7 @@ def read_document(path: str | Path) -> Section:
         wrapper = Section(inner, source).allow("ros__parameters")
         parameters = wrapper.section("ros__parameters").data
         with wrapper.at("ros__parameters"):
-            data = {k: v for k, v in nest(parameters).items() if k not in _NODE_PARAMETERS}
+            data = {k: v for k, v in nest(parameters).items() if k not in NODE_PARAMETERS}
     document = Section(data, source)
     if "version" in document and document.number("version", "") != FORMAT_VERSION:
         raise document.error("version", f"this release reads format version {FORMAT_VERSION}")

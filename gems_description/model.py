@@ -9,6 +9,8 @@ from numpy.typing import NDArray
 Vector = tuple[float, ...]
 Array = NDArray[np.float64]
 
+_GANTRY_CLEARANCE = 0.2  # m
+
 
 def rotation_about(axis: Vector, angle: float) -> Array:
     """Rotation matrix for `angle` about a unit `axis`."""
@@ -135,6 +137,12 @@ class Model:
     def actuated(self) -> list[Joint]:
         """The joints that take a command. This order is the order of commands everywhere."""
         return [joint for joint in self.moving if joint.mimic is None]
+
+    @property
+    def gantry_height(self) -> float:
+        """Height [m] of the fixed root: clear of the floor, or on it if nothing hangs below."""
+        depth = -min((float(c[:, 2].min()) for c in self.drawn_corners().values()), default=0.0)
+        return depth + _GANTRY_CLEARANCE if depth > 0 else 0.0
 
     def placements(self, positions: dict[str, float] | None = None) -> dict[str, Array]:
         """Each link's transform to the root, for actuated `positions` (zero where absent)."""

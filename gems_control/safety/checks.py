@@ -7,7 +7,7 @@ import numpy as np
 from gems_control.compiled import bind
 from gems_control.dynamics.observer import MomentumObserver
 from gems_control.dynamics.snapshot import Snapshot
-from gems_control.safety.command import Command, begin, predict
+from gems_control.safety.command import Command, begin, is_finite, predict
 from gems_control.safety.contact import ContactCheck
 from gems_control.safety.droop import DroopCheck, delay_stretch
 from gems_control.safety.heating import STOP_AT, Heating
@@ -41,6 +41,7 @@ class Checks:
             robot, limits.per_joint("hold.strength"), limits["timing.plant_delay"] + 0.001
         )
         self.clamp = bind(begin, command, self.wanted, floats=1)
+        self.command_is_finite = bind(is_finite, command.tau)
         self._predict = bind(predict, command, terms, self.observer.residuals)
         self._gain: float = limits["tripwire.observer_gain"]
         self._measured = limits["tripwire.torque_source"] == "measured"

@@ -1,5 +1,6 @@
 """The torque on its way through the gate, within the bounds that hold at this step."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -55,3 +56,11 @@ def push(command: Command, terms: Terms, joint: int, torque: float) -> float:
     for i in range(command.tau.size if added != 0.0 else 0):
         command.acceleration[i] += terms.inverse[joint, i] * added
     return added
+
+
+@kernel
+def is_finite(tau: Array) -> bool:
+    total = 0.0
+    for j in range(tau.size):
+        total += tau[j]
+    return math.isfinite(total)

@@ -62,9 +62,13 @@ class Gate:
     def controller_alive(self) -> bool:
         return self.requests.age <= self._request_timeout
 
+    @property
+    def state_fault(self) -> bool:
+        return "state" in self._faults
+
     def hindrance(self) -> str | None:
         """A cause that holds right now, and so forbids running."""
-        return next(iter(self._faults.values()), None)
+        return next(iter(list(self._faults.values())), None)
 
     def observe(self, stamp: int, q: ArrayLike, v: ArrayLike, effort: ArrayLike = math.nan) -> bool:
         """Take a joint state, and say whether it was new and usable."""
@@ -99,6 +103,10 @@ class Gate:
     def request(self, stamp: int, torque: ArrayLike) -> None:
         """Take the torque that a controller asks for, in answer to the state of `stamp`."""
         self.requests.incoming[:] = torque
+        self.request_incoming(stamp)
+
+    def request_incoming(self, stamp: int) -> None:
+        """`request`, for a torque that was written into ``requests.incoming``."""
         self.requests.accept(stamp, self.states.stamp)
         self._judge_requests()
 
@@ -143,9 +151,9 @@ class Gate:
                 self.reset()
         self._choose(elapsed)
         checks.clamp(self.dt)
-        limited = self.mode != WAITING and "state" not in self._faults
+        limited = self.mode != WAITING and not self.state_fault
         acting = checks.limit(self.dt, self.latency, scale_motion=self.running) if limited else None
-        if not math.isfinite(checks.command.tau @ checks.command.tau):
+        if not checks.command_is_finite():
             self.stop("the gate computed a non-finite torque")
             checks.command.tau[:] = checks.command.previous
         self.report("foreseen", checks.foresee(elapsed, self.latency, limited=limited))
@@ -198,7 +206,7 @@ class Gate:
 
     def tare(self) -> float:
         """Take the present external torque as sensor bias, and return the largest [N m]."""
-        if self.running or not self.at_rest or "state" in self._faults:
+        if self.running or not self.at_rest or self.state_fault:
             raise InputError("a tare needs the robot at rest, and the gate waiting or stopped")
         residuals = self.checks.observer.residuals
         measured = np.isfinite(self.checks.observer.effort)

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from gems_control.simulation.plant import GANTRY_CLEARANCE, PERIOD
+from gems_control.simulation.plant import PERIOD
 from gems_control.simulation.scene import Obstacle
 from gems_description.errors import InputError, optional_module
 from gems_description.model import Link, Model, Origin
@@ -15,13 +15,6 @@ from gems_description.urdf_writer import add, numbers
 
 # As rigid as the time step allows.
 _RIGID = {"solref": numbers(2 * PERIOD, 1), "solimp": "0.9999 0.9999 0.001"}
-
-
-def root_height(model: Model) -> float:
-    """Height [m] of the root on the gantry. A robot that reaches no lower than its root stands on it."""
-    corners = model.drawn_corners().values()
-    depth = -min((float(points[:, 2].min()) for points in corners), default=0.0)
-    return depth + GANTRY_CLEARANCE if depth > 0 else 0.0
 
 
 def compile_model(model: Model, obstacles: Sequence[Obstacle]) -> Any:
@@ -62,7 +55,7 @@ def _document(model: Model, obstacles: Sequence[Obstacle]) -> ET.Element:
     option = add(document, "option", timestep=numbers(PERIOD), integrator="implicitfast")
     add(option, "flag", autoreset="disable")
     world = add(document, "worldbody")
-    height = root_height(model)
+    height = model.gantry_height
     _add_link(
         add(world, "body", name=body_name(model.root), pos=numbers(0, 0, height)),
         model,

@@ -1,7 +1,7 @@
 """The MuJoCo plant."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -67,12 +67,11 @@ class MujocoPlant:
     def _apply(self, body: int, point: Array, force: Array, torque: Array) -> None:
         self._mujoco.mj_applyFT(self.model, self.data, force, torque, point, body, self._applied)
 
-    def _press(self, index: int) -> float:
-        """Apply one obstacle's forces, and return the size of their sum."""
-        own, obstacle = self._obstacle_geoms[index], self.obstacles[index]
+    def _overlaps(self, index: int) -> Iterator[tuple[int, Array, Array]]:
+        """For each shape in an obstacle: its body, its deepest point, and the way out from there."""
+        own = self._obstacle_geoms[index]
         centres, radii = self.data.geom_xpos, self.model.geom_rbound
         apart = centres - centres[own]
-        total = np.zeros(3)
         for geom in np.flatnonzero((apart * apart).sum(axis=1) < (radii + radii[own]) ** 2):
             if geom in self._obstacle_geoms:
                 continue
@@ -80,10 +79,21 @@ class MujocoPlant:
                 self._mujoco.mj_geomDistance(self.model, self.data, geom, own, 0.0, self._witness)
                 < 0
             ):
-                # From the link's deepest point to the obstacle's surface.
-                force = obstacle.stiffness * (self._witness[3:] - self._witness[:3])
-                self._apply(self.model.geom_bodyid[geom], self._witness[:3], force, self._no_torque)
-                total += force
+                yield (
+                    self.model.geom_bodyid[geom],
+                    self._witness[:3],
+                    self._witness[3:] - self._witness[:3],
+                )
+
+    def touches_obstacle(self, index: int) -> bool:
+        return any(self._overlaps(index))
+
+    def _press(self, index: int) -> float:
+        """Apply one obstacle's forces, and return the size of their sum."""
+        obstacle, total = self.obstacles[index], np.zeros(3)
+        for body, point, depth in self._overlaps(index):
+            self._apply(body, point, obstacle.stiffness * depth, self._no_torque)
+            total += obstacle.stiffness * depth
         if obstacle.mass < math.inf:
             self._obstacle_velocities[index] -= total * PERIOD / obstacle.mass
             self.data.mocap_pos[index] += self._obstacle_velocities[index] * PERIOD

@@ -5,7 +5,6 @@ from typing import Protocol
 from gems_description.model import Array
 
 PERIOD = 0.001  # s
-GANTRY_CLEARANCE = 0.2  # m between the floor and the lowest point of a robot on the gantry
 
 
 class Plant(Protocol):

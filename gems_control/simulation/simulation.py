@@ -73,6 +73,13 @@ class Simulation:
     def holding(self) -> bool:
         return self._held_at is not None
 
+    def place(self, q: Array) -> None:
+        """Put a MuJoCo plant's actuated joints at rest at `q`."""
+        assert isinstance(self.plant, MujocoPlant)
+        full = self.truth.full_positions(q)
+        self.plant.place(full[[self.truth.row_of(name) for name in self.joint_names]])
+        self._effort[self.actuated], self._held_at = self.truth.gravity_torque(q), None
+
     def command(self, torque: Array) -> None:
         """Take a torque per actuated joint. One that is not finite is dropped, and the last stays."""
         if math.isfinite(torque @ torque):

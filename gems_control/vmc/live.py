@@ -79,11 +79,12 @@ class LiveController:
         """The torque for this state."""
         if self._starting:
             self._start(q, v)
+        before = self._tau.copy()
         tau = self.controller.step(q, v, dt)
         while self._pending:
             self._aim(*self._pending.popleft())
         if self._moving:
-            tau = self._blend(tau, dt)
+            tau = self._blend(before, tau, dt)
         return self._hand_over(tau, q, v, dt) if self._outgoing else tau
 
     def _start(self, q: Array, v: Array) -> None:
@@ -135,15 +136,18 @@ class LiveController:
             speed = part.settings["goal_speed"].value
         self._blender.aim(setting, target, speed, from_rest=from_rest)
 
-    def _blend(self, tau: Array, dt: float) -> Array:
+    def _blend(self, before: Array, tau: Array, dt: float) -> Array:
         ledger = self.controller.ledger
         stored, allowed = ledger.stored, self._torque_rate * dt
+        undone = before - tau
         self._moving = self._blender.advance(dt, self._blend_time)
         # The effect of a step is nearly linear in its length, so one shortening is the rule.
         for last in (False, False, True):
             self.controller.reevaluate()
-            jump, injected = float(abs(self._tau - tau).max()), ledger.stored - stored
-            share = 0.99 * allowed / jump if jump > allowed else 1.0
+            jump, injected = self._tau - tau, ledger.stored - stored
+            # A goal that the robot keeps up with only undoes what the robot's own motion did.
+            excess = float((abs(jump) / (allowed + np.maximum(undone * np.sign(jump), 0.0))).max())
+            share = 0.99 / excess if excess > 1.0 else 1.0
             if injected > max(ledger.tank, 0.0):
                 share = min(share, 0.99 * max(ledger.tank, 0.0) / injected)
             if share == 1.0 or last:

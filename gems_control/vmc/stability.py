@@ -78,6 +78,7 @@ class Stability:
         k, d = _CORNERS**2 * np.cos(_CORNERS), _CORNERS * np.sin(_CORNERS)
         # Each side is a K T^2 + b D T <= c M.
         self._sides = np.diff(d), -np.diff(k), np.diff(d) * k[:-1] - np.diff(k) * d[:-1]
+        self.conditions = f"{mechanism.option('loop.rate'):g} Hz and {1e3 * mechanism.option('loop.delay'):g} ms of delay"
         self._jacobians = self._measure({})
         self._shares: dict[str, tuple[Any, Array]] = {}
 
@@ -90,15 +91,16 @@ class Stability:
             self._probe.virtual.check(self._numbers(changes), self._jacobians[0])
         if self._holds(self._total(changes)):
             return
-        loop = f"{self._mechanism.option('loop.rate'):g} Hz and {1e3 * self._mechanism.option('loop.delay'):g} ms of delay"
         # Blame the changed gain, else the one that needs the smallest cut.
         bounds = [bound for path in changes if (bound := self._bound(path, changes))]
         bounds = bounds or [b for b in self.bounds(changes) if b.highest < b.value]
         if not bounds:
-            raise InputError(f"the gains together are unstable at {loop}; lower the stiffest")
+            raise InputError(
+                f"the gains together are unstable at {self.conditions}; lower the stiffest"
+            )
         bound = max(bounds, key=lambda b: b.highest / (b.value or 1))
         raise InputError(
-            f"{bound.path}: {bound.value:g}{in_unit(bound.unit)} is unstable at {loop}; "
+            f"{bound.path}: {bound.value:g}{in_unit(bound.unit)} is unstable at {self.conditions}; "
             f"with the other gains as they are, the bound is {bound}"
         )
 

@@ -1,0 +1,141 @@
+"""From a state leaving the simulator to the command that answers it arriving there, in real time."""
+
+import itertools
+import math
+import time
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+from diagnostic_msgs.msg import DiagnosticArray
+from std_msgs.msg import Float64MultiArray
+from visualization_msgs.msg import MarkerArray
+
+from gems_control.bringup import Setup
+from gems_control.nodes import topics
+from gems_control.nodes.client import Client
+from gems_control.nodes.loop import Inbox
+from gems_control.nodes.session import FIRST_START, private_session
+from gems_control.processes import System, node_command
+from gems_control.scorecard import Scorecard
+from gems_description.errors import InputError
+from gems_description.model import Array
+
+_WARM_UP = 3.0  # s
+_GROWTH = 2.0  # MB that count as not growing
+
+
+@dataclass
+class _Run:
+    latencies: Array
+    stops: list[str]
+    changes: int
+    memory: dict[str, tuple[float, float]] = field(default_factory=dict)
+
+    def within(self, seconds: float) -> float:
+        return 100 * float(np.mean(self.latencies <= seconds))
+
+    def percentile(self, share: float) -> float:
+        return 1e6 * float(np.percentile(self.latencies, share, method="higher"))
+
+
+def _megabytes(system: System, name: str) -> float:
+    status = Path(f"/proc/{system.process(name).pid}/status").read_text()
+    return int(status.partition("VmRSS:")[2].split()[0]) / 1024
+
+
+def _use_relays(system: System, priority: int) -> None:
+    for name in ("vmc", "safety"):
+        parameters = {"gate": name == "safety", "node.priority": priority}
+        command = node_command("gems_control.nodes.relay", system.plan.namespace, parameters)
+        system.commands[name] = [*command, "-r", f"__node:={name}"]
+
+
+def _measure(system: System, client: Client, seconds: float, changes: float) -> _Run:
+    batches = client.collect(Float64MultiArray, topics.LATENCY)
+    client.wait(
+        "answered states",
+        lambda: batches and any(map(math.isfinite, batches[-1].data)),
+        FIRST_START,
+    )
+    tuned = {
+        n: v
+        for n, v in (client.parameters("vmc") if changes else {}).items()
+        if n.endswith(".stiffness") and isinstance(v, float)
+    }
+    if changes and not tuned:
+        raise InputError("--changes needs a mechanism with a scalar stiffness")
+    settings = itertools.cycle(
+        [{name: share * value} for share in (0.9, 1.0) for name, value in tuned.items()]
+    )
+    time.sleep(_WARM_UP)
+    client.turn()
+    batches.clear()
+    before = {name: _megabytes(system, name) for name in system.commands}
+    started, count, stops = time.monotonic(), 0, []
+    while time.monotonic() - started < seconds:
+        if changes:
+            client.set("vmc", next(settings))
+            count += 1
+        time.sleep(max(count / changes - (time.monotonic() - started), 0) if changes else 1.0)
+        client.turn()
+        # While the gate is stopped its states count as unanswered; a stop must not end the run.
+        if client.gate_state.startswith("stopped"):
+            stops.append(client.gate_state)
+            client.wait(
+                "a reset",
+                lambda: client.try_reset() and not client.gate_state.startswith("stopped"),
+            )
+    memory = {name: (used, _megabytes(system, name)) for name, used in before.items()}
+    return _Run(np.concatenate([batch.data for batch in batches]), stops, count, memory)
+
+
+def run(seconds: float, changes: float, mechanism: str, markers: bool, priority: int) -> bool:
+    setup = Setup(mechanism=mechanism, priority=priority)
+    print(
+        f"{seconds:g} s at 1 kHz through vmc and safety, every check on; then as long through a relay",
+        flush=True,
+    )
+    with private_session(setup) as (system, client):
+        client.wait_for_gate("running", "limited", timeout=FIRST_START)
+        if markers:
+            Inbox(client.node, MarkerArray, topics.MARKERS)
+            Inbox(client.node, DiagnosticArray, topics.DIAGNOSTICS)
+        ours = _measure(system, client, seconds, changes)
+    with private_session(setup, lambda system: _use_relays(system, priority)) as (system, client):
+        relay = _measure(system, client, seconds, 0.0)
+    print(
+        f"  {'':<16}{'states':>8}{'median':>11}{'99 %':>11}{'within 1 ms':>14}{'within 2 ms':>14}"
+    )
+    for name, result in (("vmc and safety", ours), ("bare relay", relay)):
+        print(
+            f"  {name:<16}{len(result.latencies):>8}{result.percentile(50):>8.0f} µs{result.percentile(99):>8.0f} µs"
+            f"{result.within(0.001):>12.2f} %{result.within(0.002):>12.2f} %"
+        )
+    card, ratio, target = (
+        Scorecard(),
+        ours.percentile(50) / relay.percentile(50),
+        99.0 if changes or markers else 99.5,
+    )
+    rate = len(ours.latencies) / seconds
+    card.check(
+        "states a second", f"{rate:.0f}", "about 1000", abs(rate - 1000) < 10 + 1500 / seconds
+    )
+    card.check(
+        "answered within 1 ms",
+        f"{ours.within(0.001):.2f} %",
+        f"{target:g} or more",
+        ours.within(0.001) >= target,
+    )
+    card.check("median over the relay's", f"{ratio:.2f} times", "1.5 or less", ratio <= 1.5)
+    card.note("stops", "; ".join([str(len(ours.stops)), *dict.fromkeys(ours.stops)]))
+    if changes:
+        card.note("parameter changes", str(ours.changes))
+    for name, (first, last) in ours.memory.items():
+        card.check(
+            f"memory of {name}",
+            f"{first:.0f} to {last:.0f} MB",
+            "under 400, level",
+            last < 400 and last - first < _GROWTH,
+        )
+    return card.passed

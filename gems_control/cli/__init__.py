@@ -1,0 +1,1 @@
+"""The `gems` command: one module per subcommand."""

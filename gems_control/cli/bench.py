@@ -1,0 +1,67 @@
+"""`gems bench`."""
+
+import argparse
+from typing import Any
+
+from gems_control.cli.common import command, positive
+
+
+def register(commands: Any) -> None:
+    kinds = command(
+        commands, "bench", "measure speed and safety; exit 1 if a target is missed"
+    ).add_subparsers(metavar="BENCHMARK", required=True)
+    command(kinds, "law", "one step of the control law, beside virtualmodelcontrol", _law)
+    loop = command(kinds, "loop", "state to command through both nodes, beside a bare relay", _loop)
+    loop.add_argument(
+        "--seconds", type=positive("s"), default=60.0, help="of real time, for each (default 60)"
+    )
+    loop.add_argument(
+        "--changes",
+        type=positive("1/s"),
+        default=0.0,
+        metavar="HZ",
+        help="parameter changes a second",
+    )
+    loop.add_argument(
+        "--mechanism", metavar="FILE", default="whole_body", help="(default whole_body)"
+    )
+    loop.add_argument(
+        "--markers", action="store_true", help="with a subscriber to markers and diagnostics"
+    )
+    loop.add_argument(
+        "--priority", type=int, default=0, metavar="1..99", help="real-time priority of the nodes"
+    )
+    safety = command(
+        kinds, "safety", "collisions and faults, judged by the simulator's ground truth", _safety
+    )
+    safety.add_argument("--seed", type=int, default=0, help="(default 0)")
+    safety.add_argument(
+        "--collisions", type=positive(""), default=240, metavar="N", help="(default 240)"
+    )
+    safety.add_argument(
+        "--minutes", type=positive(""), default=10.0, help="of simulated free motion (default 10)"
+    )
+
+
+def _law(_: argparse.Namespace) -> int:
+    from gems_control.bench.law import run
+
+    return 0 if run() else 1
+
+
+def _loop(options: argparse.Namespace) -> int:
+    from gems_control.bench.loop import run
+
+    return (
+        0
+        if run(
+            options.seconds, options.changes, options.mechanism, options.markers, options.priority
+        )
+        else 1
+    )
+
+
+def _safety(options: argparse.Namespace) -> int:
+    from gems_control.bench.safety import run
+
+    return 0 if run(abs(options.seed), max(int(options.collisions), 1), options.minutes) else 1

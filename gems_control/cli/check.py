@@ -1,0 +1,67 @@
+"""`gems check`."""
+
+import argparse
+import sys
+from typing import TYPE_CHECKING, Any
+
+from gems_control.cli.common import add_robot_options, command, load_robot
+from gems_description.errors import InputError
+from gems_description.quantities import in_unit
+
+if TYPE_CHECKING:
+    from gems_control.dynamics import Robot
+
+
+def register(commands: Any) -> None:
+    parser = command(
+        commands, "check", "check a mechanism or safety file before it meets a robot", run
+    )
+    parser.add_argument(
+        "mechanism", nargs="?", metavar="FILE", help="mechanism file, or the name of a shipped one"
+    )
+    parser.add_argument("--safety", metavar="FILE", help="safety file: print what it permits")
+    add_robot_options(parser)
+
+
+def run(options: argparse.Namespace) -> int:
+    if not (options.mechanism or options.safety):
+        raise InputError("give a mechanism FILE, or --safety FILE")
+    robot, problems = load_robot(options), []
+    if options.mechanism:
+        problems += _mechanism(robot, options.mechanism)
+    if options.safety:
+        problems += _safety(robot, options.safety)
+    sys.stdout.flush()
+    for problem in problems:
+        print(f"gems: {problem}", file=sys.stderr)
+    return 1 if problems else 0
+
+
+def _mechanism(robot: "Robot", given: str) -> list[str]:
+    from gems_control.bringup import find_file
+    from gems_control.vmc import Controller, GravityCompensation
+    from gems_control.vmc.stability import Stability
+
+    mechanism = Controller.from_file(robot, find_file(given, "mechanism")).mechanism
+    stability = Stability(mechanism)
+    print(f"{len(mechanism.components)} components on {len(mechanism.coordinates)} coordinates.")
+    if not any(part.type is GravityCompensation for part in mechanism.components.values()):
+        print("There is no GravityCompensation, so the springs must carry the robot's weight.")
+    for bound in stability.bounds():
+        print(f"  {bound.path:<40}{f'{bound.value:g}{in_unit(bound.unit)}':>18}   stable: {bound}")
+    try:
+        stability.check()
+    except InputError as error:
+        return [f"{given}: {error}"]
+    print(f"Stable at {stability.conditions}.")
+    return []
+
+
+def _safety(robot: "Robot", path: str) -> list[str]:
+    from gems_control.safety import Limits
+    from gems_control.safety.budget import budget
+
+    limits = Limits.from_file(robot, path)
+    result = budget(limits)
+    print(*limits.describe(), "", *result.lines, sep="\n")
+    return [f"{path}: {problem}" for problem in result.problems]

@@ -1,0 +1,87 @@
+"""Options and helpers that several subcommands share."""
+
+import argparse
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from gems_description.errors import InputError
+from gems_description.quantities import to_si
+
+if TYPE_CHECKING:
+    from gems_control.dynamics import Robot
+    from gems_control.nodes.client import Client
+
+
+def command(
+    commands: Any, name: str, summary: str, run: Callable[[argparse.Namespace], int] | None = None
+) -> argparse.ArgumentParser:
+    parser: argparse.ArgumentParser = commands.add_parser(
+        name, help=summary, description=summary[0].upper() + summary[1:] + "."
+    )
+    parser.set_defaults(run=run)
+    return parser
+
+
+def positive(unit: str) -> Callable[[str], float]:
+    """An argument type: a number above zero, with or without a unit."""
+
+    def read(text: str) -> float:
+        try:
+            number = to_si(text, unit)
+        except InputError as error:
+            raise argparse.ArgumentTypeError(str(error)) from None
+        if number <= 0:
+            raise argparse.ArgumentTypeError(f"must be above 0, got {text}")
+        return number
+
+    return read
+
+
+def add_robot_options(parser: argparse.ArgumentParser) -> None:
+    robot = parser.add_mutually_exclusive_group()
+    robot.add_argument("--urdf", metavar="FILE", default="", help="URDF or xacro of another robot")
+    robot.add_argument(
+        "--body", metavar="FILE", default="", help="body file in place of the shipped one"
+    )
+
+
+def load_robot(options: argparse.Namespace) -> "Robot":
+    from gems_control.dynamics import Robot
+    from gems_description.generate import generate_urdf
+
+    return (
+        Robot.from_urdf(options.urdf)
+        if options.urdf
+        else Robot.from_urdf_text(generate_urdf(options.body))
+    )
+
+
+def add_client_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--namespace", default="", help="namespace of the nodes")
+    parser.add_argument(
+        "--timeout", type=positive("s"), default=10.0, metavar="S", help="longest wait (default 10)"
+    )
+
+
+def connect(options: argparse.Namespace) -> "Client":
+    from gems_control.bringup import checked_namespace
+    from gems_control.nodes.client import Client
+
+    return Client(checked_namespace(options.namespace), options.timeout)
+
+
+def write_whole(path: str | Path, text: str) -> None:
+    """Write a file so that a failure leaves the old one as it was."""
+    path = Path(path)
+    if path.exists() and not path.is_file():
+        path.write_text(text)  # A device or a pipe; a folder raises.
+        return
+    draft = path.resolve().with_name(f".{path.name}.{os.getpid()}")
+    try:
+        draft.write_text(text)
+        draft.replace(path.resolve())
+    except OSError as error:
+        draft.unlink(missing_ok=True)
+        raise InputError(f"{path}: {error.strerror}") from None

@@ -1,0 +1,27 @@
+"""`gems demo`."""
+
+import argparse
+from pathlib import Path
+from typing import Any
+
+from gems_control.cli.common import command
+
+
+def register(commands: Any) -> None:
+    parser = command(commands, "demo", "run a short headless story through the real nodes", run)
+    parser.add_argument(
+        "story", nargs="?", choices=("reach",), default="reach", help="(default reach)"
+    )
+    parser.add_argument(
+        "--plot",
+        type=Path,
+        default=Path("gems_demo.png"),
+        metavar="FILE",
+        help="(default gems_demo.png)",
+    )
+
+
+def run(options: argparse.Namespace) -> int:
+    from gems_control.demos.reach import tell
+
+    return 0 if tell(options.plot) else 1

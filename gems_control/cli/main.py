@@ -1,0 +1,61 @@
+"""The `gems` command. Subcommands import what they need when they run, so that help is quick."""
+
+import argparse
+import os
+import signal
+import sys
+from collections.abc import Sequence
+from typing import NoReturn
+
+from gems_control.cli import bench, check, demo, gate, param, recordings, up, urdf
+from gems_description.errors import GemsError
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"{self.prog}: {message} (see '{self.prog} --help')\n")
+
+
+def parser() -> argparse.ArgumentParser:
+    root = _Parser(prog="gems", description="Virtual model control behind a safety gate.")
+    commands = root.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for module in (demo, up, gate, param, check, urdf, recordings, bench):
+        module.register(commands)
+    return root
+
+
+def _interrupt(*_: object) -> NoReturn:
+    # Once only, so that a second Ctrl-C cannot cut short the ending of child processes.
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, lambda *_: None)
+    raise KeyboardInterrupt
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Exit code 0 is success, 1 a check that failed, and 2 bad input or a missing part."""
+    options = parser().parse_args(arguments)
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    if arguments is None:
+        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+            signal.signal(number, _interrupt)
+    try:
+        return int(options.run(options))
+    except GemsError as error:
+        print(f"gems: {' '.join(str(error).split())}", file=sys.stderr)
+    except ModuleNotFoundError as error:
+        missing = (error.name or "").partition(".")[0]
+        if not missing.endswith(("rclpy", "_msgs", "_interfaces", "_srvs")):
+            raise
+        print(f'gems: this needs ROS 2, or pip install ".[standalone]" ({error})', file=sys.stderr)
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0
+    except OSError as error:
+        print(f"gems: {error.filename or 'error'}: {error.strerror or error}", file=sys.stderr)
+    except KeyboardInterrupt:
+        return 130
+    return 2
+
+
+if __name__ == "__main__":
+    sys.exit(main())

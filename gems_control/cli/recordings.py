@@ -1,0 +1,78 @@
+"""`gems report` and `gems replay`."""
+
+import argparse
+from pathlib import Path
+from typing import Any
+
+from gems_control.cli.common import add_robot_options, command, load_robot
+from gems_control.progress import Progress
+
+
+def register(commands: Any) -> None:
+    report = command(commands, "report", "plot what a black box recorded", _report)
+    report.add_argument("bag", type=Path, metavar="BAG", help="a folder in ~/.ros/gems_black_box")
+    report.add_argument(
+        "-o", "--output", type=Path, metavar="FILE", help="(default: the bag's name, with .png)"
+    )
+    replay = command(
+        commands,
+        "replay",
+        "run the checks over a bag of joint states; exit 1 if any would stop",
+        _replay,
+    )
+    replay.add_argument("bag", type=Path, metavar="BAG")
+    replay.add_argument(
+        "--safety",
+        metavar="FILE",
+        help="(default: a black box's own limits, else the shipped ones)",
+    )
+    add_robot_options(replay)
+    replay.add_argument(
+        "--namespace", default="", help="whose topics to read, if the bag has several robots"
+    )
+
+
+def _report(options: argparse.Namespace) -> int:
+    from gems_control.bags.reader import open_bag
+    from gems_control.bags.report import report
+    from gems_control.plots import check_destination
+
+    plot = options.output or Path(f"{options.bag.resolve().stem}.png")
+    check_destination(plot)
+    with open_bag(options.bag) as bag:
+        print(*report(bag, plot), f"Plot: {plot}", sep="\n")
+    return 0
+
+
+def _replay(options: argparse.Namespace) -> int:
+    from gems_control.bags import writer
+    from gems_control.bags.reader import open_bag
+    from gems_control.bags.replay import Replay, recorded_limits
+    from gems_control.bringup import default_files
+    from gems_control.dynamics import Robot
+    from gems_control.safety import Limits
+
+    with open_bag(options.bag, options.namespace) as bag:
+        bag.require(writer.STATES)
+        described = [] if options.urdf or options.body else bag.texts(writer.DESCRIPTION)
+        robot = Robot.from_urdf_text(described[-1][1]) if described else load_robot(options)
+        limits = None if options.safety else recorded_limits(bag, robot)
+        limits = limits or Limits.from_file(
+            robot, options.safety or default_files(robot.model)["safety"]
+        )
+        replay, found = Replay(limits), 0
+        with Progress("replaying", bag.count(writer.STATES)) as progress:
+            for time, cause in replay.run(bag, progress.update):
+                progress.say(f"{time:8.3f} s  {cause}")
+                found += 1
+    print(f"{replay.count} states, {found} cause(s) for a stop.")
+    if replay.least_margins:
+        print(
+            "Least margins: "
+            + ", ".join(f"{name} {margin:.0%}" for name, margin in replay.least_margins.items())
+        )
+    if replay.without_effort:
+        print(
+            f"{replay.without_effort} states have no effort, so the tripwire could not judge them."
+        )
+    return 1 if found else 0

@@ -1,0 +1,1 @@
+"""Short stories told through the real nodes."""

@@ -1,0 +1,1 @@
+"""Thin rclpy wrappers around the libraries: the only part of gems_control that imports ROS."""

@@ -1,0 +1,230 @@
+"""An ordinary ROS client of the running nodes, for commands, demos and tests."""
+
+import time
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import rclpy
+from geometry_msgs.msg import PoseStamped, WrenchStamped
+from rcl_interfaces.srv import (
+    DescribeParameters,
+    GetParameters,
+    ListParameters,
+    SetParametersAtomically,
+)
+from rclpy.context import Context
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.node import Node
+from rclpy.parameter import Parameter, parameter_value_to_python
+from rclpy.qos import QoSProfile, ReliabilityPolicy
+from rclpy.signals import SignalHandlerOptions
+from sensor_msgs.msg import JointState
+from std_msgs.msg import String
+from std_srvs.srv import Trigger
+
+from gems_control.cdr import JointStateReader
+from gems_control.nodes import topics
+from gems_control.nodes.loop import Inbox
+from gems_description.errors import GemsError, InputError, unknown
+from gems_description.model import Array
+
+
+class Client:
+    """Every call blocks, and gives up with a `GemsError` after `timeout` seconds of wall time."""
+
+    def __init__(
+        self, namespace: str = "", timeout: float = 10.0, domain: int | None = None
+    ) -> None:
+        self.timeout = timeout
+        self._context = Context()
+        rclpy.init(
+            args=[],
+            context=self._context,
+            domain_id=domain,
+            signal_handler_options=SignalHandlerOptions.NO,
+        )
+        self.node = Node(
+            f"_gems_client_{time.time_ns()}",
+            context=self._context,
+            namespace=namespace,
+            start_parameter_services=False,
+            enable_rosout=False,
+        )
+        self._executor = SingleThreadedExecutor(context=self._context)
+        self._executor.add_node(self.node)
+        self._endpoints: dict[str, Any] = {}
+        self.on_turn: list[Callable[[], object]] = []
+        """Called again and again while this client waits."""
+        self.gate_states: list[str] = []
+        self.node.create_subscription(
+            String,
+            topics.GATE_STATE,
+            lambda m: self.gate_states.append(m.data),
+            topics.LATCHED_HISTORY,
+        )
+
+    def __enter__(self) -> "Client":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._executor.shutdown()
+        self.node.destroy_node()
+        rclpy.try_shutdown(context=self._context)
+
+    @property
+    def gate_state(self) -> str:
+        return self.gate_states[-1] if self.gate_states else ""
+
+    def wait(self, what: str, condition: Callable[[], Any], timeout: float | None = None) -> Any:
+        """Serve messages until `condition` gives something true, and return that."""
+        deadline = time.monotonic() + (timeout or self.timeout)
+        while not (result := condition()):
+            if time.monotonic() > deadline:
+                gate = f"; the gate is {self.gate_state}" if self.gate_state else ""
+                raise GemsError(f"waited {timeout or self.timeout:g} s for {what}{gate}")
+            self.turn(0.01)
+        return result
+
+    def turn(self, timeout: float = 0.0) -> None:
+        """Serve what has arrived, waiting up to `timeout` for something."""
+        known = len(self.gate_states)
+        self._executor.spin_once(timeout_sec=timeout)
+        while known < (known := len(self.gate_states)):
+            self._executor.spin_once(timeout_sec=0)
+        for callback in self.on_turn:
+            callback()
+
+    def wait_for_gate(self, *modes: str, timeout: float | None = None) -> str:
+        self.wait(
+            f"the gate to be {' or '.join(modes)}",
+            lambda: self.gate_state.startswith(modes),
+            timeout,
+        )
+        return self.gate_state
+
+    def description(self) -> str:
+        inbox = Inbox(self.node, String, topics.DESCRIPTION, topics.LATCHED)
+        return str(self.wait(topics.DESCRIPTION, inbox.take_decoded).data)
+
+    def collect(self, kind: Any, topic: str) -> list[Any]:
+        """A list that receives a topic's messages while this client waits."""
+        messages: list[Any] = []
+        inbox = Inbox(self.node, kind, topic, QoSProfile(depth=2000))
+        self.on_turn.append(lambda: messages.extend(iter(inbox.take_decoded, None)))
+        self.wait(f"a publisher of {topic}", inbox.subscription.get_publisher_count)
+        return messages
+
+    def call(self, kind: Any, name: str, request: Any) -> Any:
+        if name not in self._endpoints:
+            self._endpoints[name] = self.node.create_client(kind, name)
+        client = self._endpoints[name]
+        self.wait(
+            f"the service {self.node.resolve_service_name(name)}; is the node running?",
+            client.service_is_ready,
+        )
+        future = client.call_async(request)
+        self.wait(f"an answer from {name}", future.done)
+        return future.result()
+
+    def trigger(self, name: str) -> str:
+        """Call a service such as ``safety/reset``. A refusal raises with its reason."""
+        response = self.call(Trigger, name, Trigger.Request())
+        if not response.success:
+            raise InputError(response.message)
+        return str(response.message)
+
+    def try_reset(self) -> bool:
+        """Ask for a reset, and say whether it was granted."""
+        return bool(self.call(Trigger, "safety/reset", Trigger.Request()).success)
+
+    def publish(self, topic: str, message: Any) -> None:
+        if topic not in self._endpoints:
+            self._endpoints[topic] = self.node.create_publisher(type(message), topic, 10)
+        publisher = self._endpoints[topic]
+        self.wait(f"a subscriber of {topic}", publisher.get_subscription_count)
+        publisher.publish(message)
+
+    def send_goal(self, coordinate: str, position: Sequence[float], frame: str = "") -> None:
+        message = PoseStamped()
+        message.header.frame_id, place = frame, message.pose.position
+        place.x, place.y, place.z = map(float, position)
+        self.publish(topics.GOALS + coordinate, message)
+
+    def push(self, link: str, force: Sequence[float]) -> None:
+        message = WrenchStamped()
+        message.header.frame_id, vector = link, message.wrench.force
+        vector.x, vector.y, vector.z = map(float, force)
+        self.publish(topics.PUSH, message)
+
+    def parameters(self, node: str, names: Sequence[str] = ()) -> dict[str, Any]:
+        """The named parameters of a node, or all of them."""
+        declared = sorted(
+            self.call(
+                ListParameters, f"{node}/list_parameters", ListParameters.Request()
+            ).result.names
+        )
+        for name in set(names) - set(declared):
+            raise InputError(unknown("parameter", name, declared))
+        names = list(names) or declared
+        values = self.call(
+            GetParameters, f"{node}/get_parameters", GetParameters.Request(names=names)
+        ).values
+        return dict(zip(names, map(parameter_value_to_python, values), strict=True))
+
+    def descriptors(self, node: str, names: Sequence[str]) -> dict[str, Any]:
+        request = DescribeParameters.Request(names=list(names))
+        return dict(
+            zip(
+                names,
+                self.call(DescribeParameters, f"{node}/describe_parameters", request).descriptors,
+                strict=True,
+            )
+        )
+
+    def set(self, node: str, values: Mapping[str, Any]) -> None:
+        """Set parameters together. A refusal raises with its reason."""
+        parameters = [
+            Parameter(name, value=value).to_parameter_msg() for name, value in values.items()
+        ]
+        request = SetParametersAtomically.Request(parameters=parameters)
+        result = self.call(
+            SetParametersAtomically, f"{node}/set_parameters_atomically", request
+        ).result
+        if not result.successful:
+            self.parameters(node, list(values))  # Names the nearest, if one does not exist.
+            raise InputError(result.reason)
+
+
+class JointLog:
+    """Records some joints' states while a client waits. Times are seconds of the states' own stamps."""
+
+    def __init__(self, client: Client, names: Sequence[str]) -> None:
+        self._client, self._row = client, np.zeros((3, len(names)))
+        self._reader = JointStateReader(names, self._row, optional=("effort",))
+        self._inbox = Inbox(
+            client.node,
+            JointState,
+            topics.STATES,
+            QoSProfile(depth=5000, reliability=ReliabilityPolicy.BEST_EFFORT),
+        )
+        self.times: list[float] = []
+        self.states: list[Array] = []
+        client.on_turn.append(self._drain)
+        client.wait(topics.STATES, lambda: self.times)
+
+    def _drain(self) -> None:
+        for data, _ in iter(self._inbox.take, None):
+            self.times.append(self._reader.read(data) * 1e-9)
+            self.states.append(self._row.copy())
+
+    @property
+    def q(self) -> Array:
+        return self.states[-1][0]
+
+    def run(self, seconds: float, until: Callable[[], Any] = lambda: False) -> None:
+        """Let the robot's time pass, however long that takes in lockstep."""
+        end = self.times[-1] + seconds
+        while self.times[-1] < end and not until():
+            now = self.times[-1]
+            self._client.wait("the next joint state", lambda: self.times[-1] > now)  # noqa: B023

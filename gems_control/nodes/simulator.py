@@ -1,0 +1,226 @@
+"""The `simulator` node: a simulated robot behind ros2_control's topics."""
+
+import functools
+import math
+import time
+from typing import Any
+
+from geometry_msgs.msg import WrenchStamped
+from nav_msgs.msg import Odometry
+from rcl_interfaces.msg import ParameterDescriptor
+from rclpy.node import Node
+from rclpy.time import Time
+from rosgraph_msgs.msg import Clock
+from sensor_msgs.msg import BatteryState, JointState
+from std_msgs.msg import Float64, Float64MultiArray
+
+from gems_control import cdr
+from gems_control.figures import solid
+from gems_control.nodes import topics
+from gems_control.nodes.loop import Inbox, LoopNode, Waiter, run
+from gems_control.nodes.markers import Markers
+from gems_control.nodes.parameters import LiveParameters, Proposal, describe
+from gems_control.simulation.gazebo_plant import GazeboPlant
+from gems_control.simulation.mujoco_plant import MujocoPlant
+from gems_control.simulation.plant import PERIOD
+from gems_control.simulation.scene import Scene, load_scene
+from gems_control.simulation.simulation import Simulation
+from gems_control.vmc.parameters import Axes, extent
+from gems_description.document import to_choice
+from gems_description.errors import InputError
+from gems_description.ros2_control import EFFORT_CONTROLLER
+from gems_description.urdf_reader import parse_urdf
+
+_PERIOD_NS = round(PERIOD * 1e9)
+_SLOW_EVERY = 10  # steps between messages of the battery, the clock and the ground truth
+_RESEND = 0.3  # s after which, in lockstep, an unanswered state is sent again
+_CATCH_UP, _MOST_BEHIND = 0.6, 0.1  # A late simulator shortens its periods, and forgets old debts.
+_PUSH_DURATION = extent("push_duration", "Simulated time for which a push lasts", "s", default=0.1)
+
+
+class SimulatorNode(LoopNode):
+    """In real time it never waits for a command. In lockstep it always does, after the first."""
+
+    def __init__(self) -> None:
+        super().__init__("simulator")
+        scene = self.constant("scene", "", "Scene file with obstacles, battery and noise")
+        self._scene = load_scene(scene) if scene else Scene()
+        engine = self.constant("engine", "mujoco", "mujoco or gazebo")
+        self._engine = to_choice(engine, "engine", ("mujoco", "gazebo"))
+        self._lockstep = self.flag("node.lockstep", "Wait for the command that answers each state")
+        self._speed = self.number("node.speed", 1.0, "Most simulated seconds per real second")
+        if self._speed <= 0:
+            raise InputError(f"node.speed must be above 0, got {self._speed:g}")
+        given = self._parameter_overrides.get("push_duration")
+        self._propose({"push_duration": given.value if given else _PUSH_DURATION.default})[1]()
+        descriptors = {"push_duration": describe(_PUSH_DURATION, "s")}
+        LiveParameters(self, self._propose).declare(
+            {"push_duration": self._push_duration}, descriptors
+        )
+        self._own_clock = bool(self.get_parameter("use_sim_time").value)
+        self._commanded = False
+        self._sent_at: dict[int, float] = {}
+        self._latencies: list[float] = []
+        self._peak_force = 0.0
+
+    def _propose(self, raw: dict[str, Any]) -> Proposal:
+        try:
+            duration = _PUSH_DURATION.read(raw["push_duration"], Axes(1, ""))
+        except InputError as error:
+            raise InputError(f"push_duration: {error}") from None
+        return {"push_duration": duration}, lambda: setattr(self, "_push_duration", duration)
+
+    _push_duration: float
+
+    def prepare(self) -> None:
+        urdf = self.wait_for_description()
+        model = parse_urdf(urdf, topics.DESCRIPTION)
+        engine: Any = MujocoPlant
+        if self._engine == "gazebo":
+            if self._scene.mass_error:
+                raise InputError("mass_error is simulated in MuJoCo only")
+            engine = functools.partial(GazeboPlant, urdf)
+        self._simulation = simulation = Simulation(model, self._scene, engine)
+        self._controller = Node(
+            EFFORT_CONTROLLER, namespace=self.get_namespace(), use_global_arguments=False
+        )
+        self._controller.declare_parameter(
+            "joints", simulation.truth.joint_names, ParameterDescriptor(read_only=True)
+        )
+        self.executor_beside.add_node(self._controller)
+        self._commands = Inbox(self, Float64MultiArray, topics.COMMANDS)
+        self._heartbeats = Inbox(self, Float64MultiArray, topics.HEARTBEAT)
+        self._pushes = Inbox(self, WrenchStamped, topics.PUSH, 10)
+        self._states = self.create_publisher(JointState, topics.STATES, topics.OFFERED)
+        self._battery = self.create_publisher(BatteryState, topics.BATTERY, 10)
+        self._odometry = self.create_publisher(Odometry, topics.ODOMETRY, 10)
+        self._contact_force = self.create_publisher(Float64, topics.CONTACT_FORCE, 100)
+        self._latency = self.create_publisher(Float64MultiArray, topics.LATENCY, 100)
+        self._clock_topic = self.create_publisher(Clock, "/clock", 1) if self._own_clock else None
+        self._battery_state = BatteryState(
+            present=True,
+            temperature=math.nan,
+            charge=math.nan,
+            capacity=math.nan,
+            design_capacity=math.nan,
+        )
+        obstacles = [
+            solid("obstacles", o.position, o.size, (0.6, 0.6, 0.6, 0.8))
+            for o in self._scene.obstacles
+        ]
+        Markers(self, model.root, lambda: obstacles, rate=2.0)
+
+    def loop(self) -> None:
+        simulation, waiter = self._simulation, Waiter(self, self._commands)
+        writer = cdr.JointStateWriter(simulation.joint_names)
+        stamp = _PERIOD_NS if self._own_clock else time.time_ns()
+        period, due = PERIOD / self._speed, time.perf_counter()
+        try:
+            while not self.closing:
+                writer.position[:], writer.velocity[:], writer.effort[:] = simulation.measure()
+                state = writer.serialize(stamp)
+                self._sent_at[stamp] = sent = time.perf_counter()
+                self._states.publish(state)
+                due = max(due, sent - _MOST_BEHIND) + period
+                until, waiting = (
+                    max(due, sent + _CATCH_UP * period),
+                    self._lockstep and self._commanded,
+                )
+                while not self.closing and ((left := until - time.perf_counter()) > 0 or waiting):
+                    waiter.wait(left if left > 0 else 0.05)
+                    waiting &= not self._take_command(stamp)
+                    if waiting and time.perf_counter() - sent > _RESEND:
+                        sent = time.perf_counter()
+                        self._states.publish(state)
+                self._take_command(stamp)
+                self._between_states(stamp)
+                self.tend()
+                simulation.step()
+                self._peak_force = max(self._peak_force, simulation.plant.contact_force)
+                stamp += _PERIOD_NS
+        finally:
+            simulation.plant.close()
+
+    def _take_command(self, stamp: int) -> bool:
+        """Apply a command if one came, and say whether it answers the state of `stamp`."""
+        if not (data := self._commands.take_plain()):
+            return False
+        now = time.perf_counter()
+        torque, state, request = cdr.read_command(data)
+        if request in self._sent_at:
+            self._latencies.append(now - self._sent_at.pop(request))
+        if len(torque) == len(self._simulation.actuated):
+            self._simulation.command(torque)
+            self._commanded = True
+        elif len(torque):
+            expected = len(self._simulation.actuated)
+            self.get_logger().error(
+                f"ignored a command of {len(torque)} torques for {expected} joints",
+                throttle_duration_sec=1.0,
+            )
+        return state in (None, stamp)
+
+    def _between_states(self, stamp: int) -> None:
+        """The slower topics, spread over the steps so that none is long."""
+        simulation, phase = self._simulation, self._simulation.steps % _SLOW_EVERY
+        if phase == 0 and (beat := self._heartbeats.take_plain()):
+            for counter in cdr.read_command(beat)[0][:1]:
+                simulation.heartbeat(counter)
+        elif phase == 1 and (push := self._pushes.take_decoded()):
+            wrench = [
+                getattr(part, axis)
+                for part in (push.wrench.force, push.wrench.torque)
+                for axis in "xyz"
+            ]
+            try:
+                simulation.push(push.header.frame_id, wrench, self._push_duration)
+            except InputError as error:
+                self.get_logger().error(f"ignored a push: {error}")
+        elif phase == 3:
+            battery, message = simulation.battery, self._battery_state
+            message.header.stamp.sec, message.header.stamp.nanosec = divmod(stamp, 1_000_000_000)
+            message.voltage, message.current, message.percentage = (
+                battery.voltage,
+                -battery.current,
+                battery.charge,
+            )
+            self._battery.publish(message)
+        elif phase == 5 and self._clock_topic:
+            self._clock_topic.publish(Clock(clock=Time(nanoseconds=stamp).to_msg()))
+        elif phase == 7:
+            if self._contact_force.get_subscription_count():
+                self._contact_force.publish(Float64(data=self._peak_force))
+            self._peak_force = 0.0
+        elif phase == 8 and self._odometry.get_subscription_count():
+            self._odometry.publish(self._base_state(stamp))
+        elif phase == 9 and simulation.steps % 500 == 499:
+            for old in [sent for sent in self._sent_at if sent < stamp - 50 * _PERIOD_NS]:
+                del self._sent_at[old]
+                self._latencies.append(math.inf)
+            if self._latency.get_subscription_count():
+                self._latency.publish(Float64MultiArray(data=self._latencies))
+            self._latencies = []
+
+    def _base_state(self, stamp: int) -> Odometry:
+        message = Odometry(child_frame_id=self._simulation.truth.model.root)
+        message.header.frame_id, message.header.stamp = "world", Time(nanoseconds=stamp).to_msg()
+        pose, twist = message.pose.pose, message.twist.twist
+        placed, moving = self._simulation.plant.base()
+        parts = (
+            (pose.position, "xyz"),
+            (pose.orientation, "xyzw"),
+            (twist.linear, "xyz"),
+            (twist.angular, "xyz"),
+        )
+        fields = ((part, axis) for part, axes in parts for axis in axes)
+        for (part, axis), value in zip(fields, [*placed.tolist(), *moving.tolist()], strict=True):
+            setattr(part, axis, value)
+        return message
+
+
+def main() -> int:
+    return run("simulator", SimulatorNode)
+
+
+if __name__ == "__main__":
+    main()

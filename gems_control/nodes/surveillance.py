@@ -1,0 +1,83 @@
+"""What the gate watches in the ROS graph: the order of joints, and who else publishes."""
+
+import time
+from collections import deque
+from typing import Any
+
+from rcl_interfaces.srv import GetParameters
+
+from gems_control.nodes import topics
+from gems_control.nodes.loop import LoopNode
+from gems_description.errors import InputError
+from gems_description.ros2_control import EFFORT_CONTROLLER
+
+_RETRY = 1.0  # s
+
+
+class CommandOrder:
+    """The ``joints`` parameter of the effort controller. `poll` asks for it again."""
+
+    def __init__(self, node: LoopNode, actuated: list[str]) -> None:
+        self._client = node.create_client(GetParameters, f"{EFFORT_CONTROLLER}/get_parameters")
+        self._future: Any = None
+        self._asked = -_RETRY
+        self._latest: list[str] = []
+        self.names = node.wait_for(f"the 'joints' parameter of {EFFORT_CONTROLLER}", self.poll)
+        if sorted(self.names) != sorted(actuated):
+            missing, extra = set(actuated) - set(self.names), set(self.names) - set(actuated)
+            raise InputError(
+                f"{EFFORT_CONTROLLER}: 'joints' must name each actuated joint once; "
+                f"missing: {', '.join(sorted(missing)) or 'none'}; unknown: {', '.join(sorted(extra)) or 'none'}"
+            )
+
+    def poll(self) -> list[str]:
+        if self._future and self._future.done():
+            values = self._future.result().values
+            self._latest, self._future = list(values[0].string_array_value) if values else [], None
+        if time.monotonic() - self._asked > _RETRY and self._client.service_is_ready():
+            if self._future:
+                self._client.remove_pending_request(self._future)
+            self._future = self._client.call_async(GetParameters.Request(names=["joints"]))
+            self._asked = time.monotonic()
+        return self._latest
+
+    @property
+    def fault(self) -> str | None:
+        # A changed parameter may or may not be in force, so neither order can be trusted.
+        if self._latest not in ([], self.names):
+            return f"{EFFORT_CONTROLLER} changed its 'joints' parameter; restart the gate"
+        return None
+
+
+class Rivals:
+    """Finds a second publisher of requests or of commands."""
+
+    def __init__(self, node: LoopNode) -> None:
+        self._node = node
+        self._silent: set[bytes] = set()
+        self._last_number = 0
+        self._reversals: deque[float] = deque(maxlen=3)
+
+    def note_request(self, metadata: Any) -> None:
+        """In the loop. One publisher numbers its messages upward; two interleave."""
+        number = metadata.get("publication_sequence_number") or self._last_number + 1
+        if number <= self._last_number:
+            self._reversals.append(time.monotonic())
+        self._last_number = number
+
+    def fault(self, controller_alive: bool) -> str | None:
+        node = self._node
+        if node.count_publishers(node.resolve_topic_name(topics.COMMANDS)) > 1:
+            return f"a second publisher on {topics.COMMANDS}"
+        topic = node.resolve_topic_name(topics.REQUESTS)
+        if node.count_publishers(topic) > 1 or not controller_alive:
+            # A killed publisher stays in the graph for 20 s, and must not bar its successor.
+            present = {
+                bytes(info.endpoint_gid) for info in node.get_publishers_info_by_topic(topic)
+            }
+            self._silent = self._silent & present if controller_alive else present
+            if len(present - self._silent) > 1:
+                return f"a second publisher on {topics.REQUESTS}"
+        if len(self._reversals) == 3 and time.monotonic() - self._reversals[0] < 1.0:
+            return f"a second publisher on {topics.REQUESTS}"
+        return None

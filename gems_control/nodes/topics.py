@@ -1,0 +1,27 @@
+"""Names and qualities of service. All names are relative, so that a namespace works."""
+
+from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
+
+DESCRIPTION = "robot_description"
+STATES = "joint_states"
+REQUESTS = "vmc/effort_request"
+COMMANDS = "effort_controller/commands"
+HEARTBEAT = "heartbeat_controller/commands"
+BATTERY = "battery_state"
+GOALS = "vmc/goal/"
+ENERGY = "vmc/energy"
+MARKERS = "vmc/markers"
+GATE_STATE = "safety/state"
+DIAGNOSTICS = "diagnostics"
+PUSH = "simulator/push"
+ODOMETRY = "simulator/odometry"
+CONTACT_FORCE = "simulator/contact_force"
+LATENCY = "simulator/latency"
+
+NEWEST = QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT)
+"""For reading the loop's topics: matches any publisher, and never serves an old message."""
+OFFERED = QoSProfile(depth=1)
+"""For writing them: reliable, so that it matches a reader of either kind."""
+LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+LATCHED_HISTORY = QoSProfile(depth=20, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+"""For reading a latched topic without missing a quick succession of values."""

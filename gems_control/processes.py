@@ -1,0 +1,152 @@
+"""Running a plan's nodes as child processes, without ROS's launch system."""
+
+import ctypes
+import json
+import os
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO, Any
+
+from gems_control.bringup import MODULES, Setup, plan
+from gems_description.errors import GemsError
+
+BAD_INPUT = 2
+"""The exit code of a node that cannot work as configured."""
+
+_PR_SET_PDEATHSIG = 1
+_RESTART_DELAY = 0.5  # s
+_MOST_RESTARTS = 5  # in a row, each within `_SETTLED` of the last
+_SETTLED = 30.0  # s
+_GRACE = 4.0  # s from SIGTERM to SIGKILL
+
+
+def die_with_parent(hard: bool = False) -> Callable[[], None]:
+    """A ``preexec_fn`` that ends the child even if its parent is killed outright."""
+    prctl = ctypes.CDLL(None).prctl
+    return lambda: prctl(_PR_SET_PDEATHSIG, int(signal.SIGKILL if hard else signal.SIGTERM))
+
+
+def keep_discovery_local() -> None:
+    """A simulated robot must not meet a real one, unless the user has chosen a range."""
+    os.environ.setdefault("ROS_AUTOMATIC_DISCOVERY_RANGE", "LOCALHOST")
+
+
+def node_command(module: str, namespace: str, parameters: Mapping[str, Any]) -> list[str]:
+    command = [sys.executable, "-m", module, "--ros-args", "-r", f"__ns:={namespace}"]
+    for name, value in parameters.items():
+        if value != "":
+            command += ["-p", f"{name}:={json.dumps(value, ensure_ascii=False)}"]
+    return command
+
+
+@dataclass
+class _Child:
+    command: list[str]
+    process: "subprocess.Popen[bytes] | None" = None
+    started: float = 0.0
+    restart_at: float | None = None
+    restarts: int = 0
+
+
+class System:
+    """The nodes of a setup, one process each. Use it in a ``with``: none outlives it.
+
+    `commands` maps each node to its command line, and may be changed before entering.
+    """
+
+    def __init__(
+        self,
+        setup: Setup,
+        output: IO[Any] | None = None,
+        environment: Mapping[str, str] | None = None,
+    ) -> None:
+        self._folder = tempfile.TemporaryDirectory(prefix="gems-")
+        try:
+            self.plan = plan(setup, Path(self._folder.name))
+        except GemsError:
+            self._folder.cleanup()
+            raise
+        self.commands = {
+            node.executable: node_command(
+                MODULES[node.executable], self.plan.namespace, node.parameters
+            )
+            for node in self.plan.nodes
+        }
+        self._output, self._children = output, dict[str, _Child]()
+        # A second thread for matrices this small only takes a processor from the loop.
+        self._environment = {"OPENBLAS_NUM_THREADS": "1", **os.environ, **(environment or {})}
+
+    def __enter__(self) -> "System":
+        for name in self.commands:
+            self.start(name)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        # The gate first: it needs the plant to bring the robot to rest.
+        others = [name for name in self._children if name != "safety"]
+        self.end(*(self._children.keys() - others))
+        self.end(*others)
+        self._folder.cleanup()
+
+    def start(self, name: str) -> None:
+        child = self._children.setdefault(name, _Child(self.commands[name]))
+        child.started, child.restart_at = time.monotonic(), None
+        # Its own session keeps a terminal's Ctrl-C from ending all nodes at once.
+        child.process = subprocess.Popen(
+            child.command,
+            stdin=subprocess.DEVNULL,
+            stdout=self._output,
+            stderr=self._output,
+            env=self._environment,
+            start_new_session=True,
+            preexec_fn=die_with_parent(),
+        )
+
+    def process(self, name: str) -> "subprocess.Popen[bytes]":
+        process = self._children[name].process
+        assert process
+        return process
+
+    def end(self, *names: str) -> None:
+        processes = [self.process(name) for name in names]
+        for process in processes:
+            process.terminate()
+            process.send_signal(signal.SIGCONT)
+        deadline = time.monotonic() + _GRACE
+        for process in processes:
+            try:
+                process.wait(max(deadline - time.monotonic(), 0))
+            except subprocess.TimeoutExpired:
+                process.kill()
+                process.wait()
+
+    def check(self) -> None:
+        """Raise if a node has ended."""
+        for name in self._children:
+            if (code := self.process(name).poll()) is not None:
+                raise GemsError(f"the {name} node ended with exit code {code}")
+
+    def tend(self, say: Callable[[str], None]) -> bool:
+        """Restart nodes that have died. Returns False if one could not start at all."""
+        now = time.monotonic()
+        for name, child in self._children.items():
+            code = self.process(name).poll()
+            if code == BAD_INPUT and child.restarts == 0:
+                return False
+            if code is not None and child.restart_at is None:
+                child.restarts = child.restarts + 1 if now - child.started < _SETTLED else 1
+                again = child.restarts <= _MOST_RESTARTS
+                # The others stay up in any case: they are what holds the robot.
+                child.restart_at = now + _RESTART_DELAY if again else float("inf")
+                say(
+                    f"{name} ended with exit code {code}; {'restarting it' if again else 'giving up on it'}"
+                )
+            elif child.restart_at is not None and now >= child.restart_at:
+                self.start(name)
+        return True

@@ -1,0 +1,155 @@
+"""What a safety file permits, worked out before anything moves."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+import pint
+
+from gems_control import actuation
+from gems_control.dynamics import Robot
+from gems_control.safety.contact import Impact
+from gems_control.safety.droop import Bus, bus_state, copper_loss, delay_stretch, effective_floor
+from gems_control.safety.limits import Limits
+from gems_control.safety.regions import REGIONS
+from gems_control.vmc.stability import sample_poses
+from gems_description.model import Array
+
+_POSES = 40
+_NODE_LATENCY = 0.001  # s allowed for both nodes
+_MAX_TRIPWIRE_SHARE = 0.8  # of a force limit, to leave room for the estimate's error
+Q = pint.Quantity
+
+
+@dataclass
+class Budget:
+    """Lines to print, and the limits that cannot be met."""
+
+    lines: list[str] = field(default_factory=list)
+    problems: list[str] = field(default_factory=list)
+
+
+def budget(limits: Limits) -> Budget:
+    robot, result = limits.loaded_robot(), Budget()
+    poses = sample_poses(robot, _POSES)
+    weights = np.array([robot.gravity_torque(q) for q in poses])
+    _contact(result, limits, robot, poses)
+    _torque(result, limits, robot, abs(weights))
+    if "droop.floor" in limits:
+        _droop(result, limits, robot, weights)
+    else:
+        result.lines.append("Bus: not checked, as the file has no droop section.")
+    return result
+
+
+def _contact(result: Budget, limits: Limits, robot: Robot, poses: list[Array]) -> None:
+    peak, masses, decelerations = limits.per_joint("joints.torque") * limits.peak_torque, [], []
+    for q in poses:
+        inverse = np.linalg.inv(robot.mass_matrix(q))
+        for point in limits.points:
+            jacobian = robot.frame_jacobian(q, point.frame, point.offset)[:3]
+            mobilities, directions = np.linalg.eigh(jacobian @ inverse @ jacobian.T)
+            # The two lighter directions: along a limb, a point is heavy but can hardly move.
+            for mobility, direction in zip(mobilities[1:], directions.T[1:], strict=True):
+                if mobility > 1e-4:
+                    masses.append(1 / mobility)
+                    decelerations.append(
+                        mobility / abs(jacobian.T @ direction / (0.5 * peak)).max()
+                    )
+    if not masses:
+        result.problems.append("points: no joint moves any of them")
+        return
+    mass, deceleration = Q(np.median(masses), "kg"), Q(np.median(decelerations), "m/s^2")
+    impact = Impact.of(limits)
+    tripwire = Q(impact.tripwire, "N")
+    reaction = Q(impact.reaction + limits["timing.plant_delay"] + _NODE_LATENCY, "s")
+    result.lines += [
+        f"Watched points weigh {mass.m:.1f} kg and brake at {deceleration.m:.0f} m/s^2 (medians over {_POSES} poses).",
+        f"From the tripwire's {tripwire.m:g} N, the drive is removed in {reaction.m_as('ms'):.0f} ms.",
+        "",
+        f"  {'region':<11}{'limit':>7}{'clamped':>11}{'free':>11}{'deadline':>11}{'stiffness bound':>18}",
+    ]
+    for name, region in REGIONS.items():
+        limit, stiffness = Q(region.transient, "N"), Q(region.stiffness, "N/m")
+        speed = actuation.calc_transient_contact_speed_limit(limit, mass, stiffness)
+        free = actuation.calc_transient_contact_speed_limit(
+            limit, mass, stiffness, Q(region.mass, "kg")
+        )
+        deadline = actuation.calc_contact_yield_deadline(limit, stiffness, speed)
+        bound, _ = actuation.calc_passive_compliance_stiffness_bound(
+            limit, tripwire, speed, reaction, deceleration
+        )
+        result.lines.append(
+            f"{'>' if name == limits['contact.region'] else ' '} {name:<11}{limit.m:>5.0f} N{speed.m:>7.2f} m/s"
+            f"{free.m:>7.2f} m/s{deadline.m:>8.1f} ms{bound.m_as('N/mm'):>13.1f} N/mm"
+        )
+    result.lines += [
+        "",
+        "Speeds are those permitted. At the clamped one, an unslowed drive would reach the limit by the",
+        "deadline, and a stop alone would protect anything softer than the bound.",
+    ]
+    if impact.tripwire > _MAX_TRIPWIRE_SHARE * limits.region.quasi_static:
+        result.problems.append(
+            f"tripwire.collision_force: {impact.tripwire:g} N leaves no room under the "
+            f"{limits.region.quasi_static:g} N that the {limits['contact.region']} tolerates for long"
+        )
+    if limits["tripwire.contact_force"] > impact.tripwire:
+        result.problems.append(
+            "tripwire.contact_force: above collision_force, so no contact is ever reported"
+        )
+    if (
+        limits["timing.request_timeout"] < 2 * _NODE_LATENCY
+        or limits["timing.state_timeout"] < 2 * _NODE_LATENCY
+    ):
+        result.problems.append("timing: a timeout under 2 ms stops at the first late message")
+
+
+def _torque(result: Budget, limits: Limits, robot: Robot, weights: Array) -> None:
+    shares = weights.max(axis=0) / (limits.per_joint("joints.torque") * limits.peak_torque)
+    worst = int(shares.argmax())
+    result.lines.append(
+        f"Weight takes up to {shares[worst]:.0%} of the permitted torque, at {robot.joint_names[worst]}."
+    )
+    for index, name in enumerate(robot.joint_names):
+        if shares[index] >= 1:
+            result.problems.append(
+                f"joints.torque: {name} cannot carry its weight ({shares[index]:.0%} of the limit)"
+            )
+    mismatch = (
+        limits["tripwire.model_error"]
+        * weights.max(axis=0)
+        / (limits.per_joint("hold.strength") * limits.peak_torque)
+    )
+    if mismatch.max() >= 1:
+        name = robot.joint_names[int(mismatch.argmax())]
+        result.problems.append(
+            f"hold.strength: {name} would sag if masses are off by tripwire.model_error"
+        )
+
+
+def _droop(result: Budget, limits: Limits, robot: Robot, weights: Array) -> None:
+    bus = Bus(limits["droop.resistance"], limits["droop.inductance"], limits["droop.base_load"])
+    copper, floor = copper_loss(robot.model), effective_floor(limits)
+    peak = limits.per_joint("joints.torque") * limits.peak_torque
+    speed = limits.per_joint("joints.speed") * [joint.speed for joint in robot.model.actuated]
+    holding, everything = (
+        bus.base_load + (weights**2 @ copper).max(),
+        bus.base_load + peak @ (speed + copper * peak),
+    )
+    voltages = [
+        bus_state(bus, limits["droop.voltage"], power, 0.0, 0.001)[0]
+        for power in (holding, everything)
+    ]
+    lowest = floor + limits["droop.margin"]
+    available = lowest * (limits["droop.voltage"] - lowest) / bus.resistance
+    worst = (
+        f"{voltages[1]:.1f} V" if voltages[1] > limits["droop.voltage"] / 2 + 1e-6 else "a collapse"
+    )
+    result.lines += [
+        f"Bus: holding the weight takes up to {holding:.0f} W and leaves {voltages[0]:.1f} V; the floor is {floor:.1f} V.",
+        f"Every joint at full torque and speed would take {everything / 1e3:.1f} kW and leave {worst}.",
+        f"Motion is scaled back from {max(available, 0) / 1e3:.1f} kW, at {lowest:.1f} V, where logic is {delay_stretch(limits, lowest):.1%} slower.",
+    ]
+    if voltages[0] < lowest:
+        result.problems.append(
+            f"droop: holding the weight alone pulls the bus to {voltages[0]:.1f} V, under {lowest:.1f} V"
+        )
