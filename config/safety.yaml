@@ -12,7 +12,7 @@ points:
 tripwire:
   contact_force: 15 N       # reported
   collision_force: 30 N     # stops
-  joint_torque: 5 %         # of peak, where no point explains it
+  joint_torque: {default: 5 %, "trunk_*": 2 %}  # of peak, where no point explains it
   model_error: 15 %
   velocity_noise: 0.002 rad/s
   observer_gain: 150 1/s

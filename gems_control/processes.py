@@ -78,7 +78,7 @@ class System:
             )
             for node in self.plan.nodes
         }
-        self._output, self._children = output, dict[str, _Child]()
+        self.output, self._children = output, dict[str, _Child]()
         # A second thread for matrices this small only takes a processor from the loop.
         self._environment = {"OPENBLAS_NUM_THREADS": "1", **os.environ, **(environment or {})}
 
@@ -101,8 +101,8 @@ class System:
         child.process = subprocess.Popen(
             child.command,
             stdin=subprocess.DEVNULL,
-            stdout=self._output,
-            stderr=self._output,
+            stdout=self.output,
+            stderr=self.output,
             env=self._environment,
             start_new_session=True,
             preexec_fn=die_with_parent(),

@@ -105,7 +105,8 @@ def _gap(left: Any, right: Any) -> int:
 def _check_commas(neighbours: list[tuple[yaml.Node, yaml.Node]]) -> None:
     for left, right in neighbours:
         scalars = isinstance(left, yaml.ScalarNode) and isinstance(right, yaml.ScalarNode)
-        if scalars and _gap(left, right) == 1:
-            joined = f"{left.value},{right.value}"
-            if re.fullmatch(r"[+-]?\d+,\d[^.]*", joined):
-                raise _refuse(left, f"'{joined}' looks like a decimal comma; write a point")
+        if not scalars or _gap(left, right) != 1:
+            continue
+        if re.fullmatch(r"[+-]?\d+", left.value) and re.fullmatch(r"\d[^.]*", right.value):
+            typed = f"{left.value},{right.value}"
+            raise _refuse(left, f"'{typed}' looks like a decimal comma; write a point")

@@ -95,7 +95,13 @@ def _driver(robot: Robot, trial: Trial) -> Controller:
         Controller.from_file(robot, shipped("config/mechanisms/reach.yaml")).parameters()
     )
     side = trial.hand[0]
-    del mechanism["components"][f"{side}_pull"]
+    # Keeps the hand on its line, so that it presses on rather than sliding off.
+    guide = 5000 * (np.eye(3) - np.outer(trial.direction, trial.direction))
+    mechanism["components"][f"{side}_pull"] = {
+        "type": "LinearSpring",
+        "coordinate": trial.hand,
+        "stiffness": guide,
+    }
     mechanism["components"][f"{side}_calm"]["damping"] = min(trial.force / trial.speed, 300)
     mechanism["components"]["drive"] = {"type": "ForceSource", "coordinate": trial.hand, "force": 0}
     return Controller.from_dict(robot, mechanism)

@@ -127,16 +127,19 @@ class Client:
         self.wait(f"an answer from {name}", future.done)
         return future.result()
 
+    def call_trigger(self, name: str) -> Any:
+        return self.call(Trigger, name, Trigger.Request())
+
     def trigger(self, name: str) -> str:
         """Call a service such as ``safety/reset``. A refusal raises with its reason."""
-        response = self.call(Trigger, name, Trigger.Request())
+        response = self.call_trigger(name)
         if not response.success:
             raise InputError(response.message)
         return str(response.message)
 
     def try_reset(self) -> bool:
         """Ask for a reset, and say whether it was granted."""
-        return bool(self.call(Trigger, "safety/reset", Trigger.Request()).success)
+        return bool(self.call_trigger("safety/reset").success)
 
     def publish(self, topic: str, message: Any) -> None:
         if topic not in self._endpoints:

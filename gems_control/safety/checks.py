@@ -7,16 +7,17 @@ import numpy as np
 from gems_control.compiled import bind
 from gems_control.dynamics.observer import MomentumObserver
 from gems_control.dynamics.snapshot import Snapshot
-from gems_control.safety.command import Command, begin, is_finite, predict
+from gems_control.safety.command import Command, clamp_rate, clamp_torque, is_finite, predict
 from gems_control.safety.contact import ContactCheck
 from gems_control.safety.droop import DroopCheck, delay_stretch
-from gems_control.safety.heating import STOP_AT, Heating
+from gems_control.safety.heating import DERATE_FROM, STOP_AT, Heating
 from gems_control.safety.hold import Hold
 from gems_control.safety.joint_limits import JointLimits
 from gems_control.safety.limits import Limits
 from gems_control.safety.tripwire import Tripwire
 from gems_description.model import Array
 
+_ROUNDS = 3
 CHECK_VALUES = ("force", "joint_torque_share", "predicted_peak", "bus_voltage", "heat")
 
 
@@ -40,7 +41,8 @@ class Checks:
         self.hold = Hold(
             robot, limits.per_joint("hold.strength"), limits["timing.plant_delay"] + 0.001
         )
-        self.clamp = bind(begin, command, self.wanted, floats=1)
+        self._clamp_torque = bind(clamp_torque, command, self.wanted)
+        self._clamp_rate = bind(clamp_rate, command, floats=1)
         self.command_is_finite = bind(is_finite, command.tau)
         self._predict = bind(predict, command, terms, self.observer.residuals)
         self._gain: float = limits["tripwire.observer_gain"]
@@ -87,21 +89,34 @@ class Checks:
         tripped, overheated = self.tripwire.check(), self.heating.check(dt)
         return tripped or overheated
 
+    def clamp(self, dt: float) -> None:
+        """Make a command of `wanted` by the torque and rate limits alone."""
+        self._clamp_torque()
+        self._clamp_rate(dt)
+
     def limit(self, dt: float, latency: float, *, scale_motion: bool) -> Callable[[], str] | None:
-        """Correct the clamped command. Returns what describes the limiter that acted, if one did."""
+        """Make a command of `wanted`. Returns what describes the limiter that acted, if one did."""
+        # First find a safe torque to head for. Correcting only each rate-limited step toward an
+        # unsafe one makes the joints hunt.
+        self._clamp_torque()
+        acting = self._correct(dt, latency, scale_motion)
+        if self._clamp_rate(dt):
+            return self._correct(dt, latency, scale_motion) or acting
+        return acting
+
+    def _correct(self, dt: float, latency: float, scale_motion: bool) -> Callable[[], str] | None:
         acting = None
         if scale_motion:
-            if self.heating.derate():
+            if self.heating.hottest > DERATE_FROM and self.heating.derate():
                 acting = self.heating.limiting
             if self.droop and self.droop.scale_back(dt):
                 acting = self.droop.limiting
         self._predict()
-        if self.contact.slow(latency):
-            acting = self.contact.limiting
-        if self.joints.restrain():
-            # Braking one joint can whip a point on, so both get a second turn.
-            self.contact.slow(latency)
-            self.joints.restrain()
+        for _ in range(_ROUNDS):  # Braking one joint can whip a point on, and the other way round.
+            if self.contact.slow(latency):
+                acting = self.contact.limiting
+            if not self.joints.restrain():
+                break
             acting = acting or self.joints.limiting
         return acting
 

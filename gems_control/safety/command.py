@@ -28,13 +28,23 @@ class Command(NamedTuple):
 
 
 @kernel
-def begin(command: Command, wanted: Array, dt: float) -> None:
-    """Clamp the wanted torque and its rate."""
+def clamp_torque(command: Command, wanted: Array) -> None:
     for j in range(wanted.size):
+        command.lowest[j], command.highest[j] = -command.peak[j], command.peak[j]
+        command.tau[j] = min(max(wanted[j], command.lowest[j]), command.highest[j])
+
+
+@kernel
+def clamp_rate(command: Command, dt: float) -> bool:
+    """Narrow the bounds to what the torque rate allows, and say whether that cut anything."""
+    cut = False
+    for j in range(command.tau.size):
         step, previous, peak = command.rate[j] * dt, command.previous[j], command.peak[j]
         command.lowest[j] = min(max(previous - step, -peak), peak)
         command.highest[j] = max(min(previous + step, peak), -peak)
-        command.tau[j] = min(max(wanted[j], command.lowest[j]), command.highest[j])
+        clamped = min(max(command.tau[j], command.lowest[j]), command.highest[j])
+        cut, command.tau[j] = cut or clamped != command.tau[j], clamped
+    return cut
 
 
 @kernel

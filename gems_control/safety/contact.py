@@ -17,9 +17,10 @@ from gems_control.safety.command import Command, push
 from gems_control.safety.limits import Limits
 from gems_description.model import Array
 
-SPEED, PERMITTED, MASS, PEAK, SLOWING = range(5)
+SPEED, PERMITTED, MASS, PEAK = range(4)
 PATIENCE = 0.03  # s that slowing gets to bring a predicted peak back under the limit
 _SHORTEST_HORIZON = 0.02  # s; well above the loop's delay, so that slowing cannot ring
+_SWEEPS = 10
 _HEAVIEST = 1e4  # kg; keeps L finite in a direction in which a point cannot move
 
 
@@ -98,12 +99,10 @@ def _find_mobility(terms: Terms, mobility: Array) -> None:
 
 
 @kernel
-def _slow(
-    command: Command, terms: Terms, mobility: Array, impact: Impact, report: Array, latency: float
-) -> bool:
+def _slow(command: Command, terms: Terms, mobility: Array, impact: Impact, latency: float) -> bool:
     """Brake each point whose speed, a horizon ahead, would pass its share of the permitted one."""
     slowed = False
-    for sweep in range(4):
+    for sweep in range(_SWEEPS):
         pushed = False
         for p in range(mobility.shape[0]):
             jacobian = terms.jacobians[p]
@@ -122,8 +121,6 @@ def _slow(
                 impact.limit, mass, impact.stiffness
             )
             speed = math.sqrt(dot(ahead, ahead))
-            if sweep == 0:
-                report[p, SLOWING] = speed > allowed
             if speed > allowed * (1.0 if sweep == 0 else 1.01):
                 slowed = pushed = True
                 force = solve_symmetric(
@@ -151,13 +148,15 @@ def _foresee(
         acceleration = _apply(terms.jacobians[p], command.acceleration)
         velocity = combine(1.0, _apply(terms.jacobians[p], terms.v), latency, acceleration)
         speed = math.sqrt(dot(velocity, velocity))
-        mass = formulas.reduced_mass(_mass_along(mobility[p], velocity), impact.body_mass)
+        own = _mass_along(mobility[p], velocity)
+        mass = formulas.reduced_mass(own, impact.body_mass)
         along = dot(velocity, solve_symmetric(mobility[p], acceleration)) / max(speed, 1e-9)
         report[p, SPEED], report[p, MASS] = speed, mass
         report[p, PERMITTED] = formulas.transient_contact_speed_limit(
             impact.limit, mass, impact.stiffness
         )
-        report[p, PEAK] = peak_force(impact, speed, mass, max(along, 0.0), latency)
+        # A body that recoils takes only its share of the drive.
+        report[p, PEAK] = peak_force(impact, speed, mass, max(along, 0.0) * mass / own, latency)
         highest = max(highest, report[p, PEAK])
     return highest
 
@@ -171,17 +170,17 @@ class ContactCheck:
             limits["contact.region"],
         )
         self.limit, self.quasi_static = limits.region.transient, limits.region.quasi_static
-        self.report = np.zeros((len(self._names), 5))
-        """Per point: SPEED, PERMITTED speed, colliding MASS, predicted PEAK, and whether SLOWING."""
+        self.report = np.zeros((len(self._names), 4))
+        """Per point: SPEED, PERMITTED speed, colliding MASS, and predicted PEAK."""
         mobility = np.zeros((len(self._names), 3, 3))
-        arrays = (command, terms, mobility, Impact.of(limits), self.report)
+        arrays = (command, terms, mobility, Impact.of(limits))
         self.prepare = bind(_find_mobility, terms, mobility)
         self.slow = bind(_slow, *arrays, floats=1)
-        self._foresee = bind(_foresee, *arrays, floats=1)
+        self._foresee = bind(_foresee, *arrays, self.report, floats=1)
         self.peak = self._over_for = 0.0
 
     def limiting(self) -> str:
-        slowed = self._names[int(self.report[:, SLOWING].argmax())]
+        slowed = self._names[int(self.report[:, PEAK].argmax())]
         return f"contact: slowing {slowed} to the speed permitted for the {self._region}"
 
     def check(self, felt_force: float, latency: float, dt: float) -> str | None:

@@ -150,9 +150,11 @@ class Gate:
             if self.auto_start and self._calm_for > _CALM_BEFORE_START:
                 self.reset()
         self._choose(elapsed)
-        checks.clamp(self.dt)
-        limited = self.mode != WAITING and not self.state_fault
-        acting = checks.limit(self.dt, self.latency, scale_motion=self.running) if limited else None
+        limited, acting = self.mode != WAITING and not self.state_fault, None
+        if limited:
+            acting = checks.limit(self.dt, self.latency, scale_motion=self.running)
+        else:
+            checks.clamp(self.dt)
         if not checks.command_is_finite():
             self.stop("the gate computed a non-finite torque")
             checks.command.tau[:] = checks.command.previous

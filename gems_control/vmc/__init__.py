@@ -16,6 +16,7 @@ from gems_control.vmc.components.springs import (
 from gems_control.vmc.controller import Controller
 from gems_control.vmc.coordinates.algebra import (
     Difference,
+    Midpoint,
     Norm,
     Projection,
     Rail,
@@ -47,6 +48,7 @@ __all__ = [
     "ContactSpring",
     "Controller",
     "Difference",
+    "Midpoint",
     "DiodeDamper",
     "Energy",
     "ForceSource",

@@ -6,7 +6,7 @@ from gems_control.figures import AMBER, BLUE, GHOST, GREEN, Figure, force_arrow,
 from gems_control.vmc.components.base import Kind
 from gems_control.vmc.components.springs import GaussianSpring
 from gems_control.vmc.controller import Controller
-from gems_control.vmc.coordinates.algebra import Difference, Rail
+from gems_control.vmc.coordinates.algebra import Difference, Midpoint, Rail
 from gems_control.vmc.coordinates.distances import (
     BoxDistance,
     CapsuleDistance,
@@ -24,7 +24,7 @@ _LINE = (0.005, 0.0, 0.0)
 def is_point(part: Part) -> bool:
     """Whether a coordinate is a place, rather than a difference, a length or an angle."""
     axes = part.signal.axes
-    return part.type in (FramePoint, CenterOfMass, Rail, VirtualState) and (
+    return part.type in (FramePoint, CenterOfMass, Midpoint, Rail, VirtualState) and (
         axes.size,
         axes.unit,
     ) == (3, "m")

@@ -174,7 +174,7 @@ class Stability:
         """One component's part of K, D and M, at each pose."""
         kind: Any = part.type
         values = part.values(changes)
-        enabled = values.pop("enabled")[0, 0]
+        enabled = values["enabled"][0, 0]
         gains = [*kind.steepest(values), 0.0]
         if kind_of(part) is Kind.INERTANCE:
             gains[2] = kind.matrix(next(iter(values.values())))

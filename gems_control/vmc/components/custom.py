@@ -86,7 +86,17 @@ def _register(
         )
         for argument in declared
     )
-    members = {"kind": kind, "law": staticmethod(law), "parameters": parameters, "built_in": False}
+    compiled = numba.njit(law)
+
+    def callable_law(y: Array, rate: Array, p: Array, f: Array) -> float:
+        return compiled(y, rate, p, f)  # A plain function, which Python can call and Numba compile.
+
+    members = {
+        "kind": kind,
+        "law": staticmethod(callable_law),
+        "parameters": parameters,
+        "built_in": False,
+    }
     component: type[Component] = type(name, (Component,), members | {"__doc__": function.__doc__})
     try:
         component.compiled()

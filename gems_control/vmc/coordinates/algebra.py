@@ -99,6 +99,17 @@ class Difference(Sum):
         return 0.0
 
 
+class Midpoint(Sum):
+    """(a + b) / 2, of two coordinates."""
+
+    @staticmethod
+    def function(x: Array, p: Array, y: Array, dy_dx: Array) -> float:
+        for i in range(y.size):
+            y[i] = 0.5 * (x[i] + x[y.size + i])
+            dy_dx[i, i], dy_dx[i, y.size + i] = 0.5, 0.5
+        return 0.0
+
+
 class Norm(Coordinate):
     """The length of a coordinate."""
 

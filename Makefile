@@ -1,0 +1,55 @@
+# Needs only Python 3.11 or newer, and make. Everything is installed into this folder.
+PYTHON ?= python3
+BIN := .venv/bin
+PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
+CONDA ?= $(shell command -v micromamba || command -v mamba || command -v conda)
+
+.PHONY: demo test lint gazebo test-gazebo test-kilted test-install install
+
+demo: .venv/installed
+	$(BIN)/gems demo
+
+install: .venv/installed
+
+test: .venv/developing
+	$(BIN)/python -m pytest -m "not gazebo"
+
+lint: .venv/developing
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+gazebo: .gazebo/installed
+
+test-gazebo: .venv/developing .gazebo/installed
+	$(BIN)/python -m pytest -m gazebo
+
+test-kilted: .venv-kilted/installed
+	.venv-kilted/bin/python -m pytest -m "nodes and not gazebo"
+
+test-install: .venv/developing
+	test/install.sh $(PYTHON)
+
+.venv/installed: setup.py requirements/pins.txt
+	$(PYTHON) -m venv .venv
+	$(PIP) -c requirements/pins.txt -e ".[standalone]"
+	@echo "Compiling the control kernels, once."
+	$(BIN)/python -m gems_control.warm_up
+	touch $@
+
+# mlsysim's own pins clash with the rest, so what it needs is listed in develop.txt.
+.venv/developing: .venv/installed requirements/develop.txt
+	$(PIP) -c requirements/pins.txt -r requirements/develop.txt
+	$(PIP) --no-deps mlsysim==0.3.0
+	touch $@
+
+.venv-kilted/installed: setup.py requirements/pins.txt requirements/kilted.txt
+	$(PYTHON) -m venv .venv-kilted
+	.venv-kilted/bin/python -m pip install --quiet --disable-pip-version-check -c requirements/pins.txt -r requirements/kilted.txt -e .
+	touch $@
+
+.gazebo/installed:
+	@test -n "$(CONDA)" || { echo "Gazebo comes from conda-forge: install micromamba first."; exit 1; }
+	$(CONDA) create --quiet --yes --prefix "$(CURDIR)/.gazebo" --override-channels --channel conda-forge \
+		python=3.11 gz-sim8 gz-sim8-python gz-math7-python
+	touch $@

@@ -1,0 +1,51 @@
+import contextlib
+from pathlib import Path
+
+import pytest
+
+from gems_control import Robot
+from gems_control.bringup import Setup
+from gems_control.nodes.client import JointLog
+from gems_control.nodes.session import FIRST_START, private_session
+
+
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if Path(__file__).parent in item.path.parents:
+            item.add_marker(pytest.mark.nodes)
+
+
+class Running:
+    """The four nodes with the gate running, in lockstep unless told otherwise."""
+
+    def __init__(self, system, client):
+        self.system, self.client = system, client
+        client.wait_for_gate("running", "limited", timeout=FIRST_START)
+        self.robot = Robot.from_urdf_text(client.description())
+        self.log = JointLog(client, self.robot.joint_names)
+        self.log.run(0.3)
+
+    def hand(self, name="l_hand"):
+        return self.robot.frame_position(self.log.q, name, (0, 0, -0.06))
+
+    def expect_deaths(self):
+        """From now on, restart nodes that die, as `gems up` does."""
+        self.client.on_turn[0] = lambda: self.system.tend(print)
+
+
+@contextlib.contextmanager
+def running(adjust=None, **setup):
+    with private_session(Setup(**{"lockstep": True, "speed": 4} | setup), adjust) as session:
+        yield Running(*session)
+
+
+@pytest.fixture
+def start():
+    with contextlib.ExitStack() as stack:
+        yield lambda **setup: stack.enter_context(running(**setup))
+
+
+@pytest.fixture(scope="module")
+def shared():
+    with running() as robot:
+        yield robot

@@ -1,0 +1,102 @@
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from rclpy.serialization import deserialize_message
+from sensor_msgs.msg import JointState
+from support import ROOT, gems_command
+
+from gems_control.bags import writer
+from gems_control.bags.reader import open_bag
+
+
+def recording(rows=50):
+    notes = {
+        "urdf": "",
+        "joints": ["a"],
+        "checks": ["force"],
+        "limits": {},
+        "states": [],
+        "seconds": 10,
+    }
+    return (
+        notes,
+        np.arange(1, rows + 1).repeat(2).reshape(-1, 2) * 10**6,
+        np.zeros((rows, 5, 1)),
+        np.zeros((rows, 1)),
+    )
+
+
+def test_a_stop_leaves_ten_seconds_that_report_and_replay_read(start, tmp_path):
+    robot = start(black_box=str(tmp_path / "box"))
+    robot.log.run(10.5)
+    robot.client.push("r_hand", [0, -70, 0])
+    cause = robot.client.wait_for_gate("stopped")
+    (path,) = robot.client.wait("the bag", lambda: list(tmp_path.glob("box/stop_*")), timeout=120)
+    robot.client.on_turn.clear()
+    robot.system.end(*robot.system.commands)
+    assert next(path.glob("*.mcap")).read_bytes().startswith(b"\x89MCAP0")
+    with open_bag(path) as bag:
+        assert (
+            min(map(bag.count, (writer.STATES, writer.REQUESTS, writer.COMMANDS, writer.CHECKS)))
+            > 8000
+        )
+        states = [deserialize_message(data, JointState) for _, _, data in bag.raw(writer.STATES)]
+        assert bag.texts(writer.GATE_STATE)[-1][1] == cause
+    assert len(states) > 10_000
+    assert states[0].position == pytest.approx(robot.robot.ready_pose, abs=1e-3)
+
+    report = gems_command("report", path, "-o", tmp_path / "report.png")
+    assert (report.returncode, f"0.000 s  {cause}" in report.stdout) == (0, True)
+    assert (tmp_path / "report.png").stat().st_size > 10_000
+    replay = gems_command("replay", path)
+    assert replay.returncode == 1
+    assert replay.stdout.splitlines()[0].endswith(cause.removeprefix("stopped: "))
+    lenient = tmp_path / "lenient.yaml"
+    lenient.write_text(
+        "points: {hand: {frame: r_hand}}\ntripwire: {collision_force: 130, joint_torque: 1}\ncontact: {region: back}"
+    )
+    assert gems_command("replay", path, "--safety", lenient).returncode == 0
+
+
+def test_a_folder_that_cannot_be_written_does_not_disturb_control(start, write):
+    robot = start(black_box=str(write("", "file") / "box"))
+    robot.client.trigger("safety/stop")
+    with open(robot.system.output.name) as output:
+        robot.client.wait(
+            "the complaint", lambda: "could not be written" in output.read(), timeout=120
+        )
+    assert robot.client.trigger("safety/reset") == "running"
+
+
+def test_a_full_disk_leaves_no_half_written_bag(tmp_path):
+    # A limit on file size makes writes fail as they do on a full disk.
+    program = f"""
+import resource, sys, pathlib
+sys.path[:0] = [{str(ROOT / "test/nodes")!r}, {str(ROOT / "test")!r}]
+from test_black_box import recording, writer
+sys.dont_write_bytecode = True
+resource.setrlimit(resource.RLIMIT_FSIZE, (20_000, 20_000))
+writer.store(pathlib.Path({str(tmp_path)!r}), 10**9, *recording(5000))
+"""
+    assert (
+        "File too large"
+        in subprocess.run([sys.executable, "-c", program], capture_output=True, text=True).stderr
+    )
+    assert not list(tmp_path.iterdir())
+
+
+def test_old_recordings_go_but_nothing_else_does(tmp_path):
+    (tmp_path / "stop_notes.txt").write_text("mine")
+    first = writer.store(tmp_path, 10**9, *recording())
+    size = sum(file.stat().st_size for file in first.iterdir())
+    later = [writer.store(tmp_path, int(2.5 * size), *recording()) for _ in range(3)]
+    assert sorted(tmp_path.iterdir()) == [*later[1:], tmp_path / "stop_notes.txt"]
+
+
+@pytest.mark.parametrize("command", ["report", "replay"])
+def test_what_is_no_bag_gets_one_line(command, write):
+    result = gems_command(command, write("junk", "junk.mcap"))
+    assert (result.returncode, len(result.stderr.splitlines())) == (2, 1)
+    assert "junk.mcap: not a readable ROS 2 bag" in result.stderr

@@ -1,0 +1,39 @@
+import numpy as np
+import pytest
+from sensor_msgs.msg import JointState
+
+from gems_control import GemsError
+from gems_control.nodes import topics
+from gems_control.nodes.client import JointLog
+from gems_control.simulation.gazebo_plant import gazebo_python
+
+pytestmark = pytest.mark.gazebo
+
+
+@pytest.fixture
+def robot(start):
+    try:
+        gazebo_python()
+    except GemsError as error:
+        pytest.skip(str(error))
+    return start(plant="gazebo")
+
+
+def test_in_gazebo_gems_reaches_with_its_spine_coupled_and_a_push_trips_the_gate(robot):
+    axes = ["trunk_yaw", "trunk_pitch", "trunk_roll"]
+    spine = JointLog(robot.client, [axis + suffix for suffix in ("", "_2", "_3") for axis in axes])
+    goal = [0.45, 0.2, 0.3]
+    robot.client.publish(
+        topics.GOALS + "posture", JointState(name=axes, position=[0.06, 0.06, -0.06])
+    )
+    robot.client.send_goal("l_hand", goal)
+    robot.log.run(3)
+    assert np.linalg.norm(robot.hand() - goal) < 0.01
+    assert not robot.client.gate_state.startswith("stopped")
+
+    robot.client.push("l_hand", [0, 0, -60])
+    assert "tripwire" in robot.client.wait_for_gate("stopped")
+    robot.log.run(0.5)
+    angles = np.degrees(spine.states)[:, 0].reshape(-1, 3, 3)
+    assert abs(angles[:, 0]).max(axis=0).min() > 2
+    assert np.ptp(angles, axis=1).max() < 0.5

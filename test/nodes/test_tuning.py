@@ -1,0 +1,196 @@
+"""One running robot, tuned through its parameters and goal topics."""
+
+import math
+
+import numpy as np
+import pytest
+from diagnostic_msgs.msg import DiagnosticArray
+from nav_msgs.msg import Odometry
+from sensor_msgs.msg import JointState
+from std_msgs.msg import Float64MultiArray
+from support import ROOT, gems_command
+from visualization_msgs.msg import MarkerArray
+
+from gems_control import Controller, InputError
+from gems_control.nodes import topics
+
+STIFFNESS = "components.l_pull.stiffness"
+
+
+def get(robot, name, node="vmc"):
+    return robot.client.parameters(node, [name])[name]
+
+
+@pytest.mark.parametrize(
+    ("typed", "si"),
+    [
+        (500, 500),
+        ("5e2", 500),
+        ("0.6 N/mm", 600),
+        ([1, 2, 3], [1, 2, 3]),
+        ("[1 kN/m, 2.5, 3]", [1000, 2.5, 3]),
+        (2500.0, 2500),
+    ],
+)
+def test_a_value_reads_back_as_si(shared, typed, si):
+    shared.client.set("vmc", {STIFFNESS: typed})
+    value = get(shared, STIFFNESS)
+    assert value == pytest.approx(si)
+    assert np.asarray(value).dtype == float
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "reason"),
+    [
+        (STIFFNESS, math.nan, "not a finite number"),
+        (STIFFNESS, -1.0, "negative"),
+        (STIFFNESS, "5 kg", "does not convert to N/m"),
+        (STIFFNESS, [1.0, 2.0], "wrong length"),
+        (STIFFNESS, True, "expected a number"),
+        (STIFFNESS, None, "got nothing"),
+        (STIFFNESS, 1e6, "unstable .* the bound is at most"),
+        ("coordinates.l_hand.frame", "head", "cannot change live"),
+        ("mechanism", "nowhere.yaml", "no such mechanism file"),
+    ],
+)
+def test_a_bad_value_is_refused_with_the_reason_and_the_old_one_stays(shared, name, value, reason):
+    before = get(shared, name)
+    with pytest.raises(InputError, match=reason):
+        shared.client.set("vmc", {name: value})
+    assert get(shared, name) == before
+
+
+def test_each_gain_is_declared_with_description_unit_and_range(shared):
+    descriptor = shared.client.descriptors("vmc", [STIFFNESS])[STIFFNESS]
+    assert descriptor.description == "Stiffness k at zero [N/m]"
+    assert descriptor.floating_point_range[0].from_value == 0
+
+
+def test_a_goal_in_a_links_frame_is_reached_and_reads_back_in_the_roots(shared):
+    torso = shared.robot.frame_pose(shared.log.q, "torso")
+    goal = (torso @ [0.35, 0.3, -0.05, 1])[:3]
+    shared.client.send_goal("l_hand", [0.35, 0.3, -0.05], "torso")
+    shared.client.wait("the parameter", lambda: get(shared, "coordinates.l_hand.goal") != "start")
+    shared.log.run(2)
+    assert shared.hand() == pytest.approx(goal, abs=0.005)
+    assert get(shared, "coordinates.l_hand.goal") == pytest.approx(goal, abs=0.002)
+
+
+def test_bad_goals_are_ignored_and_a_joint_goal_may_name_one_joint(shared):
+    before = get(shared, "coordinates.r_hand.goal")
+    shared.client.send_goal("r_hand", [0.3, -0.3, 0.3], "nowhere")
+    shared.client.send_goal("r_hand", [math.nan, 0, 0])
+    shared.client.publish(topics.GOALS + "posture", JointState(name=["neck_yaw"], position=[0.5]))
+    shared.client.wait("the parameter", lambda: get(shared, "coordinates.posture.goal") != "start")
+    shared.log.run(1.5)
+    assert shared.log.q[shared.robot.joint_index("neck_yaw")] == pytest.approx(0.5, abs=0.02)
+    assert get(shared, "coordinates.r_hand.goal") == before
+
+
+def test_markers_diagnostics_energy_and_ground_truth_are_published(shared):
+    client = shared.client
+    markers, diagnostics = (
+        client.collect(MarkerArray, topics.MARKERS),
+        client.collect(DiagnosticArray, topics.DIAGNOSTICS),
+    )
+    energy, odometry = (
+        client.collect(Float64MultiArray, topics.ENERGY),
+        client.collect(Odometry, topics.ODOMETRY),
+    )
+    client.wait(
+        "markers",
+        lambda: (
+            {"vmc/springs", "vmc/goals", "safety/state"}
+            <= {m.ns for a in markers for m in a.markers}
+        ),
+    )
+    line = next(m for a in markers for m in a.markers if m.ns == "vmc/springs")
+    assert [line.points[0].x, line.points[0].y, line.points[0].z] == pytest.approx(
+        shared.hand(), abs=0.005
+    )
+
+    def figures():
+        return {
+            s.name: {pair.key: float(pair.value) for pair in s.values}
+            for a in diagnostics
+            for s in a.status
+        }
+
+    client.wait(
+        "diagnostics",
+        lambda: {"vmc: loop", "safety: loop"} <= figures().keys() and energy and odometry,
+    )
+    assert {"rate [Hz]", "max latency [ms]", "overruns"} <= figures()["vmc: loop"].keys()
+    assert all(
+        0.5 < figures()[f"safety: {check}"]["margin"] <= 1
+        for check in ("tripwire", "contact", "droop", "heating")
+    )
+    books = dict(zip(energy[-1].layout.dim[0].label.split(), energy[-1].data, strict=True))
+    assert books["source"] - books["dissipated"] - books["port"] == pytest.approx(
+        books["stored"], abs=0.02
+    )
+    assert odometry[-1].pose.pose.position.z == pytest.approx(1.216)
+    del client.on_turn[-4:]
+
+
+def test_limits_tighten_while_running_but_loosen_only_when_stopped(shared):
+    client = shared.client
+    client.set("safety", {"tripwire.collision_force": "0.025 kN"})
+    assert get(shared, "tripwire.collision_force", "safety") == 25
+    with pytest.raises(InputError, match="cannot be loosened while running"):
+        client.set("safety", {"tripwire.collision_force": 30})
+    assert get(shared, "tripwire.collision_force", "safety") == 25
+    assert client.trigger("safety/stop").startswith("stopped")
+    client.set("safety", {"tripwire.collision_force": 30})
+    assert client.trigger("safety/reset") == "running"
+
+
+def test_after_a_reset_a_goal_from_before_the_stop_is_not_pursued(shared):
+    client = shared.client
+    client.wait_for_gate("running")
+    client.set("vmc", {"coordinates.r_hand.goal_speed": 0.02})
+    start = shared.hand("r_hand")
+    client.send_goal("r_hand", [0.4, -0.3, 0.5])
+    client.wait("motion", lambda: np.linalg.norm(shared.hand("r_hand") - start) > 0.01)
+    client.trigger("safety/stop")
+    client.wait(
+        "the goal to be cancelled", lambda: get(shared, "coordinates.r_hand.goal") == "start"
+    )
+    shared.log.run(0.3)
+    stopped = shared.hand("r_hand")
+    client.trigger("safety/reset")
+    shared.log.run(1.5)
+    assert shared.hand("r_hand") == pytest.approx(stopped, abs=0.005)
+
+
+def test_the_param_command_sets_gets_lists_and_dumps(shared, tmp_path):
+    where = ("--namespace", shared.system.plan.namespace, "--timeout", 60)
+    assert (
+        gems_command("param", "set", "/vmc", STIFFNESS, "2 N/mm", *where).stdout
+        == f"{STIFFNESS}: 2000.0\n"
+    )
+    assert gems_command("param", "get", STIFFNESS, *where).stdout == "2000.0\n"
+    assert (
+        "droop.floor: 40.0  # Bus voltage" in gems_command("param", "list", "safety", *where).stdout
+    )
+    refused = gems_command("param", "set", "components.l_pul.stiffness", "1", *where)
+    assert (refused.returncode, f"did you mean '{STIFFNESS}'" in refused.stderr) == (2, True)
+    gems_command("param", "dump", "-o", tmp_path / "dump.yaml", *where)
+    loaded = Controller.from_file(shared.robot, tmp_path / "dump.yaml").parameters()
+    assert loaded == shared.client.parameters("vmc", list(loaded))
+    assert loaded[STIFFNESS] == 2000
+
+
+def test_another_mechanism_takes_over_without_a_stop(shared):
+    client = shared.client
+    client.gate_states[:] = [client.wait_for_gate("running")]
+    client.set("vmc", {"mechanism": str(ROOT / "config/mechanisms/impedance.yaml")})
+    names = client.parameters("vmc")
+    assert "components.aim.stiffness" in names
+    assert STIFFNESS not in names
+    client.set("vmc", {"coordinates.l_hand.goal": [0.38, 0.3, 0.2]})
+    shared.log.run(2)
+    assert shared.hand() == pytest.approx([0.38, 0.3, 0.2], abs=0.015)
+    assert client.trigger("vmc/reload").endswith("impedance.yaml")
+    assert get(shared, "coordinates.l_hand.goal") == "start"
+    assert not any(state.startswith("stopped") for state in client.gate_states)

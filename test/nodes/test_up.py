@@ -1,0 +1,143 @@
+"""`gems up` and `gems demo`, as a user runs them."""
+
+import signal
+import subprocess
+import sys
+import uuid
+from pathlib import Path
+
+import pytest
+from std_msgs.msg import Float64MultiArray
+from support import ROOT, gems_command, public_urdf
+
+from gems_control.bringup import Setup
+from gems_control.nodes.client import Client, JointLog
+from gems_control.nodes.session import FIRST_START, private_session
+from gems_control.processes import node_command
+
+
+def processes_in(namespace):
+    lines = []
+    for path in Path("/proc").glob("[0-9]*/cmdline"):
+        try:
+            lines.append(path.read_text())
+        except OSError:
+            continue
+    return [line for line in lines if f"__ns:=/{namespace}" in line]
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
+def test_up_runs_four_processes_and_leaves_none_behind(number):
+    namespace = f"n{uuid.uuid4().hex}"
+    command = [
+        sys.executable,
+        "-m",
+        "gems_control.cli.main",
+        "up",
+        "--lockstep",
+        "--namespace",
+        namespace,
+    ]
+    with (
+        subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as up,
+        Client(namespace) as client,
+    ):
+        try:
+            client.wait_for_gate("running", timeout=FIRST_START)
+            modules = " ".join(line.split("\0")[2] for line in processes_in(namespace))
+        finally:
+            up.send_signal(number)
+        assert all(name in modules for name in ("description", "vmc", "safety", "simulator"))
+        assert len(modules.split()) == 4
+        output = up.communicate(timeout=60)[1]
+        client.wait("the nodes to end", lambda: not processes_in(namespace))
+    assert up.returncode == (-signal.SIGKILL if number == signal.SIGKILL else 0)
+    assert "Traceback" not in output
+    assert "collision_force 30 N" in output
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [
+        ("2500 N/m", "2500 kg", "components.l_pull.stiffness: the unit 'kg'"),
+        ("damping: 70 N*s/m", "damping: 9000", "is unstable"),
+    ],
+)
+def test_a_bad_mechanism_ends_up_with_one_line(write, old, new, cause):
+    path = write((ROOT / "config/mechanisms/reach.yaml").read_text().replace(old, new, 1))
+    result = gems_command("up", "--mechanism", path, "--namespace", f"n{uuid.uuid4().hex}")
+    assert result.returncode == 2
+    assert "Traceback" not in result.stderr
+    assert [
+        line
+        for line in result.stderr.splitlines()
+        if line.startswith(f"vmc: {path}: ") and cause in line
+    ]
+
+
+def test_a_parameter_file_for_another_node_is_refused(write):
+    path = write("/safty:\n  ros__parameters:\n    tripwire.collision_force: 10.0\n")
+    command = [*node_command("gems_control.nodes.safety", "/", {}), "--params-file", path]
+    result = subprocess.run(command, capture_output=True, text=True, timeout=120)
+    assert (result.returncode, result.stderr) == (
+        2,
+        f"safety: {path}: it has parameters for /safty, but none for /safety\n",
+    )
+
+
+def test_a_parameter_file_overrides_a_limit_and_a_bad_processor_only_warns(write, start):
+    path = write("/**/safety:\n  ros__parameters:\n    tripwire:\n      collision_force: 21\n")
+    robot = start(
+        cpus="4096",
+        adjust=lambda system: system.commands["safety"].extend(["--params-file", str(path)]),
+    )
+    assert robot.client.parameters("safety", ["tripwire.collision_force"]) == {
+        "tripwire.collision_force": 21
+    }
+    assert "cannot keep to processors 4096" in Path(robot.system.output.name).read_text()
+
+
+def test_two_robots_run_side_by_side_and_one_is_the_example_arm(start):
+    examples = ROOT / "examples/panda"
+    arm = start(
+        urdf=str(public_urdf("panda.urdf")),
+        mechanism=str(examples / "mechanism.yaml"),
+        safety=str(examples / "safety.yaml"),
+    )
+    humanoid = start()
+    humanoid.client.push("l_hand", [0, 0, -80])
+    assert "tripwire" in humanoid.client.wait_for_gate("stopped")
+    arm.log.run(3)
+    assert arm.client.gate_state == "running"
+    assert arm.robot.frame_position(arm.log.q, "panda_hand_tcp") == pytest.approx(
+        [0.45, 0.15, 0.45], abs=0.005
+    )
+
+
+def test_the_simulator_holds_until_a_command_and_then_repeats_it(gems):
+    def simulator_only(system):
+        del system.commands["vmc"], system.commands["safety"]
+
+    with private_session(Setup(), simulator_only) as (_, client):
+        log = JointLog(client, gems.joint_names)
+        assert client.parameters("effort_controller", ["joints"])["joints"] == gems.joint_names
+        log.run(0.5)
+        assert log.q == pytest.approx(gems.ready_pose, abs=1e-4)
+        torque = gems.gravity_torque(gems.ready_pose).round(1)
+
+        def applied():
+            client.publish("effort_controller/commands", Float64MultiArray(data=torque.tolist()))
+            return (log.states[-1][2] == torque).all()
+
+        client.wait("the command", applied)
+        for dropped in ([float("nan")] * 31, [1.0]):
+            client.publish("effort_controller/commands", Float64MultiArray(data=dropped))
+            log.run(0.3)
+        assert (log.states[-1][2] == torque).all()
+
+
+def test_the_demo_tells_its_story(tmp_path):
+    result = gems_command("demo", "--plot", tmp_path / "plot.png")
+    assert result.returncode == 0, result.stdout + result.stderr
+    assert "tripwire" in result.stdout
+    assert (tmp_path / "plot.png").stat().st_size > 10_000

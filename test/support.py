@@ -1,0 +1,79 @@
+"""What several test files need."""
+
+import importlib.metadata
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from gems_control import Controller, Robot
+from gems_control.safety import Gate
+from gems_control.simulation.closed_loop import ClosedLoop
+from gems_control.simulation.simulation import Simulation
+from gems_control.vmc.live import LiveController
+
+ROOT = Path(__file__).parents[1]
+GRIP = (0.0, 0.0, -0.06)
+
+
+def public_urdf(name):
+    try:
+        files = importlib.metadata.files("example-robot-data")
+    except importlib.metadata.PackageNotFoundError:
+        pytest.skip("needs example-robot-data")
+    return Path(next(file for file in files if file.name == name).locate()).resolve()
+
+
+def gems_command(*arguments, **options):
+    command = [sys.executable, "-m", "gems_control.cli.main", *map(str, arguments)]
+    return subprocess.run(command, capture_output=True, text=True, timeout=300, **options)
+
+
+def sliders(count):
+    """Independent prismatic joints of 1 kg each, across gravity."""
+    parts = "".join(
+        f"""<link name="m{i}"><inertial><mass value="1"/><inertia ixx="1" iyy="1" izz="1"/></inertial></link>
+        <joint name="s{i}" type="prismatic"><parent link="base"/><child link="m{i}"/>
+        <limit lower="-9" upper="9" effort="1e6" velocity="99"/></joint>"""
+        for i in range(count)
+    )
+    return Robot.from_urdf_text(f'<robot name="sliders"><link name="base"/>{parts}</robot>')
+
+
+def derivative(function, x, step=1e-6):
+    """Central differences, with a column per entry of x."""
+    columns = [
+        np.subtract(function(x + d), function(x - d)) / (2 * step) for d in step * np.eye(len(x))
+    ]
+    return np.stack(columns, axis=-1)
+
+
+class Rig(ClosedLoop):
+    """A mechanism on a simulated robot, through a running gate if there are limits."""
+
+    def __init__(self, robot, mechanism, limits=None, scene=None, true_robot=None):
+        read = Controller.from_dict if isinstance(mechanism, dict) else Controller.from_file
+        if isinstance(mechanism, str):
+            mechanism = ROOT / f"config/mechanisms/{mechanism}.yaml"
+        self.robot, self.controller = robot, read(robot, mechanism)
+        self.live = LiveController(self.controller)
+        simulation = Simulation((true_robot or robot).model, scene)
+        super().__init__(simulation, self.live.step, limits and Gate(limits, auto_start=True))
+        self.run(0.4)
+
+    def set(self, path, value):
+        self.live.change(self.live.mechanism.read_changes({path: value}))
+
+    def hand(self, name="l_hand"):
+        return self.robot.frame_position(self.q, name, GRIP)
+
+    def trace(self, seconds, measure):
+        values = []
+        self.run(seconds, lambda: values.append(np.array(measure())))
+        return np.array(values)
+
+    def push(self, force, seconds, link="l_hand", offset=GRIP):
+        lever = self.robot.frame_pose(self.q, link)[:3, :3] @ offset
+        self.simulation.push(link, [*force, *np.cross(lever, force)], seconds)
