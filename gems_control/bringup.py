@@ -120,7 +120,7 @@ def plan(setup: Setup, folder: Path) -> Plan:
             "node.speed": setup.speed,
         }
         nodes.append(Process(PACKAGE, "simulator", common | simulator, restarts=True))
-    around, warnings = _views(setup, plant, urdf, clock), []
+    around, warnings = _views(setup, plant, urdf, clock), list[str]()
     if plant in ("ros2_control", "gz_ros2_control"):
         around += _control(setup, plant, urdf, folder, clock, warnings)
     return Plan(namespace, nodes, around, warnings)

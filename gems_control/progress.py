@@ -9,6 +9,7 @@ class Progress:
 
     def __init__(self, what: str, total: float) -> None:
         self._what, self._total, self._terminal = what, max(total, 1), sys.stderr.isatty()
+        self._done = 0.0
         self._period = 0.5 if self._terminal else 15.0
         self._due = time.monotonic() + self._period
 
@@ -18,12 +19,13 @@ class Progress:
     def __exit__(self, *_: object) -> None:
         self._erase()
 
-    def update(self, done: float) -> None:
+    def advance(self, amount: float = 1) -> None:
+        self._done += amount
         if time.monotonic() > self._due:
             self._due = time.monotonic() + self._period
             self._erase()
             print(
-                f"{self._what}: {done / self._total:.0%}",
+                f"{self._what}: {self._done / self._total:.0%}",
                 end="" if self._terminal else "\n",
                 file=sys.stderr,
                 flush=True,

@@ -47,7 +47,9 @@ def parse_urdf(text: str, source: str = "URDF") -> Model:
     for element in robot:
         name = element.get("name", "")
         try:
-            if name in {"link": links, "joint": joints}.get(element.tag, ()):
+            if (element.tag == "link" and name in links) or (
+                element.tag == "joint" and name in joints
+            ):
                 raise InputError("declared twice")
             if element.tag == "link":
                 links[name] = _link(element)
@@ -107,8 +109,9 @@ def _link(element: ET.Element) -> Link:
     mass = _number(inertial, "mass", "value")
     if mass < 0:
         raise InputError(f"negative mass {mass:g} kg")
-    keys = ("ixx", "ixy", "ixz", "iyy", "iyz", "izz")
-    inertia = tuple(_number(inertial, "inertia", key) for key in keys)
+    inertia = tuple(
+        _number(inertial, "inertia", f"i{axes}") for axes in ("xx", "xy", "xz", "yy", "yz", "zz")
+    )
     return Link(element.get("name", ""), mass, _origin(inertial), inertia, tuple(shapes))
 
 

@@ -1,4 +1,5 @@
 # The left hand reaches around a ball, and keeps clear of the trunk and of the other hand.
+# Like any field of forces it can stall, when the ball lies squarely between hand and goal.
 coordinates:
   l_hand: {type: FramePoint, frame: l_hand, offset: [0, 0, -0.06], goal: start}
   left: {type: FramePoint, frame: l_hand, offset: [0, 0, -0.06]}  # the same point, without a goal
@@ -14,10 +15,11 @@ coordinates:
   apart: {type: Difference, coordinates: [left, right]}
   hands: {type: Norm, coordinate: apart, goal: 18 cm}
   clearances: {type: Stack, coordinates: [ball, trunk, side, hands]}
+  to_go: {type: Norm, coordinate: l_hand}  # so that the pull points straight at the goal
   posture: {type: Joints, goal: start}
 components:
   weight: {type: GravityCompensation}
-  pull: {type: TanhSpring, coordinate: l_hand, stiffness: 2000 N/m, max_force: 20 N}
+  pull: {type: TanhSpring, coordinate: to_go, stiffness: 2000 N/m, max_force: 25 N}
   calm: {type: LinearDamper, coordinate: l_hand, damping: 70 N*s/m}
   keep_off: {type: ContactSpring, coordinate: clearances, stiffness: 3000 N/m}
   cushion: {type: ContactDamper, coordinate: clearances, damping: 60 N*s/m}

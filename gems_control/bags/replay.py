@@ -60,7 +60,7 @@ class Replay:
                     self._checks.droop.measure(voltage, -current)
                 continue
             self.count += 1
-            progress(self.count)
+            progress(1)
             try:
                 causes = self._judge(
                     reader.read(data) or time
@@ -91,7 +91,7 @@ class Replay:
             q, v, effort, dt if known and dt <= _LONGEST_STEP else 0.0, latency
         )
         checks.command.tau[:] = effort if known else checks.terms.bias
-        foreseen = checks.foresee(dt or 0.001, latency, limited=False)
+        foreseen = checks.foresee(dt or 0.001, dt, latency, limited=False)
         for name, figures in checks.margins().items():
             self.least_margins[name] = min(self.least_margins.get(name, np.inf), figures["margin"])
         return [fault, observed, foreseen]

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -20,7 +21,12 @@ from gems_description.model import Array
 from gems_description.paths import shipped
 
 GRIP = (0.0, 0.0, -0.06)
-FLAWS = {"position_noise": 1e-4, "velocity_noise": 0.002, "torque_noise": 0.1, "delay": 0.002}
+FLAWS: dict[str, Any] = {
+    "position_noise": 1e-4,
+    "velocity_noise": 0.002,
+    "torque_noise": 0.1,
+    "delay": 0.002,
+}
 """Sensor noise (assumed) and the delay that the gains are designed for."""
 FAR_AWAY = np.array([5.0, 0.0, 0.0])
 _RADIUS = 0.06  # m
@@ -134,7 +140,7 @@ def collide(limits: Limits, trial: Trial, *, checks: bool, obstacle: bool = True
         region.stiffness,
         math.inf if trial.clamped else region.mass,
     )
-    simulation = Simulation(robot.model, Scene((body,), mass_error=0.05, seed=trial.seed, **FLAWS))  # type: ignore[arg-type]
+    simulation = Simulation(robot.model, Scene((body,), mass_error=0.05, seed=trial.seed, **FLAWS))
     plant, driver = simulation.plant, _driver(robot, trial)
     assert isinstance(plant, MujocoPlant)
     simulation.place(trial.pose)

@@ -24,7 +24,7 @@ def reaching(
     """A flawed GEMs that runs the reach mechanism through the gate."""
     robot = limits.robot
     live = LiveController(Controller.from_file(robot, shipped("config/mechanisms/reach.yaml")))
-    simulation = Simulation(robot.model, Scene(mass_error=mass_error, seed=seed, **FLAWS | scene))  # type: ignore[arg-type]
+    simulation = Simulation(robot.model, Scene(mass_error=mass_error, seed=seed, **FLAWS | scene))
     loop = ClosedLoop(simulation, live.step, Gate(limits))
     start_gate(loop)
     return loop, live
@@ -92,11 +92,12 @@ def free_motion(
                 + swing * random.uniform(-1, 1, robot.nv)
             },
         )
-        passed += loop.run(
+        took = loop.run(
             random.uniform(0.4, 2.0),
             lambda: felt.__setitem__(0, max(felt[0], gate.checks.tripwire.force)),
         )
-        progress(passed)
+        passed += took
+        progress(took)
         if not gate.running:
             stops.append(gate.cause)
             live.restart()

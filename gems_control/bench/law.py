@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -47,12 +48,14 @@ def run() -> bool:
     robot = Robot.from_urdf_text(generate_urdf())
     ours = Controller.from_file(robot, shipped("config/mechanisms/whole_body.yaml"))
     tenfold = Controller.from_dict(robot, _multiplied(nest(ours.parameters()), 10))
-    states = list(np.random.default_rng(0).uniform(-0.6, 0.6, (_STATES, 2, robot.nv)))
+    states = [
+        (q, v) for q, v in np.random.default_rng(0).uniform(-0.6, 0.6, (_STATES, 2, robot.nv))
+    ]
     prepared = peer_step(ours)
     calls: list[list[Callable[[], Array]]] = [
-        [lambda q=q, v=v, law=law: law.step(q, v, 0.001) for q, v in states]  # type: ignore[misc]
-        for law in (ours, tenfold)
-    ] + [[prepared(q, v) for q, v in states]]
+        [partial(law.step, q, v, 0.001) for q, v in states] for law in (ours, tenfold)
+    ]
+    calls.append([prepared(q, v) for q, v in states])
     difference = max(abs(a() - b()).max() for a, b in zip(calls[0], calls[2], strict=True))
     times = np.zeros((_ROUNDS, 3))
     for row in times:  # Interleaved, so that all three meet the same machine.

@@ -8,7 +8,7 @@ from gems_control.bench import collisions, faults
 from gems_control.dynamics import Robot
 from gems_control.progress import Progress
 from gems_control.safety import Limits
-from gems_control.safety.regions import REGIONS
+from gems_control.safety.regions import REGIONS, Region
 from gems_control.scorecard import Scorecard
 from gems_description.generate import generate_urdf
 from gems_description.paths import shipped
@@ -17,7 +17,8 @@ _ROBOTS = 10  # differently flawed ones, for each of the other figures
 
 
 def _collisions(card: Scorecard, limits: Limits, seed: int, count: int) -> None:
-    random, runs, drawn = np.random.default_rng(seed), [], 0
+    random, drawn = np.random.default_rng(seed), 0
+    runs: list[tuple[Region, collisions.Outcome, collisions.Outcome]] = []
     with Progress("collisions", count) as progress:
         while len(runs) < count:
             trial = collisions.draw_trial(limits.robot, random, drawn)
@@ -31,7 +32,7 @@ def _collisions(card: Scorecard, limits: Limits, seed: int, count: int) -> None:
                         collisions.collide(limits, trial, checks=False),
                     )
                 )
-                progress.update(len(runs))
+                progress.advance()
     error = max(map(collisions.obstacle_error, REGIONS))
     card.check("obstacles against v sqrt(k m)", f"within {error:.1%}", "5 %", error < 0.05)
     for label, limit, force in (
@@ -83,10 +84,7 @@ def run(seed: int, count: int, minutes: float) -> bool:
     )
     each = 60 * minutes / _ROBOTS
     with Progress("free motion", 60 * minutes) as progress:
-        moved = [
-            faults.free_motion(limits, s, each, lambda t, i=i: progress.update(i * each + t))
-            for i, s in enumerate(seeds)
-        ]  # type: ignore[misc]
+        moved = [faults.free_motion(limits, s, each, progress.advance) for s in seeds]
     stops = [cause for causes, _ in moved for cause in causes]
     card.check(
         f"false stops in {minutes:g} min, 10 % mass error",

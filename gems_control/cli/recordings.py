@@ -62,7 +62,7 @@ def _replay(options: argparse.Namespace) -> int:
         )
         replay, found = Replay(limits), 0
         with Progress("replaying", bag.count(writer.STATES)) as progress:
-            for time, cause in replay.run(bag, progress.update):
+            for time, cause in replay.run(bag, progress.advance):
                 progress.say(f"{time:8.3f} s  {cause}")
                 found += 1
     print(f"{replay.count} states, {found} cause(s) for a stop.")

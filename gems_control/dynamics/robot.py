@@ -246,4 +246,6 @@ class Robot:
     ) -> Array:
         """The acceleration that `tau` gives: the inverse of `inverse_dynamics`."""
         bias = self.inverse_dynamics(q, v, np.zeros(self.nv), friction=friction, external=external)
-        return np.linalg.solve(self.mass_matrix(q), checked("tau", tau, self.nv) - bias)
+        return np.asarray(
+            np.linalg.solve(self.mass_matrix(q), checked("tau", tau, self.nv) - bias), float
+        )

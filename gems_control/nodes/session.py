@@ -8,6 +8,7 @@ import tempfile
 import uuid
 from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import Any
 
 from gems_control.bringup import Setup
 from gems_control.nodes.client import Client
@@ -30,13 +31,13 @@ def private_session(
         tempfile.TemporaryDirectory(prefix="gems-") as folder,
         (Path(folder) / "output").open("w") as output,
     ):
-        private = {
+        private: dict[str, Any] = {
             "namespace": setup.namespace or f"gems_{uuid.uuid4().hex[:8]}",
             "black_box": setup.black_box or folder,
         }
         system = System(
             dataclasses.replace(setup, **private), output, {"ROS_DOMAIN_ID": str(domain)}
-        )  # type: ignore[arg-type]
+        )
         if adjust:
             adjust(system)
         try:

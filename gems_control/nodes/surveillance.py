@@ -55,14 +55,17 @@ class Rivals:
     def __init__(self, node: LoopNode) -> None:
         self._node = node
         self._silent: set[bytes] = set()
-        self._last_number = 0
+        self._last_number, self._replaced = 0, False
         self._reversals: deque[float] = deque(maxlen=3)
 
     def note_request(self, metadata: Any) -> None:
         """In the loop. One publisher numbers its messages upward; two interleave."""
         number = metadata.get("publication_sequence_number") or self._last_number + 1
         if number <= self._last_number:
+            self._replaced = True
             self._reversals.append(time.monotonic())
+        elif self._silent and not self._replaced:
+            self._silent = set()  # The same one again, so it was only late.
         self._last_number = number
 
     def fault(self, controller_alive: bool) -> str | None:
@@ -70,14 +73,14 @@ class Rivals:
         if node.count_publishers(node.resolve_topic_name(topics.COMMANDS)) > 1:
             return f"a second publisher on {topics.COMMANDS}"
         topic = node.resolve_topic_name(topics.REQUESTS)
-        if node.count_publishers(topic) > 1 or not controller_alive:
+        if not controller_alive and (self._replaced or not self._silent):
             # A killed publisher stays in the graph for 20 s, and must not bar its successor.
-            present = {
-                bytes(info.endpoint_gid) for info in node.get_publishers_info_by_topic(topic)
-            }
-            self._silent = self._silent & present if controller_alive else present
-            if len(present - self._silent) > 1:
-                return f"a second publisher on {topics.REQUESTS}"
+            self._silent, self._replaced = self._publishers(topic), False
+        elif node.count_publishers(topic) > 1 and len(self._publishers(topic) - self._silent) > 1:
+            return f"a second publisher on {topics.REQUESTS}"
         if len(self._reversals) == 3 and time.monotonic() - self._reversals[0] < 1.0:
             return f"a second publisher on {topics.REQUESTS}"
         return None
+
+    def _publishers(self, topic: str) -> set[bytes]:
+        return {bytes(info.endpoint_gid) for info in self._node.get_publishers_info_by_topic(topic)}

@@ -136,7 +136,7 @@ def _droop(result: Budget, limits: Limits, robot: Robot, weights: Array) -> None
         bus.base_load + peak @ (speed + copper * peak),
     )
     voltages = [
-        bus_state(bus, limits["droop.voltage"], power, 0.0, 0.001)[0]
+        bus_state(bus, limits["droop.voltage"], float(power), 0.0, 0.001)[0]
         for power in (holding, everything)
     ]
     lowest = floor + limits["droop.margin"]

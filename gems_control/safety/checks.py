@@ -120,11 +120,11 @@ class Checks:
             acting = acting or self.joints.limiting
         return acting
 
-    def foresee(self, dt: float, latency: float, *, limited: bool) -> str | None:
-        """The cause for a stop that the final command gives."""
+    def foresee(self, dt: float, elapsed: float, latency: float, *, limited: bool) -> str | None:
+        """The cause for a stop that the final command gives. `elapsed` is 0 for a state's second one."""
         if not limited:
             self._predict()
-        contact = self.contact.check(self.tripwire.force, latency, dt)
+        contact = self.contact.check(self.tripwire.force, latency, elapsed)
         return (self.droop and self.droop.check(dt)) or contact
 
     def values(self) -> tuple[float, ...]:

@@ -140,7 +140,9 @@ class DroopCheck:
         self._state[_OPEN_CIRCUIT] = voltage + formulas.voltage_droop(drawn, self._bus.resistance)
 
     def next_state(self) -> None:
-        self._state[_PREVIOUS_CURRENT] = self._state[_CURRENT]
+        self._state[_PREVIOUS_CURRENT] = (
+            self._state[_CURRENT] if math.isfinite(self.voltage) else 0.0
+        )
 
     def limiting(self) -> str:
         return f"droop: scaling motion back to keep the bus above {self.floor:.1f} V"
@@ -150,6 +152,6 @@ class DroopCheck:
         self.voltage = self._foresee(dt)
         if self.measured < self.floor:
             return f"droop: the battery reads {self.measured:.1f} V, under the {self.floor:.1f} V {self._reason}"
-        if self.voltage < self.floor:
+        if not self.voltage >= self.floor:
             return f"droop: the bus would fall to {self.voltage:.1f} V, under the {self.floor:.1f} V {self._reason}"
         return None

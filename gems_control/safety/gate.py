@@ -18,6 +18,7 @@ _NOMINAL_PERIOD = 0.001  # s
 _LONGEST_STEP = 0.02  # s. After a longer gap, the torque during it is unknown.
 _CALM_BEFORE_START = 0.1  # s
 _LIMITED_FOR = 0.1  # s, so that the state does not flicker
+_DESCRIBED_FOR = 0.5  # s, likewise
 _AT_REST = 0.05  # rad/s
 
 
@@ -34,7 +35,7 @@ class Gate:
         self.auto_start = auto_start
         self.dt = _NOMINAL_PERIOD
         self._faults: dict[str, str] = {"state": "joint state: none has arrived"}
-        self._measured_latency = self._calm_for = self._limited_for = 0.0
+        self._measured_latency = self._calm_for = self._limited_for = self._since_described = 0.0
         self._resumed = 0.0  # From 0, the hold alone, to 1, the request alone.
         self._uncounted = 0.0  # Time since the last command, which timers have yet to count.
         self._read(limits)
@@ -158,11 +159,12 @@ class Gate:
         if not checks.command_is_finite():
             self.stop("the gate computed a non-finite torque")
             checks.command.tau[:] = checks.command.previous
-        self.report("foreseen", checks.foresee(elapsed, self.latency, limited=limited))
+        self.report("foreseen", checks.foresee(self.dt, elapsed, self.latency, limited=limited))
         if acting and self.running:
             self._limited_for = _LIMITED_FOR
-            if self.mode == RUNNING:
-                self.mode, self.cause = LIMITED, acting()
+            self._since_described += elapsed
+            if self.mode == RUNNING or self._since_described > _DESCRIBED_FOR:
+                self.mode, self.cause, self._since_described = LIMITED, acting(), 0.0
         elif self.mode == LIMITED:
             self._limited_for -= elapsed
             if self._limited_for <= 0:

@@ -225,7 +225,7 @@ class Program:
         return self._jacobian
 
     def _lay_out(self, mechanism: Mechanism) -> Tables:
-        coordinates, components, inputs = [], [], []
+        coordinates, components, inputs = [], [], list[int]()
         slope_count = force_count = 0
         for part in mechanism.coordinates.values():
             kind: Any = part.type

@@ -17,6 +17,8 @@ import numpy as np
 
 from gems_control.vmc.components.base import Kind
 from gems_control.vmc.controller import Controller
+from gems_control.vmc.coordinates.algebra import Norm
+from gems_control.vmc.coordinates.frames import FrameOrientation
 from gems_control.vmc.mechanism import Mechanism, Part, Setting, kind_of
 from gems_control.vmc.parameters import Value
 from gems_description.errors import InputError
@@ -153,8 +155,8 @@ class Stability:
         turns = [
             p
             for p in self._mechanism.coordinates.values()
-            if "goal" in p.settings and not p.type.subtracts_goal
-        ]  # type: ignore[attr-defined]
+            if "goal" in p.settings and p.type is FrameOrientation
+        ]
         for q in self._poses:
             probe.load_state(q, np.zeros(probe.robot.nv))
             probe.activate(anchored=turns)
@@ -180,7 +182,12 @@ class Stability:
             gains[2] = kind.matrix(next(iter(values.values())))
         size = part.signal.axes.size
         square = [g if np.shape(g) == (size, size) else np.eye(size) * g for g in gains]
-        jacobian = self._jacobians[:, list(part.signal.rows)]
+        rows = part.signal.rows
+        if part.sources and part.sources[0].type is Norm:
+            # A length can turn to any direction, and at zero it has none.
+            rows = part.sources[0].inputs
+            square = [np.eye(len(rows)) * gain for gain in square]
+        jacobian = self._jacobians[:, list(rows)]
         return enabled * (jacobian.transpose(0, 2, 1) @ np.array(square)[:, None] @ jacobian)
 
     def _holds(self, total: Array) -> bool:

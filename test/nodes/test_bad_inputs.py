@@ -168,15 +168,16 @@ def test_a_paused_clock_is_no_fault(plant):
 
 @pytest.mark.parametrize("fault", ["stale", "frozen"])
 def test_states_that_stop_or_freeze_withhold_the_heartbeat(plant, fault):
-    plant.until("a heartbeat", lambda n=len(plant.beats): len(plant.beats) > n + 2)
+    plant.beats.clear()
+    plant.until("a heartbeat", lambda: len(plant.beats) > 2)
     stamp = plant.state().header.stamp
     how = {
         "send": fault == "frozen",
         "spoil": lambda message: setattr(message.header, "stamp", stamp),
     }
     assert fault in plant.until_stopped(**how)
-    beats = len(plant.beats)
-    plant.until("the hold", lambda n=len(plant.commands): len(plant.commands) > n + 30, **how)
+    beats, commands = len(plant.beats), len(plant.commands)
+    plant.until("the hold", lambda: len(plant.commands) > commands + 30, **how)
     assert len(plant.beats) == beats
     assert abs(plant.commanded()[-1] - plant.weight).max() < 1e-9
 

@@ -18,6 +18,15 @@ def test_the_first_command_carries_the_full_weight_and_nothing_of_the_request(ge
     assert gate.state == "waiting"
 
 
+def test_a_late_request_may_give_a_state_a_second_command(gems, limits):
+    rig = Rig(gems, "reach", limits)
+    first = rig.gate.command().copy()
+    rig.gate.request(rig.gate.states.stamp, first + 100)
+    steps = [rig.gate.command() - rig.gate.checks.command.previous for _ in range(3)]
+    assert (np.abs(steps) <= 0.001 * limits.per_joint("joints.torque_rate") + 1e-9).all()
+    assert np.isfinite(rig.gate.checks.values()).all()
+
+
 def test_a_dead_controller_is_noticed_within_twenty_milliseconds(limits):
     assert 0.005 < faults.dead_controller_time(limits, 0) <= 0.020
 

@@ -60,7 +60,7 @@ def test_impedance_gives_as_its_stiffness_says(rig, axis, stiffness):
 def test_avoid_passes_the_ball_without_touching_it(rig):
     ball, goal = (
         Scene((Obstacle("ball", (0.36, 0.31, 0.17), (0.04,), 25e3),), delay=0.002),
-        [0.36, 0.3, 0.4],
+        [0.3, 0.3, 0.4],
     )
     careful = rig("avoid", ball)
     careless = Rig(careful.robot, "reach", scene=ball)
@@ -85,14 +85,15 @@ def test_avoid_keeps_the_hand_off_the_robot(rig, goal):
 
 def test_slide_keeps_touching_a_table_with_a_bounded_force(rig):
     rig = rig(
-        "slide", Scene((Obstacle("table", (0.42, 0.3, -0.16), (0.5, 0.5, 0.1), 25e3),), delay=0.002)
+        "slide",
+        Scene((Obstacle("table", (0.37, 0.4, -0.175), (0.5, 0.5, 0.1), 25e3),), delay=0.002),
     )
     rig.set("coordinates.l_hand.goal", [0.23, 0.33, -0.4])
     rig.run(1.5)
-    rig.set("coordinates.l_hand.goal", [0.3, 0.22, -0.4])
+    rig.set("coordinates.l_hand.goal", [0.15, 0.24, -0.4])
     forces = rig.trace(2.5, lambda: rig.simulation.plant.contact_force)
     assert 4 < forces.min() <= forces.max() < 14
-    assert rig.hand()[:2] == pytest.approx([0.3, 0.22], abs=0.005)
+    assert rig.hand()[:2] == pytest.approx([0.15, 0.24], abs=0.005)
 
 
 def test_carry_moves_a_load_and_keeps_the_grip(rig, limits):

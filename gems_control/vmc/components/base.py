@@ -1,7 +1,7 @@
 """The base of all components. A subclass with a `law` can be named in a mechanism file."""
 
 import enum
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any, ClassVar
 
 import numba
@@ -39,7 +39,7 @@ class Component(Element):
 
     keys = ("coordinate",)
     kind: ClassVar[Kind]
-    law: ClassVar[Callable[[Array, Array, Array, Array], float]]
+    law: ClassVar[Any]
     attracts: ClassVar[bool] = False
     """It pulls toward zero, so its goal is a place to go rather than one to avoid."""
     carries_weight: ClassVar[bool] = False

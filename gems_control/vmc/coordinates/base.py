@@ -1,6 +1,6 @@
 """The base of all coordinates. A subclass with `connect` can be named in a mechanism file."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, Protocol
 
@@ -64,7 +64,7 @@ class Coordinate(Element):
     the parameters end to end. A coordinate without a function hands its inputs on unchanged.
     """
 
-    function: ClassVar[Callable[[Array, Array, Array, Array], float] | None] = None
+    function: ClassVar[Any]
     keeps_zero: ClassVar[bool] = False
     """It is zero where its inputs are, so a spring on it pulls toward their goals."""
     subtracts_goal: ClassVar[bool] = True
@@ -80,7 +80,7 @@ class Coordinate(Element):
 
     @classmethod
     def compiled(cls) -> Any:
-        return piece(cls.function, _SIGNATURE) if cls.function else None
+        return piece(cls.function, _SIGNATURE) if hasattr(cls, "function") else None
 
 
 def position(name: str, description: str, default: Any = None) -> Parameter:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from typing import ClassVar
 
 from gems_control.compiled import helper
 from gems_control.dynamics.small_matrices import Triple, combine, dot, triple
@@ -13,7 +14,7 @@ from gems_control.vmc.coordinates.base import (
     direction,
     position,
 )
-from gems_control.vmc.parameters import Axes, Form, gain
+from gems_control.vmc.parameters import Axes, Form, Parameter, gain
 from gems_description.document import Section
 from gems_description.model import Array
 
@@ -32,7 +33,7 @@ class SphereDistance(Coordinate):
     """Signed distance from a point to a sphere."""
 
     keys = ("coordinate",)
-    parameters = (position("center", "Centre"), _RADIUS)
+    parameters: ClassVar[tuple[Parameter, ...]] = (position("center", "Centre"), _RADIUS)
 
     @classmethod
     def connect(cls, entry: Section, wiring: Wiring) -> Connection:
