@@ -32,11 +32,6 @@ def die_with_parent(hard: bool = False) -> Callable[[], None]:
     return lambda: prctl(_PR_SET_PDEATHSIG, int(signal.SIGKILL if hard else signal.SIGTERM))
 
 
-def keep_discovery_local() -> None:
-    """A simulated robot must not meet a real one, unless the user has chosen a range."""
-    os.environ.setdefault("ROS_AUTOMATIC_DISCOVERY_RANGE", "LOCALHOST")
-
-
 def node_command(module: str, namespace: str, parameters: Mapping[str, Any]) -> list[str]:
     command = [sys.executable, "-m", module, "--ros-args", "-r", f"__ns:={namespace}"]
     for name, value in parameters.items():

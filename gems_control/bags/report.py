@@ -82,5 +82,6 @@ def report(bag: Bag, plot: Path) -> list[str]:
     return [
         f"{len(times)} states over {times[-1] - times[0]:.2f} s",
         *(f"{time - zero:8.3f} s  {state}" for time, state in events),
-        f"Largest felt force {checks['force'].max():.1f} N; largest predicted impact {checks['predicted_peak'].max():.0f} N.",
+        f"Largest felt force {checks['force'].max():.1f} N; "
+        f"largest predicted impact {checks['predicted_peak'].max():.0f} N.",
     ]

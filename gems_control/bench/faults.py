@@ -1,6 +1,7 @@
 """Seeded trials of the hold, the tripwire, the watchdog and the droop check."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
@@ -24,7 +25,8 @@ def reaching(
     """A flawed GEMs that runs the reach mechanism through the gate."""
     robot = limits.robot
     live = LiveController(Controller.from_file(robot, shipped("config/mechanisms/reach.yaml")))
-    simulation = Simulation(robot.model, Scene(mass_error=mass_error, seed=seed, **FLAWS | scene))
+    flaws: dict[str, Any] = FLAWS | scene
+    simulation = Simulation(robot.model, Scene(mass_error=mass_error, seed=seed, **flaws))
     loop = ClosedLoop(simulation, live.step, Gate(limits))
     start_gate(loop)
     return loop, live

@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import os
 import time
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -44,11 +45,19 @@ def _megabytes(system: System, name: str) -> float:
     return int(status.partition("VmRSS:")[2].split()[0]) / 1024
 
 
+def _place(system: System) -> None:
+    """Give vmc and the gate a processor each. Left alone, a scheduler may pack all onto one."""
+    cpus = sorted(os.sched_getaffinity(0))[::-1]
+    for index, name in enumerate(("vmc", "safety", "simulator")):
+        system.commands[name] += ["-p", f"node.cpus:={cpus[min(index, len(cpus) - 1)]}"]
+
+
 def _use_relays(system: System, priority: int) -> None:
     for name in ("vmc", "safety"):
         parameters = {"gate": name == "safety", "node.priority": priority}
         command = node_command("gems_control.nodes.relay", system.plan.namespace, parameters)
         system.commands[name] = [*command, "-r", f"__node:={name}"]
+    _place(system)
 
 
 def _measure(system: System, client: Client, seconds: float, changes: float) -> _Run:
@@ -93,17 +102,17 @@ def _measure(system: System, client: Client, seconds: float, changes: float) -> 
 def run(seconds: float, changes: float, mechanism: str, markers: bool, priority: int) -> bool:
     setup = Setup(mechanism=mechanism, priority=priority)
     print(
-        f"{seconds:g} s at 1 kHz through vmc and safety, every check on; then as long through a relay",
+        f"{seconds:g} s at 1 kHz through vmc and safety, every check on; then up to 60 s through a relay",
         flush=True,
     )
-    with private_session(setup) as (system, client):
+    with private_session(setup, _place) as (system, client):
         client.wait_for_gate("running", "limited", timeout=FIRST_START)
         if markers:
             Inbox(client.node, MarkerArray, topics.MARKERS)
             Inbox(client.node, DiagnosticArray, topics.DIAGNOSTICS)
         ours = _measure(system, client, seconds, changes)
     with private_session(setup, lambda system: _use_relays(system, priority)) as (system, client):
-        relay = _measure(system, client, seconds, 0.0)
+        relay = _measure(system, client, min(seconds, 60.0), 0.0)
     print(
         f"  {'':<16}{'states':>8}{'median':>11}{'99 %':>11}{'within 1 ms':>14}{'within 2 ms':>14}"
     )

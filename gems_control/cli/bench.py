@@ -13,7 +13,7 @@ def register(commands: Any) -> None:
     command(kinds, "law", "one step of the control law, beside virtualmodelcontrol", _law)
     loop = command(kinds, "loop", "state to command through both nodes, beside a bare relay", _loop)
     loop.add_argument(
-        "--seconds", type=positive("s"), default=60.0, help="of real time, for each (default 60)"
+        "--seconds", type=positive("s"), default=60.0, help="of real time (default 60)"
     )
     loop.add_argument(
         "--changes",

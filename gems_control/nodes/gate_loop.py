@@ -57,9 +57,9 @@ class GateLoop:
         self._beat = node.create_publisher(
             Float64MultiArray, topics.HEARTBEAT, topics.OFFERED
         ).publish
-        self._arrived = -math.inf  # On the steady clock.
+        self._arrived = self._looked = -math.inf  # On the steady clock.
         self._unanswered = self._lost = False
-        self._since_beat, self._battery_silence = 0.0, -math.inf
+        self._silence, self._since_beat, self._battery_silence = 0.0, 0.0, -math.inf
 
     @property
     def states_lost(self) -> bool:
@@ -102,7 +102,7 @@ class GateLoop:
             usable = False
             gate.report("state", f"joint state: {error}")
         if usable:
-            self._arrived, self._unanswered, self._lost = now, True, False
+            self._arrived, self._silence, self._unanswered, self._lost = now, 0.0, True, False
             if missed and gate.requests.stamp != gate.states.stamp:
                 self._answer()  # The controller is late: ride through on its last request.
         elif gate.states.stamp is not None and not self._unanswered:
@@ -135,7 +135,10 @@ class GateLoop:
         gate, timeout = self._gate, self._gate.limits["timing.state_timeout"]
         if gate.states.stamp is None:
             return
-        silence = time.perf_counter() - self._arrived
+        # When the whole machine has stood still, the plant gets its turn before it is blamed.
+        now = time.perf_counter()
+        self._silence += min(now - max(self._looked, self._arrived), 2 * _WAKE)
+        self._looked, silence = now, self._silence
         if silence > timeout and self._simulated:
             # While a simulated clock stands still, no state is overdue.
             silence = (self._node.now() - gate.states.stamp) * 1e-9

@@ -1,6 +1,7 @@
 """A plan as actions of ROS's launch system. The files in launch/ are each one call of `describe`."""
 
 import atexit
+import os
 import shutil
 import tempfile
 from pathlib import Path
@@ -23,6 +24,7 @@ from launch_ros.substitutions import FindPackageShare
 from gems_control.bringup import PACKAGE, Process, plan
 from gems_control.launch_arguments import LAUNCH_ARGUMENTS, setup_from_arguments
 from gems_control.processes import BAD_INPUT
+from gems_control.transport import without_shared_memory
 from gems_description.document import to_flag
 from gems_description.paths import shipped
 
@@ -78,6 +80,9 @@ def _node(process: Process, namespace: str) -> Any:
             return [Shutdown(reason=f"{process.executable} cannot work as configured")]
         return []
 
+    transport = (
+        without_shared_memory(os.environ) if process.executable == "ros2_control_node" else {}
+    )
     # Typed, or launch_ros would read each text as YAML.
     values = {
         name: ParameterValue(value, value_type=type(value))
@@ -91,7 +96,7 @@ def _node(process: Process, namespace: str) -> Any:
         parameters=[*process.parameter_files, *([values] if values else [])],
         arguments=list(process.arguments),
         remappings=list(process.remappings),
-        additional_env={"OPENBLAS_NUM_THREADS": "1"},
+        additional_env={"OPENBLAS_NUM_THREADS": "1", **transport},
         output="screen",
         respawn=process.restarts,
         respawn_delay=0.5,

@@ -25,11 +25,13 @@ from rclpy.impl.implementation_singleton import rclpy_implementation
 from rclpy.node import Node
 from rclpy.serialization import deserialize_message, serialize_message
 from rclpy.signals import SignalHandlerOptions
+from rclpy.utilities import get_rmw_implementation_identifier
 from std_msgs.msg import String
 
 from gems_control.cdr import is_plain
 from gems_control.nodes import topics
 from gems_control.processes import BAD_INPUT
+from gems_control.transport import without_shared_memory
 from gems_description.document import to_flag
 from gems_description.errors import GemsError, InputError
 from gems_description.quantities import to_si
@@ -269,6 +271,8 @@ def run(name: str, make: Callable[[], LoopNode]) -> int:
     signal.signal(signal.SIGTERM, close)
     code = 0
     try:
+        if "fastrtps" in get_rmw_implementation_identifier():
+            os.environ.update(without_shared_memory(os.environ))
         rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
         node = make()
         node.run()

@@ -145,9 +145,11 @@ def _droop(result: Budget, limits: Limits, robot: Robot, weights: Array) -> None
         f"{voltages[1]:.1f} V" if voltages[1] > limits["droop.voltage"] / 2 + 1e-6 else "a collapse"
     )
     result.lines += [
-        f"Bus: holding the weight takes up to {holding:.0f} W and leaves {voltages[0]:.1f} V; the floor is {floor:.1f} V.",
+        f"Bus: holding the weight takes up to {holding:.0f} W and leaves {voltages[0]:.1f} V; "
+        f"the floor is {floor:.1f} V.",
         f"Every joint at full torque and speed would take {everything / 1e3:.1f} kW and leave {worst}.",
-        f"Motion is scaled back from {max(available, 0) / 1e3:.1f} kW, at {lowest:.1f} V, where logic is {delay_stretch(limits, lowest):.1%} slower.",
+        f"Motion is scaled back from {max(available, 0) / 1e3:.1f} kW, at {lowest:.1f} V, "
+        f"where logic is {delay_stretch(limits, lowest):.1%} slower.",
     ]
     if voltages[0] < lowest:
         result.problems.append(

@@ -80,7 +80,8 @@ class Stability:
         k, d = _CORNERS**2 * np.cos(_CORNERS), _CORNERS * np.sin(_CORNERS)
         # Each side is a K T^2 + b D T <= c M.
         self._sides = np.diff(d), -np.diff(k), np.diff(d) * k[:-1] - np.diff(k) * d[:-1]
-        self.conditions = f"{mechanism.option('loop.rate'):g} Hz and {1e3 * mechanism.option('loop.delay'):g} ms of delay"
+        rate, delay = mechanism.option("loop.rate"), mechanism.option("loop.delay")
+        self.conditions = f"{rate:g} Hz and {1e3 * delay:g} ms of delay"
         self._jacobians = self._measure({})
         self._shares: dict[str, tuple[Any, Array]] = {}
 

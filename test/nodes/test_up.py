@@ -141,3 +141,16 @@ def test_the_demo_tells_its_story(tmp_path):
     assert result.returncode == 0, result.stdout + result.stderr
     assert "tripwire" in result.stdout
     assert (tmp_path / "plot.png").stat().st_size > 10_000
+
+
+def test_the_loops_nodes_use_no_shared_memory_and_listen_on_loopback_only(start):
+    # Fast DDS can block every publisher for 333 ms while it checks a newcomer's shared-memory port.
+    robot = start()
+    for name in ("vmc", "safety", "simulator"):
+        process = Path(f"/proc/{robot.system.process(name).pid}")
+        assert "/dev/shm/fast" not in (process / "maps").read_text()
+        sockets = {str(link.readlink()) for link in (process / "fd").iterdir()}
+        rows = [line.split() for line in (process / "net/udp").read_text().splitlines()[1:]]
+        assert {row[1].partition(":")[0] for row in rows if f"socket:[{row[9]}]" in sockets} == {
+            "0100007F"
+        }
