@@ -1,0 +1,98 @@
+"""The manual against the code, and the code against its architecture."""
+
+import ast
+import re
+import runpy
+import xml.etree.ElementTree as ET
+
+import pytest
+from support import ROOT
+
+from gems_control import Controller
+from gems_control.cli.main import main, parser
+from gems_control.simulation.scene import load_scene
+from gems_control.vmc.stability import Stability
+
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), *ROOT.glob("examples/*/README.md")]
+SOURCES = sorted(path for package in ("gems_control", "gems_description") for path in (ROOT / package).rglob("*.py"))
+LAYERS = [{"actuation"}, {"dynamics"}, {"vmc"}, {"safety"}, {"simulation", "bags"}, {"nodes"}, {"demos", "bench"}, {"cli"}]
+ROS = re.compile(r"rclpy|launch|launch_ros|\w+_(msgs|srvs|interfaces)")
+
+
+def blocks(page, language):
+    return re.findall(rf"(?s)```{language}\n(.*?)```", page.read_text())
+
+
+def imports(path):
+    for node in ast.walk(ast.parse(path.read_text())):
+        if isinstance(node, ast.Import):
+            yield from (alias.name.split(".") for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            yield from ([*node.module.split("."), alias.name] for alias in node.names)
+
+
+def test_imports_point_one_way_and_only_nodes_and_their_clients_know_ros():
+    level = {name: index for index, layer in enumerate(LAYERS) for name in layer}
+    for path in SOURCES:
+        package, part = path.relative_to(ROOT).parts[:2]
+        for top, *rest in imports(path):
+            assert not (package == "gems_description" and top == "gems_control"), path
+            if top == "gems_control" and rest[0] in level and part in level:
+                assert level[rest[0]] <= level[part], path
+            if ROS.fullmatch(top):
+                assert level.get(part, 0) >= level["nodes"] or part == "publisher.py", path
+
+
+def test_no_control_code_names_a_joint_of_gems(gems):
+    names = {re.sub("^[lr]_", "", name) for name in gems.joint_names}
+    for path in SOURCES:
+        if path.relative_to(ROOT).parts[1] in ("dynamics", "vmc", "safety", "nodes", "simulation"):
+            assert not names & set(re.findall(r"(?:[lr]_)?([a-z_]+)", path.read_text())), path
+
+
+def test_package_xml_lists_every_ros_package_that_is_imported():
+    listed = {element.text for element in ET.parse(ROOT / "package.xml").iter("exec_depend")}
+    assert {top for path in SOURCES for top, *_ in imports(path) if ROS.fullmatch(top)} <= listed
+
+
+def test_the_reference_is_up_to_date():
+    script = runpy.run_path(str(ROOT / "docs/update_reference.py"))
+    assert script["updated"]() == script["PAGE"].read_text(), "run python docs/update_reference.py"
+
+
+def test_the_reference_names_every_topic():
+    names = re.findall(r'^[A-Z_]+ = "(.*)"', (ROOT / "gems_control/nodes/topics.py").read_text(), re.MULTILINE)
+    assert [name for name in names if f"`{name}" not in (ROOT / "docs/reference.md").read_text()] == []
+    assert len(names) > 10
+
+
+def test_the_manuals_python_runs(urdf, tmp_path, monkeypatch):
+    (tmp_path / "gems.urdf").write_text(urdf)
+    (tmp_path / "config").symlink_to(ROOT / "config")
+    monkeypatch.chdir(tmp_path)
+    results = []
+    for code in (code for page in PAGES for code in blocks(page, "python")):
+        exec(code, names := {})
+        results += [names["tau"].any()] if "tau" in names else []
+    assert results == [True, True]
+
+
+def test_the_manuals_files_load(gems, write):
+    (first,), options = blocks(ROOT / "docs/mechanisms.md", "yaml"), blocks(ROOT / "docs/tuning.md", "yaml")
+    mechanism = Controller.from_file(gems, write(first + "".join(options))).mechanism
+    Stability(mechanism).check()
+    assert mechanism.option("tank.capacity") == 20
+    assert len(load_scene(write(*blocks(ROOT / "docs/reference.md", "yaml"))).obstacles) == 2
+
+
+def test_the_manuals_links_lead_somewhere():
+    for page in PAGES:
+        for target in re.findall(r"\]\((?!http)([^)#]+)", page.read_text()):
+            assert (page.parent / target).exists(), f"{page.name}: {target}"
+
+
+@pytest.mark.parametrize("name", parser()._subparsers._group_actions[0].choices)
+def test_a_mistaken_flag_gets_one_line(name, capsys):
+    with pytest.raises(SystemExit) as ended:
+        main([name, "--no-such-flag"])
+    assert (ended.value.code, len(capsys.readouterr().err.splitlines())) == (2, 1)
