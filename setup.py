@@ -34,7 +34,14 @@ setup(
         *shared("examples"),
         *shared("launch"),
     ],
-    install_requires=["numba>=0.58", "numpy>=1.26", "pin>=3.4", "pint>=0.23", "pyyaml>=6"],
+    install_requires=[
+        "numba>=0.58",
+        "numpy>=1.26",
+        "pin>=3.4",
+        "pint>=0.23",
+        "pyyaml>=6",
+        "scipy>=1.11",
+    ],
     extras_require={
         # Third-party builds of ROS, for machines without it. Never install them beside a real one.
         "standalone": [

@@ -49,6 +49,10 @@ droop:
 heating:
   time_constant: 60 s
 
+fall:                       # when standing
+  overshoot: 10 cm
+  max_lean: 15 deg
+
 timing:
   state_timeout: 50 ms
   request_timeout: 15 ms

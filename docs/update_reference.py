@@ -15,12 +15,19 @@ from gems_control.vmc.mechanism import OPTIONS
 from gems_control.vmc.parameters import Axes
 
 PAGE = Path(__file__).with_name("reference.md")
-FILES = {"mujoco": "sim", "gz_ros2_control": "gazebo", "ros2_control": "hardware", "display": "display"}
+FILES = {
+    "mujoco": "sim",
+    "gz_ros2_control": "gazebo",
+    "ros2_control": "hardware",
+    "display": "display",
+}
 
 
 def table(header, rows):
     lines = [header, ["---"] * len(header), *rows]
-    return "".join("| " + " | ".join(cell.replace("|", "\\|") for cell in line) + " |\n" for line in lines)
+    return "".join(
+        "| " + " | ".join(cell.replace("|", "\\|") for cell in line) + " |\n" for line in lines
+    )
 
 
 def summary(thing):
@@ -31,13 +38,23 @@ def default(parameter):
     value, unit = parameter.default, parameter.unit_on(Axes(1, "m"))
     if value is None:
         return unit
-    text = "none" if value == math.inf else f"{value:.4g}" if isinstance(value, float) else str(value).lower()
+    text = (
+        "none"
+        if value == math.inf
+        else f"{value:.4g}"
+        if isinstance(value, float)
+        else str(value).lower()
+    )
     return f"{unit} [{text}]".strip()
 
 
 def arguments(kind, skip=()):
     details = {parameter.name: default(parameter) for parameter in kind.parameters}
-    return ", ".join(f"`{name}` {details.get(name, '')}".strip() for name in kind.argument_names() if name not in skip)
+    return ", ".join(
+        f"`{name}` {details.get(name, '')}".strip()
+        for name in kind.argument_names()
+        if name not in skip
+    )
 
 
 def tables():
@@ -47,29 +64,59 @@ def tables():
     return {
         "components": table(
             ["Type", "Kind", "Parameters", "Law"],
-            [[f"`{n}`", k.kind.name.lower(), arguments(k, ["coordinate"]), summary(k)] for n, k in components.items()],
+            [
+                [f"`{n}`", k.kind.name.lower(), arguments(k, ["coordinate"]), summary(k)]
+                for n, k in components.items()
+            ],
         ),
-        "coordinates": table(["Type", "Keys", "Value"], [[f"`{n}`", arguments(k), summary(k)] for n, k in COORDINATE_TYPES.items()]),
-        "options": table(["Key", "Unit", "Meaning"], [[f"`{s}.{p.name}`", default(p), p.description] for s, ps in OPTIONS.items() for p in ps]),
+        "coordinates": table(
+            ["Type", "Keys", "Value"],
+            [[f"`{n}`", arguments(k), summary(k)] for n, k in COORDINATE_TYPES.items()],
+        ),
+        "options": table(
+            ["Key", "Unit", "Meaning"],
+            [
+                [f"`{s}.{p.name}`", default(p), p.description]
+                for s, ps in OPTIONS.items()
+                for p in ps
+            ],
+        ),
         "limits": table(
             ["Key", "Unit", "Live", "Meaning"],
             [
-                [f"`{path}`", default(x.parameter), "safer" if path == "contact.region" else ways[x.tighter], ": ".join(filter(None, [x.parameter.description, ", ".join(x.choices)]))]
+                [
+                    f"`{path}`",
+                    default(x.parameter),
+                    "safer" if path == "contact.region" else ways[x.tighter],
+                    ": ".join(filter(None, [x.parameter.description, ", ".join(x.choices)])),
+                ]
                 for path, x in LIMITS.items()
             ],
         ),
-        "commands": table(["Command", "Does"], [[f"`gems {c.dest}`", c.help] for c in commands._choices_actions]),
+        "commands": table(
+            ["Command", "Does"], [[f"`gems {c.dest}`", c.help] for c in commands._choices_actions]
+        ),
         "launch": table(
             ["Argument", "Default", "Launch files", "Meaning"],
-            [[f"`{name}`", value, ", ".join(FILES[p] for p in plants), text] for name, value, plants, text in LAUNCH_ARGUMENTS],
+            [
+                [f"`{name}`", value, ", ".join(FILES[p] for p in plants), text]
+                for name, value, plants, text in LAUNCH_ARGUMENTS
+            ],
         ),
-        "actuation": table(["Function", "Gives"], [[f"`{n}`", summary(getattr(actuation, n))] for n in actuation.__all__]),
+        "actuation": table(
+            ["Function", "Gives"],
+            [[f"`{n}`", summary(getattr(actuation, n))] for n in actuation.__all__],
+        ),
     }
 
 
 def updated():
     filled = tables()
-    return re.sub(r"(?s)<!-- (\w+) -->\n.*?<!-- end -->", lambda m: f"<!-- {m[1]} -->\n{filled[m[1]]}<!-- end -->", PAGE.read_text())
+    return re.sub(
+        r"(?s)<!-- (\w+) -->\n.*?<!-- end -->",
+        lambda m: f"<!-- {m[1]} -->\n{filled[m[1]]}<!-- end -->",
+        PAGE.read_text(),
+    )
 
 
 if __name__ == "__main__":

@@ -1,7 +1,7 @@
 """Which nodes start, with which parameters: stated once, for the launch files and for `gems up`."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +10,7 @@ import yaml
 from gems_description import gazebo
 from gems_description.document import to_choice
 from gems_description.errors import InputError
+from gems_description.feet import standing_height
 from gems_description.generate import check_effort_interfaces, generate_urdf, load_urdf
 from gems_description.model import Model
 from gems_description.paths import shipped
@@ -25,7 +26,7 @@ from gems_description.urdf_reader import parse_urdf, parse_xml
 PACKAGE = "gems_control"
 PLANTS = ("mujoco", "gazebo", "external", "ros2_control", "gz_ros2_control", "display")
 """The first three need no ROS installation. ``display`` has sliders in place of a plant."""
-MOUNTS = ("gantry",)
+MOUNTS = ("gantry", "floor")
 MODULES = {
     "description": "gems_description.publisher",
     "vmc": "gems_control.nodes.vmc",
@@ -82,13 +83,13 @@ class Plan:
 def plan(setup: Setup, folder: Path) -> Plan:
     """Check a setup, write its generated files into `folder`, and list its processes."""
     plant = to_choice(setup.plant, "plant", PLANTS)
-    to_choice(setup.mount, "mount", MOUNTS)
+    setup = replace(setup, mount=to_choice(setup.mount, "mount", MOUNTS))
     if setup.urdf and setup.body:
         raise InputError("give either a URDF or a body file, not both")
     namespace = checked_namespace(setup.namespace)
     urdf = _description(setup, plant, namespace, folder)
     (folder / "robot.urdf").write_text(urdf)
-    files = {"scene": ""} | default_files(parse_urdf(urdf))
+    files = {"scene": ""} | default_files(parse_urdf(urdf), setup.mount)
     files |= {key: str(find_file(getattr(setup, key), key)) for key in files if getattr(setup, key)}
     own_simulator = plant in ("mujoco", "gazebo")
     if not own_simulator and (setup.lockstep or setup.scene or setup.speed != 1):
@@ -96,7 +97,11 @@ def plan(setup: Setup, folder: Path) -> Plan:
     if not 0 < setup.speed < math.inf:
         raise InputError(f"speed must be above 0, got {setup.speed:g}")
     clock = {"use_sim_time": setup.use_sim_time or setup.lockstep or plant == "gz_ros2_control"}
-    common = clock | {"node.priority": setup.priority, "node.cpus": setup.cpus}
+    common = clock | {
+        "node.priority": setup.priority,
+        "node.cpus": setup.cpus,
+        "node.mount": setup.mount,
+    }
     gate = common | {
         "safety": files["safety"],
         "node.auto_start": own_simulator or plant == "gz_ros2_control",
@@ -126,9 +131,12 @@ def plan(setup: Setup, folder: Path) -> Plan:
     return Plan(namespace, nodes, around, warnings)
 
 
-def default_files(model: Model) -> dict[str, str]:
+def default_files(model: Model, mount: str = "gantry") -> dict[str, str]:
     """The shipped mechanism and safety file. GEMs' own name its links, which another robot lacks."""
-    names = {"mechanism": "mechanisms/reach.yaml", "safety": "safety.yaml"}
+    names = {
+        "mechanism": f"mechanisms/{'stand' if mount == 'floor' else 'reach'}.yaml",
+        "safety": "safety.yaml",
+    }
     if not {"l_hand", "r_hand", "spine_lumbar"} <= model.links.keys():
         names = {"mechanism": "mechanisms/weightless.yaml", "safety": "any_robot_safety.yaml"}
     return {key: str(shipped(f"config/{name}")) for key, name in names.items()}
@@ -175,7 +183,7 @@ def _description(setup: Setup, plant: str, namespace: str, folder: Path) -> str:
         manager = (
             (str(folder / "controllers.yaml"), namespace) if plant == "gz_ros2_control" else None
         )
-        urdf = gazebo.for_gazebo(urdf, manager)
+        urdf = gazebo.for_gazebo(urdf, manager, standing=setup.mount == "floor")
     return urdf
 
 
@@ -198,7 +206,12 @@ def _views(setup: Setup, plant: str, urdf: str, clock: dict[str, Any]) -> list[P
     if plant == "display":
         views.append(Process("joint_state_publisher_gui", "joint_state_publisher_gui"))
     if setup.rviz:
-        arguments = ("-d", str(shipped("config/gems.rviz")), "-f", parse_urdf(urdf).root)
+        arguments = (
+            "-d",
+            str(shipped("config/gems.rviz")),
+            "-f",
+            "odom" if setup.mount == "floor" else parse_urdf(urdf).root,
+        )
         views.append(Process("rviz2", "rviz2", clock, arguments, transforms))
     return views
 
@@ -222,13 +235,14 @@ def _control(
             Process("controller_manager", "ros2_control_node", clock, parameter_files=(path,))
         ]
     else:
+        height = standing_height(model) if setup.mount == "floor" else model.gantry_height
         spawn = (
             "-topic",
             "robot_description",
             "-name",
             setup.namespace.strip("/").replace("/", "_") or model.name,
             "-z",
-            f"{model.gantry_height:g}",
+            f"{height:g}",
         )
         processes = [
             Process("ros_gz_sim", "create", arguments=spawn),

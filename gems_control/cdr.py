@@ -65,6 +65,21 @@ class JointStateWriter:
         return bytes(self._buffer)
 
 
+class DoublesWriter:
+    """A message of a header and then only doubles, such as ``Imu`` or ``WrenchStamped``."""
+
+    def __init__(self, frame: str, size: int) -> None:
+        builder = _Builder()
+        builder.count(0, 0)
+        builder.text(frame.encode())
+        self._buffer = builder.buffer + bytes(_padding(len(builder.buffer), 8) + 8 * size)
+        self.data: Array = np.frombuffer(self._buffer, float, size, len(self._buffer) - 8 * size)
+
+    def serialize(self, stamp: int) -> bytes:
+        _STAMP.pack_into(self._buffer, 4, *divmod(stamp, 1_000_000_000))
+        return bytes(self._buffer)
+
+
 class CommandWriter:
     """A ``Float64MultiArray`` whose label holds the stamps of the state and request behind it.
 
@@ -141,6 +156,12 @@ def read_command(data: bytes) -> tuple[Array, int | None, int | None]:
     ):
         return numbers, int(stamps[1]), int(stamps[3])
     return numbers, None, None
+
+
+def read_doubles(data: bytes, size: int) -> Array:
+    """What a `DoublesWriter` writes."""
+    start = 16 + _COUNT.unpack_from(data, 12)[0]
+    return np.frombuffer(data, float, size, start + _padding(start, 8))
 
 
 def read_battery(data: bytes) -> tuple[float, float]:

@@ -22,7 +22,7 @@ def main() -> None:
             Controller.from_file(robot, shipped("config/mechanisms/reach.yaml"))
         ).mechanism
     )
-    Gate(Limits.from_file(robot, shipped("config/safety.yaml")))
+    Gate(Limits.from_file(robot, shipped("config/safety.yaml")), standing=True)
 
 
 if __name__ == "__main__":

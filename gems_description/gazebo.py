@@ -5,7 +5,7 @@ import xml.etree.ElementTree as ET
 
 import numpy as np
 
-from gems_description.model import Joint, Link, Origin
+from gems_description.model import Joint, Link, Model, Origin
 from gems_description.urdf_reader import parse_urdf, parse_xml
 from gems_description.urdf_writer import add, add_inertial, to_text
 
@@ -13,8 +13,8 @@ HARDWARE_PLUGIN = "gz_ros2_control/GazeboSimSystem"
 _NOT_SIMULATED = ("reflected_inertia", "coulomb_friction", "viscous_friction")
 
 
-def for_gazebo(urdf: str, manager: tuple[str, str] | None = None) -> str:
-    """Fold each rotor into the link that it turns, and hang the root on the gantry.
+def for_gazebo(urdf: str, manager: tuple[str, str] | None = None, *, standing: bool = False) -> str:
+    """Fold each rotor into the link that it turns, and hang the root on the gantry unless `standing`.
 
     The nodes read this same text, so their model is Gazebo's exactly. `manager` is the controllers'
     file and the namespace, for gz_ros2_control.
@@ -31,7 +31,7 @@ def for_gazebo(urdf: str, manager: tuple[str, str] | None = None) -> str:
         for name in _NOT_SIMULATED:
             _remove(element, f"param[@name='{name}']")
     extension = add(robot, "gazebo")
-    if model.root != "world":
+    if model.root != "world" and not standing:
         gantry = add(extension, "joint", name="gantry", type="fixed")
         add(gantry, "parent", "world")
         add(gantry, "child", model.root)
@@ -44,7 +44,30 @@ def for_gazebo(urdf: str, manager: tuple[str, str] | None = None) -> str:
         )
         add(plugin, "parameters", manager[0])
         add(add(plugin, "ros"), "namespace", manager[1])
+        if standing:
+            _add_sensors(robot, extension, model)
     return to_text(robot)
+
+
+def _add_sensors(robot: ET.Element, extension: ET.Element, model: Model) -> None:
+    """gz_ros2_control pairs Gazebo's sensors with the control block's by name."""
+    for system, name in (("imu", "Imu"), ("forcetorque", "ForceTorque")):
+        add(
+            extension,
+            "plugin",
+            filename=f"gz-sim-{system}-system",
+            name=f"gz::sim::systems::{name}",
+        )
+    joint_to = {joint.child: joint.name for joint in model.joints.values()}
+    for sensor in model.sensors:
+        place = add(
+            robot,
+            "gazebo",
+            reference=sensor.link if sensor.kind == "imu" else joint_to[sensor.link],
+        )
+        element = add(place, "sensor", name=sensor.name, type=sensor.kind)
+        add(element, "always_on", "true")
+        add(element, "update_rate", "1000")
 
 
 def _remove(parent: ET.Element, path: str) -> None:

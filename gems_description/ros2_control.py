@@ -70,7 +70,7 @@ def _add_state(parent: ET.Element, name: str, initial: float) -> None:
     add(add(parent, "state_interface", name=name), "param", numbers(initial), name="initial_value")
 
 
-def _broadcaster_name(sensor: Sensor) -> str:
+def broadcaster_name(sensor: Sensor) -> str:
     return "imu_sensor_broadcaster" if sensor.kind == "imu" else f"{sensor.name}_broadcaster"
 
 
@@ -95,7 +95,7 @@ def controllers(model: Model, *, heartbeat: bool, sensors: bool) -> dict[str, di
             "interface_name": "counter",
         }
     for sensor in model.sensors if sensors else ():
-        result[_broadcaster_name(sensor)] = {
+        result[broadcaster_name(sensor)] = {
             "type": _BROADCASTERS[sensor.kind],
             "sensor_name": sensor.name,
             "frame_id": sensor.link,

@@ -14,8 +14,21 @@ from gems_control.simulation.scene import load_scene
 from gems_control.vmc.stability import Stability
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), *ROOT.glob("examples/*/README.md")]
-SOURCES = sorted(path for package in ("gems_control", "gems_description") for path in (ROOT / package).rglob("*.py"))
-LAYERS = [{"actuation"}, {"dynamics"}, {"vmc"}, {"safety"}, {"simulation", "bags"}, {"nodes"}, {"demos", "bench"}, {"cli"}]
+SOURCES = sorted(
+    path
+    for package in ("gems_control", "gems_description")
+    for path in (ROOT / package).rglob("*.py")
+)
+LAYERS = [
+    {"actuation"},
+    {"dynamics"},
+    {"vmc"},
+    {"safety"},
+    {"simulation", "bags"},
+    {"nodes"},
+    {"demos", "bench"},
+    {"cli"},
+]
 ROS = re.compile(r"rclpy|launch|launch_ros|\w+_(msgs|srvs|interfaces)")
 
 
@@ -61,8 +74,12 @@ def test_the_reference_is_up_to_date():
 
 
 def test_the_reference_names_every_topic():
-    names = re.findall(r'^[A-Z_]+ = "(.*)"', (ROOT / "gems_control/nodes/topics.py").read_text(), re.MULTILINE)
-    assert [name for name in names if f"`{name}" not in (ROOT / "docs/reference.md").read_text()] == []
+    names = re.findall(
+        r'^[A-Z_]+ = "(.*)"', (ROOT / "gems_control/nodes/topics.py").read_text(), re.MULTILINE
+    )
+    assert [
+        name for name in names if f"`{name}" not in (ROOT / "docs/reference.md").read_text()
+    ] == []
     assert len(names) > 10
 
 
@@ -78,7 +95,10 @@ def test_the_manuals_python_runs(urdf, tmp_path, monkeypatch):
 
 
 def test_the_manuals_files_load(gems, write):
-    (first,), options = blocks(ROOT / "docs/mechanisms.md", "yaml"), blocks(ROOT / "docs/tuning.md", "yaml")
+    (first,), options = (
+        blocks(ROOT / "docs/mechanisms.md", "yaml"),
+        blocks(ROOT / "docs/tuning.md", "yaml"),
+    )
     mechanism = Controller.from_file(gems, write(first + "".join(options))).mechanism
     Stability(mechanism).check()
     assert mechanism.option("tank.capacity") == 20

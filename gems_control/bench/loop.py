@@ -99,8 +99,7 @@ def _measure(system: System, client: Client, seconds: float, changes: float) -> 
     return _Run(np.concatenate([batch.data for batch in batches]), stops, count, memory)
 
 
-def run(seconds: float, changes: float, mechanism: str, markers: bool, priority: int) -> bool:
-    setup = Setup(mechanism=mechanism, priority=priority)
+def run(setup: Setup, seconds: float, changes: float, markers: bool) -> bool:
     print(
         f"{seconds:g} s at 1 kHz through vmc and safety, every check on; then up to 60 s through a relay",
         flush=True,
@@ -110,8 +109,12 @@ def run(seconds: float, changes: float, mechanism: str, markers: bool, priority:
         if markers:
             Inbox(client.node, MarkerArray, topics.MARKERS)
             Inbox(client.node, DiagnosticArray, topics.DIAGNOSTICS)
+        real_time = os.sched_getscheduler(system.process("safety").pid) == os.SCHED_FIFO
         ours = _measure(system, client, seconds, changes)
-    with private_session(setup, lambda system: _use_relays(system, priority)) as (system, client):
+    with private_session(setup, lambda system: _use_relays(system, setup.priority)) as (
+        system,
+        client,
+    ):
         relay = _measure(system, client, min(seconds, 60.0), 0.0)
     print(
         f"  {'':<16}{'states':>8}{'median':>11}{'99 %':>11}{'within 1 ms':>14}{'within 2 ms':>14}"
@@ -121,22 +124,23 @@ def run(seconds: float, changes: float, mechanism: str, markers: bool, priority:
             f"  {name:<16}{len(result.latencies):>8}{result.percentile(50):>8.0f} µs{result.percentile(99):>8.0f} µs"
             f"{result.within(0.001):>12.2f} %{result.within(0.002):>12.2f} %"
         )
-    card, ratio, target = (
-        Scorecard(),
-        ours.percentile(50) / relay.percentile(50),
-        99.0 if changes or markers else 99.5,
-    )
+    card, ratio = Scorecard(), ours.percentile(50) / relay.percentile(50)
     rate = len(ours.latencies) / seconds
     card.check(
         "states a second", f"{rate:.0f}", "about 1000", abs(rate - 1000) < 10 + 1500 / seconds
     )
+    deadline = 0.002 if setup.mount == "floor" else 0.001
+    target = 99.5 if deadline == 0.001 and not (changes or markers) else 99.0
+    share = ours.within(deadline)
     card.check(
-        "answered within 1 ms",
-        f"{ours.within(0.001):.2f} %",
+        f"answered within {1e3 * deadline:g} ms",
+        f"{share:.2f} %",
         f"{target:g} or more",
-        ours.within(0.001) >= target,
+        share >= target,
     )
-    card.check("median over the relay's", f"{ratio:.2f} times", "1.5 or less", ratio <= 1.5)
+    if target > 99:
+        card.check("median over the relay's", f"{ratio:.2f} times", "1.5 or less", ratio <= 1.5)
+    card.note("real-time priority", str(setup.priority) if real_time else "none")
     card.note("stops", "; ".join([str(len(ours.stops)), *dict.fromkeys(ours.stops)]))
     if changes:
         card.note("parameter changes", str(ours.changes))

@@ -23,13 +23,23 @@ def register(commands: Any) -> None:
         help="parameter changes a second",
     )
     loop.add_argument(
-        "--mechanism", metavar="FILE", default="whole_body", help="(default whole_body)"
+        "--mechanism",
+        metavar="FILE",
+        default="",
+        help="(default whole_body, or stand on the floor)",
+    )
+    loop.add_argument(
+        "--mount", choices=("gantry", "floor"), default="gantry", help="(default gantry)"
     )
     loop.add_argument(
         "--markers", action="store_true", help="with a subscriber to markers and diagnostics"
     )
     loop.add_argument(
-        "--priority", type=int, default=0, metavar="1..99", help="real-time priority of the nodes"
+        "--priority",
+        type=int,
+        default=45,
+        metavar="0..99",
+        help="real-time priority, where permitted; 0 for none (default 45)",
     )
     safety = command(
         kinds, "safety", "collisions and faults, judged by the simulator's ground truth", _safety
@@ -41,6 +51,14 @@ def register(commands: Any) -> None:
     safety.add_argument(
         "--minutes", type=positive(""), default=10.0, help="of simulated free motion (default 10)"
     )
+    balance = command(kinds, "balance", "standing, pushes and feats, likewise", _balance)
+    balance.add_argument("--seed", type=int, default=0, help="(default 0)")
+
+
+def _balance(options: argparse.Namespace) -> int:
+    from gems_control.bench.balance import run
+
+    return 0 if run(abs(options.seed)) else 1
 
 
 def _law(_: argparse.Namespace) -> int:

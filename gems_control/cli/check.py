@@ -20,6 +20,9 @@ def register(commands: Any) -> None:
         "mechanism", nargs="?", metavar="FILE", help="mechanism file, or the name of a shipped one"
     )
     parser.add_argument("--safety", metavar="FILE", help="safety file: print what it permits")
+    parser.add_argument(
+        "--mount", choices=("gantry", "floor"), default="gantry", help="(default gantry)"
+    )
     add_robot_options(parser)
 
 
@@ -28,7 +31,7 @@ def run(options: argparse.Namespace) -> int:
         raise InputError("give a mechanism FILE, or --safety FILE")
     robot, problems = load_robot(options), []
     if options.mechanism:
-        problems += _mechanism(robot, options.mechanism)
+        problems += _mechanism(robot, options.mechanism, options.mount == "floor")
     if options.safety:
         problems += _safety(robot, options.safety)
     sys.stdout.flush()
@@ -37,12 +40,19 @@ def run(options: argparse.Namespace) -> int:
     return 1 if problems else 0
 
 
-def _mechanism(robot: "Robot", given: str) -> list[str]:
+def _mechanism(robot: "Robot", given: str, standing: bool) -> list[str]:
     from gems_control.bringup import find_file
-    from gems_control.vmc import Controller, GravityCompensation
+    from gems_control.dynamics import Robot
+    from gems_control.vmc import GravityCompensation
+    from gems_control.vmc.mechanism import Mechanism
     from gems_control.vmc.stability import Stability
+    from gems_control.vmc.stance import with_balance
+    from gems_description.document import read_document
 
-    mechanism = Controller.from_file(robot, find_file(given, "mechanism")).mechanism
+    document = read_document(find_file(given, "mechanism"))
+    mechanism = Mechanism(
+        Robot(robot.model, standing), with_balance(document) if standing else document
+    )
     stability = Stability(mechanism)
     print(f"{len(mechanism.components)} components on {len(mechanism.coordinates)} coordinates.")
     if not any(part.type is GravityCompensation for part in mechanism.components.values()):

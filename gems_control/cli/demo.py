@@ -1,6 +1,7 @@
 """`gems demo`."""
 
 import argparse
+import importlib
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +11,7 @@ from gems_control.cli.common import command
 def register(commands: Any) -> None:
     parser = command(commands, "demo", "run a short headless story through the real nodes", run)
     parser.add_argument(
-        "story", nargs="?", choices=("reach",), default="reach", help="(default reach)"
+        "story", nargs="?", choices=("reach", "stand"), default="reach", help="(default reach)"
     )
     parser.add_argument(
         "--plot",
@@ -22,6 +23,5 @@ def register(commands: Any) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-    from gems_control.demos.reach import tell
-
-    return 0 if tell(options.plot) else 1
+    story = importlib.import_module(f"gems_control.demos.{options.story}")
+    return 0 if story.tell(options.plot) else 1

@@ -21,7 +21,7 @@ def register(commands: Any) -> None:
     )
     add(
         "--mount",
-        choices=("gantry",),
+        choices=("gantry", "floor"),
         default="gantry",
         help="how the root is held (default gantry)",
     )
@@ -29,7 +29,7 @@ def register(commands: Any) -> None:
         "--mechanism",
         metavar="FILE",
         default="",
-        help="mechanism file, or the name of a shipped one (default reach)",
+        help="mechanism file, or the name of a shipped one (default reach, or stand on the floor)",
     )
     add("--safety", metavar="FILE", default="", help="safety file in place of the shipped one")
     add_robot_options(parser)

@@ -1,19 +1,17 @@
 """Both hands reach, a stiffness is retuned, a hand meets an obstacle, and a reset resumes."""
 
-from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
 from std_msgs.msg import Float64
 
 from gems_control.bringup import Setup
-from gems_control.dynamics import Robot
+from gems_control.demos.story import Story
 from gems_control.nodes import topics
-from gems_control.nodes.client import Client, JointLog
+from gems_control.nodes.client import Client
 from gems_control.nodes.session import FIRST_START, private_session
 from gems_control.plots import check_destination, new_figure, save
 from gems_control.safety.regions import REGIONS
-from gems_control.scorecard import Scorecard
 from gems_description.model import Array
 from gems_description.paths import shipped
 
@@ -23,20 +21,10 @@ BEHIND_THE_BALL = (0.42, -0.05, 0.28)
 _STIFFNESS = "components.l_pull.stiffness"
 
 
-class _Story:
+class _Reaching(Story):
     def __init__(self, client: Client) -> None:
-        self.client, self.robot = client, Robot.from_urdf_text(client.description())
-        self.log = JointLog(client, self.robot.joint_names)
+        super().__init__(client)
         self.forces = client.collect(Float64, topics.CONTACT_FORCE)
-        self.start = self.log.times[-1]
-        self.events: list[tuple[float, str]] = []
-        self.checks: list[tuple[str, str, str, object]] = []
-
-    def say(self, text: str, label: str = "") -> None:
-        now = self.log.times[-1] - self.start
-        print(f"{now:6.2f} s  {text}", flush=True)
-        if label:
-            self.events.append((now, label))
 
     def hand(self, name: str, q: Array | None = None) -> Array:
         return self.robot.frame_position(self.log.q if q is None else q, name, GRIP)
@@ -104,7 +92,7 @@ class _Story:
         )
         self.say(
             "l_hand gets a goal behind a ball that the controller knows nothing about.",
-            "goal behind ball",
+            "new goal",
         )
         client.send_goal("l_hand", BEHIND_THE_BALL)
         self.log.run(3.0, until=lambda: client.gate_state.startswith("stopped"))
@@ -158,19 +146,7 @@ class _Story:
             color="tab:red",
         )
         forces.set(ylabel="true contact force [N]", xlabel="simulated time [s]")
-        for time, label in self.events:
-            for axes in (paths, forces):
-                axes.axvline(time, color="0.75", linewidth=0.8, zorder=0)
-            paths.text(
-                time,
-                0.98,
-                label,
-                rotation=90,
-                va="top",
-                ha="right",
-                fontsize=8,
-                transform=paths.get_xaxis_transform(),
-            )
+        self.mark_events(paths, forces)
         save(figure, path)
 
 
@@ -186,21 +162,12 @@ def tell(plot: Path) -> bool:
         client,
     ):
         client.wait_for_gate("running", timeout=FIRST_START)
-        story = _Story(client)
+        story = _Reaching(client)
         story.say("GEMs hangs on its gantry, and the gate is running.")
         story.log.run(0.4)
-        chapters: list[Callable[[], None]] = [
-            story.reach,
-            story.retune,
-            story.collide,
-            story.resume,
-        ]
-        for chapter in chapters:
-            chapter()
+        story.reach()
+        story.retune()
+        story.collide()
+        story.resume()
     story.plot(plot)
-    print("\nMeasured:")
-    card = Scorecard()
-    for check in story.checks:
-        card.check(*check)
-    print(f"\nPlot: {plot}" + ("" if card.passed else "\nThe story did not happen as told."))
-    return card.passed
+    return story.conclude(plot)

@@ -20,6 +20,7 @@ class Residuals(NamedTuple):
     slow: Array
     load: Array  # size of the modelled torque, to which the model's error is proportional
     tare: Array  # sensor bias, taken off the measured effort
+    base: Array  # torque that a moving root's acceleration takes, if the caller fills it
 
 
 @kernel
@@ -43,7 +44,7 @@ def _observe(
         # A command takes effect somewhere within the delay.
         delayed[i] += dt / (dt + 0.5 * delay) * (commanded[i] - delayed[i])
         applied = effort[i] - r.tare[i] if math.isfinite(effort[i]) else delayed[i]
-        external = impulse / dt + terms.bias[i] + terms.friction[i] - applied
+        external = impulse / dt + r.base[i] + terms.bias[i] + terms.friction[i] - applied
         r.fast[i] += fast * (external - r.fast[i])
         r.smooth[i] += fast * (r.fast[i] - r.smooth[i])
         r.slow[i] += slow * (r.smooth[i] - r.slow[i])
@@ -61,7 +62,7 @@ class MomentumObserver:
 
     def __init__(self, terms: Terms, commanded: Array) -> None:
         size = terms.v.size
-        self.residuals = Residuals(*np.zeros((5, size)))
+        self.residuals = Residuals(*np.zeros((6, size)))
         self.effort, self.applied = np.full(size, np.nan), np.zeros(size)
         self.update = bind(
             _observe,

@@ -10,6 +10,7 @@ from std_msgs.msg import Float64MultiArray
 
 from gems_control.cdr import CommandWriter, JointStateReader, read_battery
 from gems_control.nodes import topics
+from gems_control.nodes.body_sensors import SensorInput
 from gems_control.nodes.loop import Inbox, LoopNode, Waiter
 from gems_control.nodes.surveillance import Rivals
 from gems_control.safety import Gate
@@ -42,6 +43,9 @@ class GateLoop:
             Inbox(node, JointState, topics.REQUESTS),
         )
         self._battery = Inbox(node, BatteryState, topics.BATTERY)
+        self._sensors = gate.estimator and SensorInput(
+            node, gate.limits.robot.model, gate.estimator.readings
+        )
         self._waiter = Waiter(node, self._states, self._requests)
         self._state_reader = JointStateReader(
             names, gate.states.incoming, optional=("effort",), recode=self._states.recode
@@ -97,6 +101,8 @@ class GateLoop:
         gate, now = self._gate, time.perf_counter()
         missed = self._unanswered
         try:
+            if self._sensors and not gate.states.repeats:
+                self._sensors.poll(round(gate.limits["timing.state_timeout"] / gate.dt))
             usable = gate.observe_incoming(self._state_reader.read(data))
         except InputError as error:
             usable = False

@@ -11,8 +11,9 @@ from rclpy.node import Node
 from sensor_msgs.msg import JointState
 
 from gems_control.nodes import topics
+from gems_control.nodes.odometry import ESTIMATED_WORLD
 from gems_control.vmc import Controller, FrameOrientation
-from gems_control.vmc.drawing import is_point
+from gems_control.vmc.drawing import in_world, is_point
 from gems_control.vmc.mechanism import Part
 from gems_control.vmc.parameters import START
 from gems_description.errors import InputError, unknown
@@ -71,15 +72,24 @@ class GoalTopics:
     def _pose(self, part: Part, message: PoseStamped) -> list[float]:
         """A goal in a link's frame is taken where that link is now."""
         robot, pose = self._controller.robot, message.pose
-        frame = message.header.frame_id.lstrip("/") or robot.model.root
-        to_root = robot.frame_pose(self._controller.program.kinematics.q.copy(), frame)
+        q, frame = self._controller.program.kinematics.q.copy(), message.header.frame_id.lstrip("/")
+        # Into the frame that the coordinate is seen from, which an empty frame_id stands for.
+        to_own = np.eye(4)
+        if frame:
+            to_own = (
+                np.eye(4)
+                if robot.floating and frame == ESTIMATED_WORLD
+                else robot.frame_pose(q, frame)
+            )
+            if not in_world(part, self._controller.mechanism):
+                to_own = np.linalg.solve(robot.frame_pose(q, robot.model.root), to_own)
         if part.type is not FrameOrientation:
             return list(
-                (to_root @ (pose.position.x, pose.position.y, pose.position.z, 1.0))[:3].tolist()
+                (to_own @ (pose.position.x, pose.position.y, pose.position.z, 1.0))[:3].tolist()
             )
         quaternion = np.array([getattr(pose.orientation, axis) for axis in "xyzw"])
         if not abs(np.linalg.norm(quaternion) - 1) < 0.05:
             raise InputError(f"the orientation {quaternion} is not a unit quaternion")
         return list(
-            pin.log3(to_root[:3, :3] @ pin.Quaternion(quaternion).normalized().matrix()).tolist()
+            pin.log3(to_own[:3, :3] @ pin.Quaternion(quaternion).normalized().matrix()).tolist()
         )

@@ -28,11 +28,12 @@ from rclpy.signals import SignalHandlerOptions
 from rclpy.utilities import get_rmw_implementation_identifier
 from std_msgs.msg import String
 
+from gems_control.bringup import MOUNTS
 from gems_control.cdr import is_plain
 from gems_control.nodes import topics
 from gems_control.processes import BAD_INPUT
 from gems_control.transport import without_shared_memory
-from gems_description.document import to_flag
+from gems_description.document import to_choice, to_flag
 from gems_description.errors import GemsError, InputError
 from gems_description.quantities import to_si
 
@@ -151,6 +152,15 @@ class LoopNode(Node):
             return to_flag(self.constant(name, False, description))
         except InputError as error:
             raise InputError(f"{name}: {error}") from None
+
+    def stands(self) -> bool:
+        """Declare ``node.mount``, and say whether the robot is on its feet."""
+        return (
+            to_choice(
+                self.constant("node.mount", "gantry", "gantry or floor"), "node.mount", MOUNTS
+            )
+            == "floor"
+        )
 
     def dormant_timer(self, seconds: float, callback: Callable[[], object]) -> Any:
         """A timer beside the loop, on a clock that never pauses. It starts with ``reset()``."""

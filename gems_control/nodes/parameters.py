@@ -12,7 +12,7 @@ from rclpy.node import Node
 from rclpy.parameter import Parameter as RosParameter
 
 from gems_control.vmc.parameters import Form, Parameter
-from gems_description.document import NODE_PARAMETERS, Section, flatten, nest, read_document
+from gems_description.document import NODE_PARAMETERS, Section, flatten, nest
 from gems_description.errors import GemsError, InputError, unknown
 from gems_description.yaml_reader import read_yaml
 
@@ -60,10 +60,10 @@ def check_parameter_files(node: Node) -> None:
             )
 
 
-def document_with_overrides(node: Node, path: str | Path) -> Section:
+def document_with_overrides(node: Node, document: Section) -> Section:
     """A file, with the node's start-up parameters laid over it. Call after declaring the node's own."""
     check_parameter_files(node)
-    document, overrides = read_document(path), {}
+    overrides = {}
     for name, parameter in node._parameter_overrides.items():
         if name.partition(".")[0] not in NODE_PARAMETERS:
             overrides[name] = plain(parameter.value)

@@ -16,6 +16,7 @@ from gems_control.nodes.diagnostics import ERROR, OK, WARN, Diagnostics, Status
 from gems_control.nodes.gate_loop import GateLoop
 from gems_control.nodes.loop import LoopNode, run
 from gems_control.nodes.markers import Markers
+from gems_control.nodes.odometry import EstimatePublisher
 from gems_control.nodes.parameters import (
     LiveParameters,
     Proposal,
@@ -29,6 +30,7 @@ from gems_control.safety.checks import Checks
 from gems_control.safety.gate import LIMITED, RUNNING, STOPPED, WAITING
 from gems_control.safety.limits import LIMITS
 from gems_control.vmc.parameters import Form, gain
+from gems_description.document import read_document
 from gems_description.errors import GemsError, InputError
 from gems_description.paths import shipped
 
@@ -51,6 +53,7 @@ class SafetyNode(LoopNode):
         self._auto_start = self.flag(
             "node.auto_start", "Run without a first reset; for simulation only"
         )
+        self._standing = self.stands()
         self._lockstep = self.flag("node.lockstep", "The plant waits for each command")
         self._witness = str(
             self.constant("node.witness", "", "File made at start; if it exists, this is a restart")
@@ -63,7 +66,9 @@ class SafetyNode(LoopNode):
         self._recordings_size = self.number(
             "node.black_box_megabytes", 300, "Older recordings are dropped past this"
         )
-        self._document = document_with_overrides(self, path or shipped("config/safety.yaml"))
+        self._document = document_with_overrides(
+            self, read_document(path or shipped("config/safety.yaml"))
+        )
         self._published = ""
         self._touching = False
 
@@ -72,7 +77,9 @@ class SafetyNode(LoopNode):
         robot = Robot.from_urdf_text(urdf, source=topics.DESCRIPTION)
         limits = Limits(robot, self._document)
         self.get_logger().info("\n  ".join([f"limits from {limits.source}", *limits.describe()]))
-        self._gate = gate = Gate(limits, auto_start=self._auto_start)
+        self._gate = gate = Gate(limits, auto_start=self._auto_start, standing=self._standing)
+        if gate.estimator:
+            EstimatePublisher(self, robot.model.root, gate.estimator, gate.states)
         if self._witness and self._was_started_before():
             gate.stop("the gate was restarted")
         self._state = self.create_publisher(String, topics.GATE_STATE, topics.LATCHED)
@@ -163,7 +170,7 @@ class SafetyNode(LoopNode):
         values = {path: limits.parameters()[path] for path in raw}
         if limits.parameters() == self._gate.limits.parameters():
             return values, lambda: None
-        checks = Checks(limits)
+        checks = Checks(limits, self._gate.estimator)
 
         def apply() -> None:
             self.in_loop(lambda: self._gate.apply(checks))

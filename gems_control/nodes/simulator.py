@@ -17,8 +17,10 @@ from std_msgs.msg import Float64, Float64MultiArray
 from gems_control import cdr
 from gems_control.figures import solid
 from gems_control.nodes import topics
+from gems_control.nodes.body_sensors import SensorOutput
 from gems_control.nodes.loop import Inbox, LoopNode, Waiter, run
 from gems_control.nodes.markers import Markers
+from gems_control.nodes.odometry import odometry
 from gems_control.nodes.parameters import LiveParameters, Proposal, describe
 from gems_control.simulation.gazebo_plant import GazeboPlant
 from gems_control.simulation.mujoco_plant import MujocoPlant
@@ -34,7 +36,7 @@ from gems_description.urdf_reader import parse_urdf
 _PERIOD_NS = round(PERIOD * 1e9)
 _SLOW_EVERY = 10  # steps between messages of the battery, the clock and the ground truth
 _RESEND = 0.3  # s after which, in lockstep, an unanswered state is sent again
-_CATCH_UP, _MOST_BEHIND = 0.6, 0.1  # A late simulator shortens its periods, and forgets old debts.
+_CATCH_UP, _MOST_BEHIND = 0.93, 0.1  # A late simulator shortens its periods, and forgets old debts.
 _PUSH_DURATION = extent("push_duration", "Simulated time for which a push lasts", "s", default=0.1)
 
 
@@ -47,6 +49,7 @@ class SimulatorNode(LoopNode):
         self._scene = load_scene(scene) if scene else Scene()
         engine = self.constant("engine", "mujoco", "mujoco or gazebo")
         self._engine = to_choice(engine, "engine", ("mujoco", "gazebo"))
+        self._standing = self.stands()
         self._lockstep = self.flag("node.lockstep", "Wait for the command that answers each state")
         self._speed = self.number("node.speed", 1.0, "Most simulated seconds per real second")
         if self._speed <= 0:
@@ -80,7 +83,8 @@ class SimulatorNode(LoopNode):
             if self._scene.mass_error:
                 raise InputError("mass_error is simulated in MuJoCo only")
             engine = functools.partial(GazeboPlant, urdf)
-        self._simulation = simulation = Simulation(model, self._scene, engine)
+        self._simulation = simulation = Simulation(model, self._scene, engine, self._standing)
+        self._sensors = SensorOutput(self, model) if self._standing else None
         self._controller = Node(
             EFFORT_CONTROLLER, namespace=self.get_namespace(), use_global_arguments=False
         )
@@ -108,24 +112,27 @@ class SimulatorNode(LoopNode):
             solid("obstacles", o.position, o.size, (0.6, 0.6, 0.6, 0.8))
             for o in self._scene.obstacles
         ]
-        Markers(self, model.root, lambda: obstacles, rate=2.0)
+        Markers(self, model.root, lambda: [] if self._standing else obstacles, rate=2.0)
 
     def loop(self) -> None:
         simulation, waiter = self._simulation, Waiter(self, self._commands)
         writer = cdr.JointStateWriter(simulation.joint_names)
         stamp = _PERIOD_NS if self._own_clock else time.time_ns()
-        period, due = PERIOD / self._speed, time.perf_counter()
+        period, lead = PERIOD / self._speed, 0.0
+        due = until = time.perf_counter()
         try:
             while not self.closing:
                 writer.position[:], writer.velocity[:], writer.effort[:] = simulation.measure()
                 state = writer.serialize(stamp)
+                if self._sensors and simulation.sensors:
+                    self._sensors.publish(simulation.sensors.readings, stamp)
                 self._sent_at[stamp] = sent = time.perf_counter()
                 self._states.publish(state)
                 due = max(due, sent - _MOST_BEHIND) + period
-                until, waiting = (
-                    max(due, sent + _CATCH_UP * period),
-                    self._lockstep and self._commanded,
-                )
+                # Waking and stepping take time, so the wait ends that much before the state is due.
+                lead += 0.02 * (min(sent - until, period / 2) - lead)
+                until = max(due, sent + _CATCH_UP * period) - lead
+                waiting = self._lockstep and self._commanded
                 while not self.closing and ((left := until - time.perf_counter()) > 0 or waiting):
                     waiter.wait(left if left > 0 else 0.05)
                     waiting &= not self._take_command(stamp)
@@ -192,7 +199,9 @@ class SimulatorNode(LoopNode):
                 self._contact_force.publish(Float64(data=self._peak_force))
             self._peak_force = 0.0
         elif phase == 8 and self._odometry.get_subscription_count():
-            self._odometry.publish(self._base_state(stamp))
+            self._odometry.publish(
+                odometry("world", simulation.truth.model.root, stamp, *simulation.plant.base())
+            )
         elif phase == 9 and simulation.steps % 500 == 499:
             for old in [sent for sent in self._sent_at if sent < stamp - 50 * _PERIOD_NS]:
                 del self._sent_at[old]
@@ -200,22 +209,6 @@ class SimulatorNode(LoopNode):
             if self._latency.get_subscription_count():
                 self._latency.publish(Float64MultiArray(data=self._latencies))
             self._latencies = []
-
-    def _base_state(self, stamp: int) -> Odometry:
-        message = Odometry(child_frame_id=self._simulation.truth.model.root)
-        message.header.frame_id, message.header.stamp = "world", Time(nanoseconds=stamp).to_msg()
-        pose, twist = message.pose.pose, message.twist.twist
-        placed, moving = self._simulation.plant.base()
-        parts = (
-            (pose.position, "xyz"),
-            (pose.orientation, "xyzw"),
-            (twist.linear, "xyz"),
-            (twist.angular, "xyz"),
-        )
-        fields = ((part, axis) for part, axes in parts for axis in axes)
-        for (part, axis), value in zip(fields, [*placed.tolist(), *moving.tolist()], strict=True):
-            setattr(part, axis, value)
-        return message
 
 
 def main() -> int:

@@ -12,7 +12,9 @@ from std_srvs.srv import Trigger
 from gems_control.bringup import find_file
 from gems_control.cdr import JointStateReader, JointStateWriter
 from gems_control.dynamics import Robot
+from gems_control.dynamics.base_estimate import BaseEstimator
 from gems_control.nodes import topics
+from gems_control.nodes.body_sensors import SensorInput
 from gems_control.nodes.diagnostics import Diagnostics
 from gems_control.nodes.goals import GoalTopics
 from gems_control.nodes.loop import Inbox, LoopNode, Waiter, run
@@ -29,6 +31,8 @@ from gems_control.vmc.live import LiveController
 from gems_control.vmc.mechanism import Mechanism
 from gems_control.vmc.parameters import START
 from gems_control.vmc.stability import Stability
+from gems_control.vmc.stance import with_balance
+from gems_control.vmc.standing import StandingController
 from gems_description.document import Section, read_document
 from gems_description.errors import GemsError, InputError
 
@@ -43,9 +47,15 @@ class VmcNode(LoopNode):
 
     def __init__(self) -> None:
         super().__init__("vmc")
+        self._standing = self.stands()
         given = self._parameter_overrides.get("mechanism")
-        self._path = str(find_file(str(given.value if given else "") or "reach", "mechanism"))
-        self._document = document_with_overrides(self, self._path)
+        self._path = str(
+            find_file(
+                str(given.value if given else "") or ("stand" if self._standing else "reach"),
+                "mechanism",
+            )
+        )
+        self._document = document_with_overrides(self, self._read(self._path))
         self._gate_mode = ""
         self._from_topics: set[str] = set()
         self._unrecorded: set[str] = set()
@@ -53,7 +63,10 @@ class VmcNode(LoopNode):
         self._redeclare = False
 
     def prepare(self) -> None:
-        self._robot = Robot.from_urdf_text(self.wait_for_description(), source=topics.DESCRIPTION)
+        self._robot = Robot.from_urdf_text(
+            self.wait_for_description(), self._standing, topics.DESCRIPTION
+        )
+        self._estimator = BaseEstimator(self._robot) if self._standing else None
         self._live, self._stability = self._build(self._document)
         self._live_parameters = LiveParameters(self, self._propose)
         self._expose()
@@ -81,6 +94,7 @@ class VmcNode(LoopNode):
         q, v = state = np.zeros((2, len(names)))
         reader = JointStateReader(names, state, ("position", "velocity"), recode=inbox.recode)
         request, answered = JointStateWriter(names, effort_only=True), None
+        sensors = self._estimator and SensorInput(self, self._robot.model, self._estimator.readings)
         while not self.closing:
             self.tend()
             waiter.wait(0.05)
@@ -90,6 +104,8 @@ class VmcNode(LoopNode):
             try:
                 stamp = reader.read(taken[0])
                 if stamp != answered:
+                    if sensors:
+                        sensors.poll()
                     dt = 0.0 if answered is None else (stamp - answered) * 1e-9
                     if dt <= 0 or self._gate_mode in ("waiting", "stopped"):
                         self._live.restart()
@@ -106,9 +122,17 @@ class VmcNode(LoopNode):
             publish(request.serialize(stamp))
             self._diagnostics.note(time.perf_counter() - started)
 
+    def _read(self, path: str) -> Section:
+        return with_balance(read_document(path)) if self._standing else read_document(path)
+
     def _build(self, document: Section) -> tuple[LiveController, Stability]:
         mechanism = Mechanism(self._robot, document)
-        live, stability = LiveController(Controller(mechanism)), Stability(mechanism)
+        controller, stability = Controller(mechanism), Stability(mechanism)
+        live = (
+            StandingController(controller, self._estimator)
+            if self._estimator
+            else LiveController(controller)
+        )
         try:
             stability.check()
         except InputError as error:
@@ -135,7 +159,7 @@ class VmcNode(LoopNode):
                     "mechanism: expected a file's path, set apart from other parameters"
                 )
             path = str(find_file(path, "mechanism"))
-            built = self._build(read_document(path))
+            built = self._build(self._read(path))
             return {"mechanism": path}, lambda: self._swap(path, *built)
         changes = self._live.mechanism.read_changes(raw)
         self._stability.check(changes)
@@ -160,7 +184,7 @@ class VmcNode(LoopNode):
 
     def _reload(self, _: Any, response: Any) -> Any:
         try:
-            self._swap(self._path, *self._build(read_document(self._path)))
+            self._swap(self._path, *self._build(self._read(self._path)))
         except GemsError as error:
             response.message = str(error)
             return response

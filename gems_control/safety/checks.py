@@ -1,12 +1,15 @@
 """All checks for one set of limits, in the order in which they act on a command."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
 from gems_control.compiled import bind
+from gems_control.dynamics.base_estimate import BaseEstimator
 from gems_control.dynamics.observer import MomentumObserver
 from gems_control.dynamics.snapshot import Snapshot
+from gems_control.safety.balance import Balance, StandingHold
 from gems_control.safety.command import Command, clamp_rate, clamp_torque, is_finite, predict
 from gems_control.safety.contact import ContactCheck
 from gems_control.safety.droop import DroopCheck, delay_stretch
@@ -24,7 +27,7 @@ CHECK_VALUES = ("force", "joint_torque_share", "predicted_peak", "bus_voltage", 
 class Checks:
     """Building these is slow and touches nothing shared, so new limits can be made ready aside."""
 
-    def __init__(self, limits: Limits) -> None:
+    def __init__(self, limits: Limits, estimator: BaseEstimator | None = None) -> None:
         self.limits, robot = limits, limits.loaded_robot()
         self._snapshot = Snapshot(robot, [(point.frame, point.offset) for point in limits.points])
         self.terms = terms = self._snapshot.terms
@@ -33,14 +36,15 @@ class Checks:
         command.peak[:] = limits.per_joint("joints.torque") * limits.peak_torque
         command.rate[:] = limits.per_joint("joints.torque_rate")
         self.wanted = np.zeros_like(command.tau)
-        self.tripwire = Tripwire(limits, terms, self.observer.residuals)
+        self.balance = estimator and Balance(robot, estimator, terms, self.observer.residuals.base)
+        legs: Any = self.balance.legs if self.balance else np.zeros(robot.nv, dtype=bool)
+        self.tripwire = Tripwire(limits, terms, self.observer.residuals, legs)
         self.contact = ContactCheck(limits, terms, command)
-        self.joints = JointLimits(limits, terms, command)
+        self.joints = JointLimits(limits, terms, command, legs)
         self.heating = Heating(limits, terms, command)
         self.droop = DroopCheck(limits, terms, command) if "droop.floor" in limits else None
-        self.hold = Hold(
-            robot, limits.per_joint("hold.strength"), limits["timing.plant_delay"] + 0.001
-        )
+        gains = limits.per_joint("hold.strength"), limits["timing.plant_delay"] + 0.001
+        self.hold = StandingHold(self.balance, *gains) if self.balance else Hold(robot, *gains)
         self._clamp_torque = bind(clamp_torque, command, self.wanted)
         self._clamp_rate = bind(clamp_rate, command, floats=1)
         self.command_is_finite = bind(is_finite, command.tau)
@@ -63,8 +67,12 @@ class Checks:
             new[:] = kept
         if self.droop and old.droop:
             self.droop.measured = old.droop.measured
+        if self.balance and old.balance:
+            self.balance.take_over(old.balance)
         if old.hold_depends_on() == self.hold_depends_on():
             self.hold = old.hold
+            if self.balance and isinstance(self.hold, StandingHold):
+                self.hold.balance = self.balance
 
     def hold_depends_on(self) -> tuple[object, ...]:
         return self.limits["hold.strength"], self.limits["timing.plant_delay"], self.limits.points
@@ -72,12 +80,15 @@ class Checks:
     def start(self, q: Array, v: Array) -> None:
         """Take the first state. Whatever held the robot until now carried its weight."""
         self._snapshot.update(q, v)
-        self.command.tau[:] = self.observer.applied[:] = self.terms.weight
+        if self.balance:
+            self.balance.observe(q, v, 0.0)
+        self.command.tau[:] = self.observer.applied[:] = self.hold.step(q, 0 * v, 0.001)
 
     def observe(self, q: Array, v: Array, effort: Array, dt: float, latency: float) -> str | None:
         """Take a state, and give the cause for a stop. A `dt` of 0 says that it follows a gap."""
         self._snapshot.update(q, v)
         observer, command = self.observer, self.command
+        falling = self.balance and self._keep_standing(self.balance, q, v, dt)
         command.previous[:] = command.tau
         if self._measured:
             observer.effort[:] = effort
@@ -87,7 +98,15 @@ class Checks:
         if self.droop:
             self.droop.next_state()
         tripped, overheated = self.tripwire.check(), self.heating.check(dt)
-        return tripped or overheated
+        return falling or tripped or overheated
+
+    def _keep_standing(self, balance: Balance, q: Array, v: Array, dt: float) -> str | None:
+        balance.observe(q, v, dt)
+        # All that a standing leg does carries weight or balances, so no limiter may scale it.
+        np.copyto(self.terms.weight, self.command.tau, where=balance.legs)
+        cause = balance.fall(self.limits["fall.overshoot"], self.limits["fall.max_lean"])
+        self.hold.falling |= bool(cause)
+        return cause
 
     def clamp(self, dt: float) -> None:
         """Make a command of `wanted` by the torque and rate limits alone."""
@@ -106,6 +125,8 @@ class Checks:
 
     def _correct(self, dt: float, latency: float, scale_motion: bool) -> Callable[[], str] | None:
         acting = None
+        if self.balance:
+            np.copyto(self.terms.weight, self.command.tau, where=self.balance.legs)
         if scale_motion:
             if self.heating.hottest > DERATE_FROM and self.heating.derate():
                 acting = self.heating.limiting
@@ -155,6 +176,15 @@ class Checks:
             },
             "heating": {"margin": 1 - heat / STOP_AT, "heat": heat},
         }
+        if balance := self.balance:
+            result["fall"] = {
+                "margin": min(
+                    1 + balance.margin / self.limits["fall.overshoot"],
+                    1 - balance.lean / self.limits["fall.max_lean"],
+                ),
+                "capture point inside the soles [m]": balance.margin,
+                "time left [s]": balance.time_left,
+            }
         if droop:
             result["droop"] = {
                 "margin": (droop.voltage - droop.floor)

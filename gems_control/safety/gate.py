@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from gems_control.actuation.formulas import smoothstep, smoothstep_window
+from gems_control.dynamics.base_estimate import BaseEstimator
 from gems_control.safety.checks import Checks
 from gems_control.safety.inputs import RequestStream, StateStream
 from gems_control.safety.limits import Limits
@@ -28,8 +29,10 @@ class Gate:
     Stamps are integer nanoseconds. Not thread-safe: call it from one thread.
     """
 
-    def __init__(self, limits: Limits, *, auto_start: bool = False) -> None:
-        self.checks = Checks(limits)
+    def __init__(self, limits: Limits, *, auto_start: bool = False, standing: bool = False) -> None:
+        self.estimator = BaseEstimator(limits.robot) if standing else None
+        """For a standing robot. Fill its `readings` before each state."""
+        self.checks = Checks(limits, self.estimator)
         self.states, self.requests = StateStream(limits.robot), RequestStream(limits.robot)
         self.mode, self.cause = WAITING, ""
         self.auto_start = auto_start
@@ -80,7 +83,8 @@ class Gate:
     def observe_incoming(self, stamp: int) -> bool:
         """`observe`, for a state that was written into ``states.incoming``."""
         first = self.states.stamp is None
-        usable, fault = self.states.accept(stamp)
+        blind = self.estimator and self.estimator.fault()
+        usable, fault = (False, f"sensors: {blind}") if blind else self.states.accept(stamp)
         if usable or fault:
             self.report("state", fault)
         if not usable:
@@ -206,6 +210,7 @@ class Gate:
         if cause := self.hindrance():
             raise InputError(cause)
         self.checks.joints.start_anywhere()
+        self.checks.hold.falling = False
         self.mode, self.cause = RUNNING, ""
 
     def tare(self) -> float:

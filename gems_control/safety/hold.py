@@ -57,6 +57,9 @@ def hold_mechanism(robot: Robot, strength_share: Array, lag: float) -> dict[str,
 class Hold:
     """Runs the hold. While it settles, the anchor follows the robot, so that a pressed limb backs off."""
 
+    falling = False
+    """Set when a standing robot cannot be kept up."""
+
     def __init__(self, robot: Robot, strength_share: Array, lag: float) -> None:
         self._controller = Controller.from_dict(robot, hold_mechanism(robot, strength_share, lag))
         self._settling = 0.0

@@ -77,7 +77,7 @@ def _restrain(t: _Tables, command: Command, terms: Terms) -> float:
 class JointLimits:
     """Keeps every joint within its working range and speed, whatever is requested."""
 
-    def __init__(self, limits: Limits, terms: Terms, command: Command) -> None:
+    def __init__(self, limits: Limits, terms: Terms, command: Command, on_ground: Array) -> None:
         self._joints = joints = limits.robot.model.actuated
         ranges = np.array(
             [(max(j.soft[0], j.travel[0]), min(j.soft[1], j.travel[1])) for j in joints]
@@ -96,6 +96,9 @@ class JointLimits:
                 ranges[leader] = np.clip(ranges[leader], low, high)
         margin = np.minimum(limits["joints.margin"], 0.05 * np.ptp(ranges, axis=1))
         lower, upper = ranges[:, 0] + margin, ranges[:, 1] - margin
+        # The model here has no ground in it, and a wrong correction would cost the balance.
+        lower, upper = np.where(on_ground, -math.inf, lower), np.where(on_ground, math.inf, upper)
+        speed = np.where(on_ground, math.inf, speed)
         scratch = np.zeros((3, len(joints)))
         self._tables = _Tables(
             lower,
@@ -121,7 +124,3 @@ class JointLimits:
     def limiting(self) -> str:
         joint = self._joints[int((abs(self._tables.correction) / self._peak).argmax())]
         return f"joint limit: braking {joint.name}"
-
-    def clearance(self, q: Array) -> float:
-        """The least distance [rad] of a joint from its limit."""
-        return float(np.minimum(q - self._tables.lower, self._tables.upper - q).min())

@@ -124,6 +124,10 @@ LIMITS = {
     "heating.time_constant": _limit(
         "Thermal time constant of a motor", 60.0, "s", LOWER, per_joint=True
     ),
+    "fall.overshoot": _limit("How far the capture point may leave the soles", 0.1, "m", LOWER),
+    "fall.max_lean": _limit(
+        "Lean of the body over its soles that counts as a fall", math.radians(15), "rad", LOWER
+    ),
     "timing.state_timeout": _limit(
         "Longest wait for a new joint state", 0.05, "s", LOWER, upper=10
     ),

@@ -101,7 +101,9 @@ def _locate(
 class Tripwire:
     """Tells a contact, which is reported, from a collision, which stops."""
 
-    def __init__(self, limits: Limits, terms: Terms, residuals: Residuals) -> None:
+    def __init__(
+        self, limits: Limits, terms: Terms, residuals: Residuals, on_ground: Array
+    ) -> None:
         self._points, self._joints = limits.points, limits.robot.model.actuated
         n, count = len(self._joints), len(self._points)
         pose = sample_poses(limits.robot, 2)[1]
@@ -113,7 +115,7 @@ class Tripwire:
         )
         friction = np.array([joint.drive.coulomb_friction for joint in self._joints])
         self._tables = _Tables(
-            2 * friction + 0.005 * limits.peak_torque,
+            np.where(on_ground, 1e9, 2 * friction + 0.005 * limits.peak_torque),
             limits.per_joint("tripwire.joint_torque") * limits.peak_torque,
             rivals,
             np.zeros(n),
@@ -131,6 +133,7 @@ class Tripwire:
         noise = (
             _NOISE_DEVIATIONS * limits["tripwire.observer_gain"] * limits["tripwire.velocity_noise"]
         )
+        noise *= 2 if on_ground.any() else 1  # The base's estimate adds its own.
         self._locate = bind(
             _locate,
             self._tables,

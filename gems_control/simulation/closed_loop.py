@@ -32,6 +32,9 @@ class ClosedLoop:
         torque = self.law(q, v, PERIOD) if self.law else None
         if gate:
             stamp = round(simulation.steps * PERIOD * 1e9)
+            if gate.estimator and simulation.sensors:
+                readings = gate.estimator.readings
+                readings.imu[:], readings.loads[:] = simulation.sensors.readings
             gate.observe(stamp, q, v, effort)
             if gate.checks.droop and simulation.steps % _BATTERY_EVERY == 0:
                 gate.checks.droop.measure(simulation.battery.voltage, simulation.battery.current)

@@ -11,11 +11,13 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
+import pinocchio as pin
 
 from gems_control.dynamics import Robot
 from gems_control.processes import die_with_parent
 from gems_control.simulation.scene import Obstacle
 from gems_description.errors import GemsError, InputError
+from gems_description.feet import standing_height
 from gems_description.model import Array, Model
 from gems_description.paths import shipped
 from gems_description.urdf_reader import parse_xml
@@ -56,10 +58,19 @@ class GazeboPlant:
 
     contact_force = 0.0
 
-    def __init__(self, urdf: str, model: Model, obstacles: Sequence[Obstacle] = ()) -> None:
-        if obstacles:
-            raise InputError("obstacles are simulated in MuJoCo only")
-        python, self._height = gazebo_python(), model.gantry_height
+    def __init__(
+        self,
+        urdf: str,
+        model: Model,
+        obstacles: Sequence[Obstacle] = (),
+        floor: float | None = None,
+    ) -> None:
+        if obstacles or floor:
+            raise InputError("obstacles and slopes are simulated in MuJoCo only")
+        python, self._height = (
+            gazebo_python(),
+            model.gantry_height if floor is None else standing_height(model),
+        )
         self._pushable = {model.root, *(joint.child for joint in model.moving)}
         self._pushes: dict[str, list[float]] = {}
         robot = Robot(model)
@@ -67,7 +78,11 @@ class GazeboPlant:
             zip(robot.joint_names, robot.gravity_torque(robot.ready_pose).tolist(), strict=True)
         )
         reading, writing = os.pipe()
-        self._answers, self._size = os.fdopen(reading, "rb"), len(model.moving)
+        self._answers, self._size = (
+            os.fdopen(reading, "rb"),
+            2 * len(model.moving) + (0 if floor is None else 13),
+        )
+        self._joints = len(model.moving)
         self._server = subprocess.Popen(
             [python, "-I", Path(__file__).with_name("gazebo_server.py"), str(writing)],
             stdin=subprocess.PIPE,
@@ -81,6 +96,7 @@ class GazeboPlant:
             self._exchange(
                 {
                     "world": self._write_world(Path(folder), urdf),
+                    "root": None if floor is None else model.root,
                     "pose": {joint.name: joint.ready for joint in model.moving},
                     "weight": {joint.name: weight.get(joint.name, 0.0) for joint in model.moving},
                 }
@@ -109,12 +125,14 @@ class GazeboPlant:
         assert self._server.stdin
         try:
             self._server.stdin.write(json.dumps(message).encode() + b"\n")
-            answer = self._answers.read(16 * self._size)
+            answer = self._answers.read(8 * self._size)
         except BrokenPipeError:
             answer = b""
-        if len(answer) != 16 * self._size:
+        if len(answer) != 8 * self._size:
             raise GemsError(f"Gazebo ended, with exit code {self._server.wait()}")
-        self.q, self.v = np.frombuffer(answer).reshape(2, -1)
+        self.q, self.v, self._base = np.split(
+            np.frombuffer(answer), [self._joints, 2 * self._joints]
+        )
 
     def step(self, torque: Array) -> None:
         self._exchange([torque.tolist(), self._pushes])
@@ -127,7 +145,13 @@ class GazeboPlant:
             del self._pushes[link]
 
     def base(self) -> tuple[Array, Array]:
-        return np.array([0, 0, self._height, 0, 0, 0, 1.0]), np.zeros(6)
+        if not len(self._base):
+            return np.array([0, 0, self._height, 0, 0, 0, 1.0]), np.zeros(6)
+        rotation = pin.Quaternion(self._base[3:7].copy()).matrix()
+        return self._base[:7], (self._base[7:].reshape(2, 3) @ rotation).ravel()
+
+    def foot_loads(self) -> None:
+        """Gazebo's Python interface gives no contact forces."""
 
     def close(self) -> None:
         self._server.kill()  # Gazebo can hang in an orderly shutdown, and has nothing to save.

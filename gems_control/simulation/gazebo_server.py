@@ -1,7 +1,8 @@
 """Gazebo, stepped over a pair of pipes.
 
 This is a script for the Python that Gazebo's bindings were built for, so it imports nothing of the
-project. It gets a line of JSON per step, and answers with positions, then rates, as doubles.
+project. It gets a line of JSON per step, and answers with doubles: positions, rates, and a free
+root's pose and world velocity.
 """
 
 import json
@@ -33,9 +34,14 @@ class Bridge:
             os._exit(1)
 
     def _find_joints(self, entities: Any) -> None:
-        from gz.sim8 import Joint, Model, World, world_entity
+        from gz.sim8 import Joint, Link, Model, World, world_entity
 
         self._model = Model(World(world_entity(entities)).model_by_name(entities, "robot"))
+        self._root = self.setup["root"] and Link(
+            self._model.link_by_name(entities, self.setup["root"])
+        )
+        if self._root:
+            self._root.enable_velocity_checks(entities, True)
         for name, position in self.setup["pose"].items():
             joint = Joint(self._model.joint_by_name(entities, name))
             if not joint.valid(entities):
@@ -53,6 +59,15 @@ class Bridge:
         state = [j.position(entities)[0] for j in self._joints] + [
             j.velocity(entities)[0] for j in self._joints
         ]
+        if root := self._root:
+            pose = root.world_pose(entities)
+            place, turn = pose.pos(), pose.rot()
+            state += [place.x(), place.y(), place.z(), turn.x(), turn.y(), turn.z(), turn.w()]
+            for vector in (
+                root.world_linear_velocity(entities),
+                root.world_angular_velocity(entities),
+            ):
+                state += [vector.x(), vector.y(), vector.z()]
         self._outgoing.write(struct.pack(f"{len(state)}d", *state))
         if not (line := self._incoming.readline()):
             os._exit(0)

@@ -10,6 +10,7 @@ import numpy as np
 from gems_control.simulation.plant import PERIOD
 from gems_control.simulation.scene import Obstacle
 from gems_description.errors import InputError, optional_module
+from gems_description.feet import standing_height
 from gems_description.model import Link, Model, Origin
 from gems_description.urdf_writer import add, numbers
 
@@ -17,10 +18,10 @@ from gems_description.urdf_writer import add, numbers
 _RIGID = {"solref": numbers(2 * PERIOD, 1), "solimp": "0.9999 0.9999 0.001"}
 
 
-def compile_model(model: Model, obstacles: Sequence[Obstacle]) -> Any:
+def compile_model(model: Model, obstacles: Sequence[Obstacle], floor: float | None = None) -> Any:
     """The ``MjModel``. Links that touch in the zero or ready pose never collide with each other."""
     mujoco = optional_module("mujoco", "the simulator")
-    document = _document(model, obstacles)
+    document = _document(model, obstacles, floor)
     try:
         compiled = mujoco.MjModel.from_xml_string(ET.tostring(document, encoding="unicode"))
         contact = add(document, "contact")
@@ -41,7 +42,7 @@ def _placed(origin: Origin) -> dict[str, str]:
     return {"pos": numbers(*origin.xyz), "xyaxes": numbers(*axes)}
 
 
-def _document(model: Model, obstacles: Sequence[Obstacle]) -> ET.Element:
+def _document(model: Model, obstacles: Sequence[Obstacle], floor: float | None) -> ET.Element:
     document = ET.Element("mujoco", model=model.name)
     add(
         document,
@@ -56,11 +57,28 @@ def _document(model: Model, obstacles: Sequence[Obstacle]) -> ET.Element:
     add(option, "flag", autoreset="disable")
     world = add(document, "worldbody")
     height = model.gantry_height
-    _add_link(
-        add(world, "body", name=body_name(model.root), pos=numbers(0, 0, height)),
-        model,
-        model.links[model.root],
-    )
+    if floor is not None:
+        height = standing_height(model)
+        # Elliptic cones, stiff across the normal, keep a planted foot from creeping.
+        option.attrib |= {"cone": "elliptic", "impratio": "20"}
+        ground = {
+            "solref": numbers(6 * PERIOD, 1),
+            "solimp": "0.99 0.99 0.001",
+            "friction": "0.8",
+            "priority": "1",
+        }
+        add(
+            world,
+            "geom",
+            type="plane",
+            size="0 0 1",
+            **ground,
+            **_placed(Origin(rpy=(0.0, -floor, 0.0))),
+        )
+    root = add(world, "body", name=body_name(model.root), pos=numbers(0, 0, height))
+    if floor is not None:
+        add(root, "freejoint")
+    _add_link(root, model, model.links[model.root])
     for obstacle in obstacles:
         place = numbers(*np.add(obstacle.position, (0, 0, height)))
         body = add(world, "body", name=f"obstacle:{obstacle.name}", mocap="true", pos=place)
@@ -142,7 +160,8 @@ def _touching(mujoco: Any, compiled: Any, model: Model) -> set[tuple[str, ...]]:
             data.joint(joint.name).qpos = share * joint.ready
         mujoco.mj_fwdPosition(compiled, data)
         for geoms in data.contact.geom:
-            pairs.add(tuple(sorted(links[body] for body in compiled.geom_bodyid[geoms])))
+            if all(bodies := compiled.geom_bodyid[geoms]):  # Not the floor.
+                pairs.add(tuple(sorted(links[body] for body in bodies)))
     return pairs
 
 

@@ -9,15 +9,25 @@ from gems_control.simulation.mujoco_model import body_name, compile_model
 from gems_control.simulation.plant import PERIOD
 from gems_control.simulation.scene import Obstacle
 from gems_description.errors import GemsError, optional_module
+from gems_description.feet import feet_of
 from gems_description.model import Array, Model
 
 
 class MujocoPlant:
     """A `Plant`. Obstacles are linear springs between their surface and each shape they overlap."""
 
-    def __init__(self, model: Model, obstacles: Sequence[Obstacle] = ()) -> None:
+    def __init__(
+        self, model: Model, obstacles: Sequence[Obstacle] = (), floor: float | None = None
+    ) -> None:
         self._mujoco = optional_module("mujoco", "the simulator")
-        self.model = compile_model(model, obstacles)
+        self.model = compile_model(model, obstacles, floor)
+        self._feet = (
+            [] if floor is None else [self.model.body(body_name(f.link)).id for f in feet_of(model)]
+        )
+        self._loads = np.full(
+            len(self._feet),
+            -self.model.opt.gravity[2] * self.model.body_mass.sum() / max(len(self._feet), 1),
+        )
         self.data = self._mujoco.MjData(self.model)
         self._root = self.data.body(body_name(model.root))
         joints = [self.model.joint(joint.name) for joint in model.moving]
@@ -58,6 +68,11 @@ class MujocoPlant:
             self._apply(body, self.data.xpos[body], wrench[:3], wrench[3:])
         self.contact_force = max(map(self._press, range(len(self.obstacles))), default=0.0)
         self._mujoco.mj_step2(self.model, self.data)
+        if self._feet:
+            self._mujoco.mj_rnePostConstraint(self.model, self.data)
+            self._loads = (
+                self.data.cfrc_ext[self._feet, 3:] * self.data.xmat[self._feet, 2::3]
+            ).sum(axis=1)
         self._sense()
         if not math.isfinite(self._qvel @ self._qvel):
             raise GemsError(
@@ -73,7 +88,7 @@ class MujocoPlant:
         centres, radii = self.data.geom_xpos, self.model.geom_rbound
         apart = centres - centres[own]
         for geom in np.flatnonzero((apart * apart).sum(axis=1) < (radii + radii[own]) ** 2):
-            if geom in self._obstacle_geoms:
+            if geom in self._obstacle_geoms or not self.model.geom_bodyid[geom]:
                 continue
             if (
                 self._mujoco.mj_geomDistance(self.model, self.data, geom, own, 0.0, self._witness)
@@ -106,7 +121,13 @@ class MujocoPlant:
             del self._pushes[body]
 
     def base(self) -> tuple[Array, Array]:
-        return np.concatenate([self._root.xpos, np.roll(self._root.xquat, -1)]), np.zeros(6)
+        twist = np.zeros(6)
+        if self._feet:  # MuJoCo's free joint has its linear velocity in world axes.
+            twist[:3], twist[3:] = self._qvel[:3] @ self._root.xmat.reshape(3, 3), self._qvel[3:6]
+        return np.concatenate([self._root.xpos, self._root.xquat[[1, 2, 3, 0]]]), twist
+
+    def foot_loads(self) -> Array:
+        return self._loads
 
     def close(self) -> None:
         """Nothing outlives this object."""

@@ -24,4 +24,7 @@ class Plant(Protocol):
     def base(self) -> tuple[Array, Array]:
         """The root's position and x-y-z-w quaternion in the world, and its twist in its own axes."""
 
+    def foot_loads(self) -> Array | None:
+        """The force [N] on each sole of a standing robot, if the engine can tell."""
+
     def close(self) -> None: ...

@@ -39,24 +39,30 @@ class Scene:
     velocity_noise: float = 0.0
     torque_noise: float = 0.0
     delay: float = 0.0
+    imu_noise: float = 0.0
+    """Noise and bias of the IMU and foot sensors, as a multiple of the assumed ones."""
+    imu_delay: float = 0.0
+    slope: float = 0.0
+    """Of the floor; positive rises ahead of the robot."""
     seed: int = 0
 
 
 _NUMBERS = {
     "battery": {"voltage": "V", "resistance": "ohm", "inductance": "H", "capacity": "J"},
-    "noise": {"position": "rad", "velocity": "rad/s", "torque": "N*m"},
+    "noise": {"position": "rad", "velocity": "rad/s", "torque": "N*m", "imu": ""},
 }
-_PLAIN = {"base_load": "W", "mass_error": "", "delay": "s", "seed": ""}
+_PLAIN = {"base_load": "W", "mass_error": "", "delay": "s", "imu_delay": "s", "seed": ""}
 
 
 def load_scene(path: str | Path) -> Scene:
     """Read a scene file."""
-    document = read_document(path).allow("obstacles", *_NUMBERS, *_PLAIN)
+    document = read_document(path).allow("obstacles", "slope", *_NUMBERS, *_PLAIN)
     values = {
         k: document.positive(k, unit, or_zero=True) for k, unit in _PLAIN.items() if k in document
     }
-    for key, highest in (("mass_error", 0.9), ("delay", 1.0)):
-        if values.get(key, 0) > highest:
+    values["slope"] = document.number("slope", "rad") if "slope" in document else 0.0
+    for key, highest in (("mass_error", 0.9), ("delay", 1.0), ("imu_delay", 1.0), ("slope", 0.3)):
+        if abs(values.get(key, 0)) > highest:
             raise document.error(key, f"must be at most {highest:g}")
     for name, units in _NUMBERS.items():
         section = document.section(name).allow(*units)

@@ -11,10 +11,12 @@ from gems_control.dynamics.robot import Robot
 from gems_control.safety.droop import copper_loss
 from gems_control.safety.hold import joint_gains
 from gems_control.simulation.battery import Battery
+from gems_control.simulation.body_sensors import BodySensors
 from gems_control.simulation.mujoco_plant import MujocoPlant
 from gems_control.simulation.plant import PERIOD, Plant
 from gems_control.simulation.scene import Obstacle, Scene
 from gems_description.errors import InputError, unknown
+from gems_description.feet import feet_of
 from gems_description.model import Array, Model
 
 HEARTBEAT_TIMEOUT = 0.1  # s
@@ -31,6 +33,17 @@ def with_mass_error(model: Model, scales: Sequence[float]) -> Model:
     return dataclasses.replace(model, links=links)
 
 
+def _with_soles_on(model: Model, slope: float) -> Model:
+    """A model that starts with the last pitch joint of each leg turned to lay its sole on the slope."""
+    joints, joint_to = dict(model.joints), {joint.child: joint for joint in model.joints.values()}
+    for foot in feet_of(model) if slope else ():
+        joint = joint_to[foot.link]
+        while joint.axis != (0, 1, 0) and joint.parent in joint_to:
+            joint = joint_to[joint.parent]
+        joints[joint.name] = dataclasses.replace(joint, ready=joint.ready - slope)
+    return dataclasses.replace(model, joints=joints)
+
+
 class Simulation:
     """Repeats the last command for ever, as the forward controller does.
 
@@ -41,16 +54,21 @@ class Simulation:
         self,
         model: Model,
         scene: Scene | None = None,
-        engine: Callable[[Model, Sequence[Obstacle]], Plant] = MujocoPlant,
+        engine: Callable[[Model, Sequence[Obstacle], float | None], Plant] = MujocoPlant,
+        standing: bool = False,
     ) -> None:
         self.scene = scene = scene or Scene()
         self._random = np.random.default_rng(scene.seed)
         model = with_mass_error(
             model, 1 + scene.mass_error * self._random.choice([-1, 1], len(model.links))
         )
+        model = _with_soles_on(model, scene.slope) if standing else model
         self.truth = Robot(model)
         """The robot as it really is, mass errors included."""
-        self.plant = engine(model, scene.obstacles)
+        self.plant = engine(model, scene.obstacles, scene.slope if standing else None)
+        self.sensors = BodySensors(model, scene, self._random) if standing else None
+        if self.sensors:
+            self.sensors.read(self.plant)
         self.battery = Battery(scene)
         self.joint_names = [joint.name for joint in model.moving]
         self.actuated = np.array([self.joint_names.index(name) for name in self.truth.joint_names])
@@ -110,6 +128,8 @@ class Simulation:
             self._held_at = None
         self._effort[self.actuated] = torque
         self.plant.step(self._effort)
+        if self.sensors:
+            self.sensors.read(self.plant)
         self.battery.draw(float(torque @ (v + self._copper * torque)))
         self.steps += 1
         for link in [link for link, end in self._pushes.items() if end <= self.steps]:

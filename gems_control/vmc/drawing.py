@@ -15,7 +15,7 @@ from gems_control.vmc.coordinates.distances import (
 )
 from gems_control.vmc.coordinates.frames import CenterOfMass, FramePoint
 from gems_control.vmc.coordinates.states import VirtualState
-from gems_control.vmc.mechanism import Part, kind_of
+from gems_control.vmc.mechanism import Mechanism, Part, kind_of
 from gems_description.model import Array
 
 _LINE = (0.005, 0.0, 0.0)
@@ -30,6 +30,17 @@ def is_point(part: Part) -> bool:
     ) == (3, "m")
 
 
+def in_world(part: Part, mechanism: Mechanism) -> bool:
+    """Whether a coordinate is seen from the world, and that is not the same as from the root."""
+    own = (
+        part.type is CenterOfMass
+        or str(mechanism.structure.get(f"coordinates.{part.name}.reference")).lower() == "world"
+    )
+    return mechanism.robot.floating and (
+        own or any(in_world(source, mechanism) for source in part.sources)
+    )
+
+
 def draw(controller: Controller) -> list[Figure]:
     """The figures for the last step, in the root's frame. Reads only, so any thread may call it."""
     program, mechanism = controller.program, controller.mechanism
@@ -39,12 +50,17 @@ def draw(controller: Controller) -> list[Figure]:
         program.numbers.copy(),
     )
 
+    root = program.kinematics.data.oMi[1].copy()
+
     def setting(part: Part, name: str) -> Array:
         found = part.settings.get(name)
         return numbers[found.start : found.start + found.size] if found else np.zeros(3)
 
+    def placed(part: Part, position: Array) -> list[float]:
+        return list((root.actInv(position) if in_world(part, mechanism) else position).tolist())
+
     def place(part: Part) -> list[float]:
-        return list((values[list(part.signal.rows)] + setting(part, "goal")).tolist())
+        return placed(part, values[list(part.signal.rows)] + setting(part, "goal"))
 
     figures = []
     for part in mechanism.coordinates.values():
@@ -67,7 +83,7 @@ def draw(controller: Controller) -> list[Figure]:
             continue
         (on,) = part.sources
         if is_point(on) and "goal" in on.settings:
-            goal = setting(on, "goal").tolist()
+            goal = placed(on, setting(on, "goal"))
             if part.type is GaussianSpring:
                 figures.append(solid("obstacles", goal, (float(setting(part, "sigma")[0]),)))
             else:

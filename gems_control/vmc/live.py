@@ -35,6 +35,7 @@ class LiveController:
     def __init__(self, controller: Controller) -> None:
         self.controller, self.mechanism = controller, controller.mechanism
         self._numbers, self._tau = controller.program.numbers, controller.program.tau
+        self._joints = slice(controller.robot.base_size, None)
         self._blender = Blender(self.mechanism, self._numbers)
         self._blend_time = self.mechanism.option("tuning.blend_time")
         self._torque_rate = self.mechanism.option("tuning.torque_rate")
@@ -77,6 +78,10 @@ class LiveController:
 
     def step(self, q: Array, v: Array, dt: float) -> Array:
         """The torque for this state."""
+        return self.law(q, v, dt)
+
+    def law(self, q: Array, v: Array, dt: float) -> Array:
+        """The mechanism's force on every degree of freedom, a floating base's included."""
         if self._starting:
             self._start(q, v)
         before = self._tau.copy()
@@ -146,7 +151,11 @@ class LiveController:
             self.controller.reevaluate()
             jump, injected = self._tau - tau, ledger.stored - stored
             # A goal that the robot keeps up with only undoes what the robot's own motion did.
-            excess = float((abs(jump) / (allowed + np.maximum(undone * np.sign(jump), 0.0))).max())
+            excess = float(
+                (abs(jump) / (allowed + np.maximum(undone * np.sign(jump), 0.0)))[
+                    self._joints
+                ].max()
+            )
             share = 0.99 / excess if excess > 1.0 else 1.0
             if injected > max(ledger.tank, 0.0):
                 share = min(share, 0.99 * max(ledger.tank, 0.0) / injected)
@@ -158,8 +167,8 @@ class LiveController:
 
     def _hand_over(self, tau: Array, q: Array, v: Array, dt: float) -> Array:
         assert self._outgoing
-        old = self._outgoing.step(q, v, dt)
-        gap = float(np.abs(tau - old).max())
+        old = self._outgoing.law(q, v, dt)
+        gap = float(np.abs(tau - old)[self._joints].max())
         self._handover += dt / max(self._blend_time, smoothstep_window(gap, self._torque_rate))
         if self._handover >= 1.0:
             self._outgoing = None

@@ -17,6 +17,7 @@ from gems_control.vmc.parameters import START, Axes, Form, Parameter, Value, ext
 from gems_control.vmc.plugins import load_plugins
 from gems_description.document import Section
 from gems_description.errors import InputError, unknown
+from gems_description.feet import feet_of
 from gems_description.model import Array
 
 MAX_ENTRIES = 1000
@@ -45,6 +46,22 @@ OPTIONS = {
         ),
     ),
 }
+
+STANCE = (
+    Parameter(
+        "load",
+        "How freely each foot is stood on; at 0 it is not",
+        "",
+        Form.PER_AXIS,
+        0.0,
+        1.0,
+        default=1.0,
+    ),
+    Parameter(
+        "friction", "Friction that is counted on", lower=0.01, upper=2.0, default=0.6, live=False
+    ),
+    Parameter("margin", "Kept from each sole's edge", "m", lower=0.0, default=0.005, live=False),
+)
 
 
 @dataclass(eq=False)
@@ -95,7 +112,7 @@ class Mechanism:
     """
 
     def __init__(self, robot: Robot, document: Section) -> None:
-        document.allow("coordinates", "components", "plugins", *OPTIONS)
+        document.allow("coordinates", "components", "plugins", "stance", *OPTIONS)
         self.robot, self.source = robot, document.source
         self.coordinates: dict[str, Part] = {}
         self.components: dict[str, Part] = {}
@@ -128,6 +145,14 @@ class Mechanism:
             self._read_settings(
                 section, [(dataclasses.replace(p, live=False), _ONE) for p in parameters]
             )
+        if "stance" in document:
+            if not robot.floating:
+                raise document.error(
+                    "stance", "this mechanism is for standing; use the mount 'floor'"
+                )
+            feet = Axes(len(feet_of(robot.model)), "")
+            section = document.section("stance").allow(*(p.name for p in STANCE))
+            self._read_settings(section, [(p, feet if p.live else _ONE) for p in STANCE])
 
     def option(self, path: str) -> float:
         """A number from the ``loop``, ``tuning`` or ``tank`` section."""

@@ -1,0 +1,73 @@
+"""A root's state as odometry and, where tf2 is installed, as a transform."""
+
+import importlib.util
+
+from geometry_msgs.msg import TransformStamped
+from nav_msgs.msg import Odometry
+from rclpy.time import Time
+
+from gems_control.dynamics.base_estimate import BaseEstimator
+from gems_control.nodes import topics
+from gems_control.nodes.loop import LoopNode
+from gems_control.safety.inputs import StateStream
+from gems_description.model import Array
+
+ESTIMATED_WORLD = "odom"
+_RATE = 50.0  # Hz
+
+
+def odometry(world: str, root: str, stamp: int, placed: Array, moving: Array) -> Odometry:
+    """From a position with its quaternion, and a twist in the root's axes."""
+    message = Odometry(child_frame_id=root)
+    message.header.frame_id, message.header.stamp = world, Time(nanoseconds=stamp).to_msg()
+    pose, twist = message.pose.pose, message.twist.twist
+    parts = (
+        (pose.position, "xyz"),
+        (pose.orientation, "xyzw"),
+        (twist.linear, "xyz"),
+        (twist.angular, "xyz"),
+    )
+    fields = ((part, axis) for part, axes in parts for axis in axes)
+    for (part, axis), value in zip(fields, [*placed.tolist(), *moving.tolist()], strict=True):
+        setattr(part, axis, value)
+    return message
+
+
+class EstimatePublisher:
+    """Publishes beside the loop, while someone listens."""
+
+    def __init__(
+        self, node: LoopNode, root: str, estimator: BaseEstimator, states: StateStream
+    ) -> None:
+        self._root, self._estimator, self._states = root, estimator, states
+        self._publishers = [node.create_publisher(Odometry, topics.ESTIMATE, 10)]
+        if importlib.util.find_spec("tf2_msgs"):
+            from tf2_msgs.msg import TFMessage
+
+            self._publishers.append(node.create_publisher(TFMessage, "tf", 100))
+        node.every(
+            1 / _RATE,
+            self._publish,
+            only_while=lambda: any(p.get_subscription_count() for p in self._publishers),
+        )
+
+    def _publish(self) -> None:
+        if self._states.stamp is None:
+            return
+        message = odometry(
+            ESTIMATED_WORLD,
+            self._root,
+            self._states.stamp,
+            self._estimator.q[:7],
+            self._estimator.v[:6],
+        )
+        self._publishers[0].publish(message)
+        for publisher in self._publishers[1:]:
+            moved, pose = (
+                TransformStamped(header=message.header, child_frame_id=self._root),
+                message.pose.pose,
+            )
+            place = moved.transform.translation
+            place.x, place.y, place.z = pose.position.x, pose.position.y, pose.position.z
+            moved.transform.rotation = pose.orientation
+            publisher.publish(publisher.msg_type(transforms=[moved]))

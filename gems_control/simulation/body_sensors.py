@@ -1,0 +1,72 @@
+"""A standing robot's IMU and foot sensors, with their flaws."""
+
+from collections import deque
+
+import numpy as np
+import pinocchio as pin
+
+from gems_control.dynamics.base_estimate import Readings
+from gems_control.dynamics.robot import GRAVITY, Robot
+from gems_control.simulation.plant import PERIOD, Plant
+from gems_control.simulation.scene import Scene
+from gems_description.feet import feet_of, imu_of
+from gems_description.model import Array, Model
+
+# Standard deviations at `imu_noise` 1, for a tactical-grade MEMS unit; all assumed.
+_NOISE = np.repeat([5e-4, 2e-3, 0.03], 3)  # rad, rad/s, m/s^2
+_BIAS = np.repeat([2e-3, 1e-3, 0.02], 3)
+_LOAD_NOISE = 3.0  # N
+_TOUCHING = 0.002  # m
+
+
+class BodySensors:
+    """They lag the joints' sensors by `imu_delay`."""
+
+    def __init__(self, model: Model, scene: Scene, random: np.random.Generator) -> None:
+        self._robot, self._scene, self._random = Robot(model, floating=True), scene, random
+        self._data, self._feet = self._robot.tree.createData(), feet_of(model)
+        self._imu = self._robot.frame_id(imu_of(model).link)
+        self._rows = np.array([self._robot.row_of(joint.name) for joint in model.moving])
+        self._bias = _BIAS * random.standard_normal(9)
+        self._velocity: Array | None = None
+        self._queue: deque[tuple[Array, Array]] = deque(maxlen=round(scene.imu_delay / PERIOD) + 1)
+        self.readings = Readings.unknown(len(self._feet))
+
+    def read(self, plant: Plant) -> None:
+        """Fill `readings`. Call once after each step."""
+        tree, data = self._robot.tree, self._data
+        q, v = np.zeros(tree.nq), np.zeros(tree.nv)
+        (q[:7], v[:6]), q[self._rows + 1], v[self._rows] = plant.base(), plant.q, plant.v
+        pin.forwardKinematics(tree, data, q, v)
+        rotation = pin.updateFramePlacement(tree, data, self._imu).rotation
+        motion = pin.getFrameVelocity(tree, data, self._imu, pin.LOCAL)
+        velocity = rotation @ motion.linear
+        acceleration = (
+            velocity - (velocity if self._velocity is None else self._velocity)
+        ) / PERIOD
+        acceleration[2] += GRAVITY
+        self._velocity, flaws = velocity, self._scene.imu_noise
+        error = flaws * (self._bias + _NOISE * self._random.standard_normal(9))
+        orientation = pin.Quaternion(rotation @ pin.exp3(error[:3])).coeffs()
+        imu = np.concatenate(
+            [orientation, motion.angular + error[3:6], acceleration @ rotation + error[6:]]
+        )
+        loads = plant.foot_loads()
+        loads = self._switches() if loads is None else loads
+        self._queue.append(
+            (imu, loads + flaws * _LOAD_NOISE * self._random.standard_normal(len(loads)))
+        )
+        self.readings.imu[:], self.readings.loads[:] = self._queue[0]
+
+    def _switches(self) -> Array:
+        """For an engine that gives no contact force: an even share of the weight while a sole touches."""
+        poses = (
+            pin.updateFramePlacement(self._robot.tree, self._data, self._robot.frame_id(f.link))
+            for f in self._feet
+        )
+        lowest = [
+            (foot.corners() @ pose.rotation[2]).min() + pose.translation[2]
+            for foot, pose in zip(self._feet, poses, strict=True)
+        ]
+        touching = np.less(lowest, _TOUCHING)
+        return touching * GRAVITY * self._robot.mass / max(touching.sum(), 1)
