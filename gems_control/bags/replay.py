@@ -17,7 +17,6 @@ from gems_description.yaml_reader import parse_yaml
 
 _BATTERY = "/battery_state"
 _QUIET = 0.25  # s without a cause, after which it counts as a new one
-_LONGEST_STEP = 0.05  # s
 
 
 def recorded_limits(bag: Bag, robot: Robot) -> Limits | None:
@@ -76,20 +75,16 @@ class Replay:
 
     def _judge(self, stamp: int) -> list[str | None]:
         checks, first = self._checks, self._states.stamp is None
-        usable, fault = self._states.accept(stamp)
+        usable, fault = self._states.accept(stamp, self._limits["timing.state_timeout"])
         if not usable:
             return [fault]
         (q, v, effort), dt = self._states.incoming, self._states.dt
-        if dt > self._limits["timing.state_timeout"]:
-            fault = f"joint state: stale, none came for {1e3 * dt:.0f} ms"
         if first:
             checks.start(q, v)
         known = bool(np.isfinite(effort).all())
         self.without_effort += not known
         latency = self._limits["timing.plant_delay"]
-        observed = checks.observe(
-            q, v, effort, dt if known and dt <= _LONGEST_STEP else 0.0, latency
-        )
+        observed = checks.observe(q, v, effort, dt if known else 0.0, latency)
         checks.command.tau[:] = effort if known else checks.terms.bias
         foreseen = checks.foresee(dt or 0.001, dt, latency, limited=False)
         for name, figures in checks.margins().items():

@@ -93,7 +93,7 @@ def lift_a_foot(robot: Standing) -> None:
     robot.run(1.5)
     robot.set(stance__load=[1, 0])
     robot.run(0.4)
-    robot.set(coordinates__r_foot__goal=robot.goal("r_foot") + (0, 0, LIFT))
+    robot.set(coordinates__r_foot__goal=np.add(robot.goal("r_foot"), (0, 0, LIFT)))
     robot.run(3.0)
 
 
@@ -123,7 +123,7 @@ def reach(limits: Limits, seed: int) -> tuple[float, float]:
 def carry(limits: Limits, seed: int) -> float:
     """Worse hand's error [m] after lifting 5 kg in each by 20 cm."""
     robot = Standing(limits.changed({"points.l_hand.payload": 5, "points.r_hand.payload": 5}), seed)
-    goals = {name: robot.goal(name) + (0.05, 0, 0.2) for name in ("l_hand", "r_hand")}
+    goals = {name: np.add(robot.goal(name), (0.05, 0, 0.2)) for name in ("l_hand", "r_hand")}
     robot.set(**{f"coordinates__{name}__goal": goal for name, goal in goals.items()})
     robot.run(4.0)
     return _failed_unless(

@@ -48,7 +48,7 @@ def _megabytes(system: System, name: str) -> float:
 def _place(system: System) -> None:
     """Give vmc and the gate a processor each. Left alone, a scheduler may pack all onto one."""
     cpus = sorted(os.sched_getaffinity(0))[::-1]
-    for index, name in enumerate(("vmc", "safety", "simulator")):
+    for index, name in enumerate(("safety", "vmc", "simulator")):
         system.commands[name] += ["-p", f"node.cpus:={cpus[min(index, len(cpus) - 1)]}"]
 
 

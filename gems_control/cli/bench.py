@@ -69,14 +69,11 @@ def _law(_: argparse.Namespace) -> int:
 
 def _loop(options: argparse.Namespace) -> int:
     from gems_control.bench.loop import run
+    from gems_control.bringup import Setup
 
-    return (
-        0
-        if run(
-            options.seconds, options.changes, options.mechanism, options.markers, options.priority
-        )
-        else 1
-    )
+    mechanism = options.mechanism or ("stand" if options.mount == "floor" else "whole_body")
+    setup = Setup(mount=options.mount, mechanism=mechanism, priority=options.priority)
+    return 0 if run(setup, options.seconds, options.changes, options.markers) else 1
 
 
 def _safety(options: argparse.Namespace) -> int:

@@ -77,7 +77,7 @@ class _Standing(Story):
         self.move(1.5, sideways=-planted[1])
         self.client.set("vmc", {"stance.load": [1.0, 0.0]})
         self.log.run(0.4)
-        self.client.set("vmc", {"coordinates.r_foot.goal": (planted + (0, 0, LIFT)).tolist()})
+        self.client.set("vmc", {"coordinates.r_foot.goal": np.add(planted, (0, 0, LIFT)).tolist()})
         self.log.run(1.5)
         height = self.foot()[2] - planted[2]
         self.checks.append(

@@ -20,6 +20,7 @@ class Residuals(NamedTuple):
     slow: Array
     load: Array  # size of the modelled torque, to which the model's error is proportional
     tare: Array  # sensor bias, taken off the measured effort
+    bound: Array  # on what one sample may add, so that a glitch is soon forgotten
     base: Array  # torque that a moving root's acceleration takes, if the caller fills it
 
 
@@ -45,10 +46,11 @@ def _observe(
         delayed[i] += dt / (dt + 0.5 * delay) * (commanded[i] - delayed[i])
         applied = effort[i] - r.tare[i] if math.isfinite(effort[i]) else delayed[i]
         external = impulse / dt + r.base[i] + terms.bias[i] + terms.friction[i] - applied
+        external = min(max(external, -r.bound[i]), r.bound[i])
         r.fast[i] += fast * (external - r.fast[i])
         r.smooth[i] += fast * (r.fast[i] - r.smooth[i])
         r.slow[i] += slow * (r.smooth[i] - r.slow[i])
-        load = abs(terms.weight[i]) + abs(applied - terms.weight[i])
+        load = abs(terms.weight[i]) + abs(delayed[i] - terms.weight[i])
         r.load[i] += (1.0 if load > r.load[i] else slow) * (load - r.load[i])
     for i in range(effort.size):
         v_before[i] = terms.v[i]
@@ -60,9 +62,10 @@ class MomentumObserver:
     Fill `effort` with the measured motor torque; where it is NaN, `commanded` stands in.
     """
 
-    def __init__(self, terms: Terms, commanded: Array) -> None:
+    def __init__(self, terms: Terms, commanded: Array, peak: Array) -> None:
         size = terms.v.size
-        self.residuals = Residuals(*np.zeros((6, size)))
+        self.residuals = Residuals(*np.zeros((7, size)))
+        self.residuals.bound[:] = 2 * peak
         self.effort, self.applied = np.full(size, np.nan), np.zeros(size)
         self.update = bind(
             _observe,

@@ -2,7 +2,7 @@
 
 import functools
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -111,7 +111,7 @@ class Snapshot:
         frames = kinematics.frames([link for link, _ in points], [True] * count)
         offsets = np.array([offset for _, offset in points], dtype=float).reshape(-1, 3)
         weight = GRAVITY * (robot.mass - robot.tree.inertias[0].mass)
-        self._steps = (
+        self.steps: list[Callable[[], object]] = [
             kinematics.expand,
             bind(_expand, kinematics.coupling, kinematics.v, v_full),
             functools.partial(pin.crba, robot.tree, data, kinematics.q_full),
@@ -127,11 +127,24 @@ class Snapshot:
                 np.zeros(12),
                 weight,
             ),
-        )
+        ]
         self.update(robot.ready_pose, np.zeros(n))
 
     def update(self, q: Array, v: Array) -> None:
         """Compute every term. `q` and `v` must be finite."""
-        self._kinematics.q[:], self._kinematics.v[:] = q, v
-        for step in self._steps:
-            step()
+        self._kinematics.q[:], self._kinematics.v[:], self._behind = q, v, True
+        self.catch_up()
+
+    def advance(self, q: Array, v: Array) -> None:
+        """Take a state, but leave the other terms at the one before, a step away.
+
+        They can then be computed by `catch_up` while nobody waits, instead of here.
+        """
+        self.catch_up()
+        self._kinematics.q[:], self._kinematics.v[:], self._behind = q, v, True
+
+    def catch_up(self) -> None:
+        if self._behind:
+            self._behind = False
+            for step in self.steps:
+                step()

@@ -63,6 +63,8 @@ class GateLoop:
         ).publish
         self._arrived = self._looked = -math.inf  # On the steady clock.
         self._unanswered = self._lost = False
+        self.in_command = True
+        """False while the plant may be getting other torques than the gate's. The drives then hold."""
         self._silence, self._since_beat, self._battery_silence = 0.0, 0.0, -math.inf
 
     @property
@@ -82,10 +84,10 @@ class GateLoop:
             waited = time.perf_counter() - self._arrived
             if not expected or waited > (_LOCKSTEP_PATIENCE if self._lockstep else _WAKE):
                 self._answer()
-        elif asked and gate.running and not self._lockstep:
-            self._send(gate.command())
         elif not state or gate.states.repeats:
             self._watch_states()
+            if asked and gate.running and not self._lockstep:
+                self._send(gate.command())
 
     def _take_request(self) -> bool:
         if not (taken := self._requests.take()):
@@ -125,11 +127,13 @@ class GateLoop:
         gate.note_latency(0.0 if self._lockstep else latency)
         self._since_beat += gate.dt
         if self._since_beat >= _HEARTBEAT_PERIOD - gate.dt / 2:
-            self._heartbeat.data[0] += 1
-            self._beat(self._heartbeat.serialize())
+            if self.in_command:
+                self._heartbeat.data[0] += 1
+                self._beat(self._heartbeat.serialize())
             self._watch_battery(self._since_beat)
             self._since_beat = 0.0
         self._answered(latency)
+        gate.checks.catch_up()
 
     def _send(self, tau: Array) -> None:
         gate = self._gate

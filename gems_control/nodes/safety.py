@@ -26,6 +26,7 @@ from gems_control.nodes.parameters import (
 from gems_control.nodes.surveillance import CommandOrder, Rivals
 from gems_control.safety import Gate, Limits
 from gems_control.safety.black_box import BlackBox
+from gems_control.safety.budget import budget
 from gems_control.safety.checks import Checks
 from gems_control.safety.gate import LIMITED, RUNNING, STOPPED, WAITING
 from gems_control.safety.limits import LIMITS
@@ -77,6 +78,9 @@ class SafetyNode(LoopNode):
         robot = Robot.from_urdf_text(urdf, source=topics.DESCRIPTION)
         limits = Limits(robot, self._document)
         self.get_logger().info("\n  ".join([f"limits from {limits.source}", *limits.describe()]))
+        self._problems = budget(limits).problems
+        for problem in self._problems:
+            self.get_logger().warning(f"cannot be met: {problem}")
         self._gate = gate = Gate(limits, auto_start=self._auto_start, standing=self._standing)
         if gate.estimator:
             EstimatePublisher(self, robot.model.root, gate.estimator, gate.states)
@@ -170,17 +174,23 @@ class SafetyNode(LoopNode):
         values = {path: limits.parameters()[path] for path in raw}
         if limits.parameters() == self._gate.limits.parameters():
             return values, lambda: None
+        problems = budget(limits).problems
+        for problem in (p for p in problems if p not in self._problems):
+            raise InputError(problem)
         checks = Checks(limits, self._gate.estimator)
 
         def apply() -> None:
             self.in_loop(lambda: self._gate.apply(checks))
+            self._problems = problems
             self.get_logger().info(f"limits changed: {values}")
 
         return values, apply
 
     def _survey(self) -> None:
         gate, tripwire = self._gate, self._gate.checks.tripwire
-        gate.report("graph", self._rivals.fault(gate.controller_alive) or self._order.fault)
+        bypassed = self._rivals.of_commands() or self._order.fault
+        self._loop.in_command = not bypassed
+        gate.report("graph", bypassed or self._rivals.of_requests(gate.controller_alive))
         touching = gate.running and tripwire.force > tripwire.contact_level
         if touching and not self._touching:
             self.get_logger().warning(f"contact: {tripwire.strongest()}")

@@ -68,10 +68,12 @@ class Rivals:
             self._silent = set()  # The same one again, so it was only late.
         self._last_number = number
 
-    def fault(self, controller_alive: bool) -> str | None:
+    def of_commands(self) -> str | None:
+        rival = self._node.count_publishers(self._node.resolve_topic_name(topics.COMMANDS)) > 1
+        return f"a second publisher on {topics.COMMANDS}" if rival else None
+
+    def of_requests(self, controller_alive: bool) -> str | None:
         node = self._node
-        if node.count_publishers(node.resolve_topic_name(topics.COMMANDS)) > 1:
-            return f"a second publisher on {topics.COMMANDS}"
         topic = node.resolve_topic_name(topics.REQUESTS)
         if not controller_alive and (self._replaced or not self._silent):
             # A killed publisher stays in the graph for 20 s, and must not bar its successor.

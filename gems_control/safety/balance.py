@@ -89,7 +89,10 @@ class Balance:
     def fall(self, overshoot: float, max_lean: float) -> str | None:
         """The cause for a stop, if a fall can no longer be avoided."""
         if self.margin < -overshoot:
-            return f"fall: the capture point is {-100 * self.margin:.0f} cm outside the soles, {self.time_left:.2f} s left"
+            left = f"{self.time_left:.2f} s left"
+            return (
+                f"fall: the capture point is {-100 * self.margin:.0f} cm outside the soles, {left}"
+            )
         return (
             f"fall: the body leans by {math.degrees(self.lean):.0f} degrees"
             if self.lean > max_lean

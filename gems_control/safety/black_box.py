@@ -1,7 +1,9 @@
 """The gate's last seconds, kept in memory and written out by another process after a stop."""
 
+import contextlib
 import io
 import json
+import os
 import subprocess
 import sys
 import threading
@@ -62,6 +64,9 @@ class BlackBox:
             self._log("the black box is still writing earlier stops, and skips this one")
 
     def _write(self) -> None:
+        # This thread, and the writer after it, inherit the loop's real-time priority.
+        with contextlib.suppress(OSError):
+            os.sched_setscheduler(0, os.SCHED_OTHER, os.sched_param(0))
         rows = np.arange(max(self._count - _ROWS + _SPARE_ROWS, 0), self._count) % _ROWS
         notes: dict[str, Any] = {
             "urdf": self._urdf,

@@ -16,6 +16,7 @@ from gems_description.model import Array
 
 _POSES = 40
 _NODE_LATENCY = 0.001  # s allowed for both nodes
+_SLOWEST_RAMP = 0.6  # s from full torque to none
 _MAX_TRIPWIRE_SHARE = 0.8  # of a force limit, to leave room for the estimate's error
 Q = pint.Quantity
 
@@ -114,6 +115,16 @@ def _torque(result: Budget, limits: Limits, robot: Robot, weights: Array) -> Non
             result.problems.append(
                 f"joints.torque: {name} cannot carry its weight ({shares[index]:.0%} of the limit)"
             )
+    ramps = (
+        limits.per_joint("joints.torque")
+        * limits.peak_torque
+        / limits.per_joint("joints.torque_rate")
+    )
+    if ramps.max() > _SLOWEST_RAMP:
+        name = robot.joint_names[int(ramps.argmax())]
+        result.problems.append(
+            f"joints.torque_rate: {name} would take {ramps.max():.2f} s to let go in a stop"
+        )
     mismatch = (
         limits["tripwire.model_error"]
         * weights.max(axis=0)

@@ -21,6 +21,7 @@ from gems_control.safety.tripwire import Tripwire
 from gems_description.model import Array
 
 _ROUNDS = 3
+_SHORT_STEP = 0.003  # s by which the dynamics may lag the state
 CHECK_VALUES = ("force", "joint_torque_share", "predicted_peak", "bus_voltage", "heat")
 
 
@@ -32,7 +33,7 @@ class Checks:
         self._snapshot = Snapshot(robot, [(point.frame, point.offset) for point in limits.points])
         self.terms = terms = self._snapshot.terms
         self.command = command = Command.zeros(len(robot.joint_names))
-        self.observer = MomentumObserver(terms, command.previous)
+        self.observer = MomentumObserver(terms, command.previous, limits.peak_torque)
         command.peak[:] = limits.per_joint("joints.torque") * limits.peak_torque
         command.rate[:] = limits.per_joint("joints.torque_rate")
         self.wanted = np.zeros_like(command.tau)
@@ -40,6 +41,9 @@ class Checks:
         legs: Any = self.balance.legs if self.balance else np.zeros(robot.nv, dtype=bool)
         self.tripwire = Tripwire(limits, terms, self.observer.residuals, legs)
         self.contact = ContactCheck(limits, terms, command)
+        self._snapshot.steps.append(self.contact.prepare)
+        self.catch_up = self._snapshot.catch_up
+        """Call after sending a command, to take work out of the next one's way."""
         self.joints = JointLimits(limits, terms, command, legs)
         self.heating = Heating(limits, terms, command)
         self.droop = DroopCheck(limits, terms, command) if "droop.floor" in limits else None
@@ -53,22 +57,26 @@ class Checks:
         self._measured = limits["tripwire.torque_source"] == "measured"
         self._delay: float = limits["timing.plant_delay"]
 
-    def take_over(self, old: "Checks") -> None:
+    def take_over(self, old: "Checks", latency: float) -> None:
         """Carry on from other checks: what they have estimated and commanded stays."""
         self._snapshot.update(old.terms.q, old.terms.v)
         self.observer.update(self._gain, 0.0, 0.0)
         for new, kept in (
             *zip(self.observer.residuals, old.observer.residuals, strict=True),
             (self.observer.applied, old.observer.applied),
+            (self.observer.effort, old.observer.effort if self._measured else np.nan),
             (self.command.tau, old.command.tau),
             (self.command.previous, old.command.previous),
             (self.heating.heat, old.heating.heat),
         ):
             new[:] = kept
         if self.droop and old.droop:
-            self.droop.measured = old.droop.measured
+            self.droop.take_over(old.droop)
+        self.heating.hottest, self.contact.over_for = old.heating.hottest, old.contact.over_for
+        self.joints.prepare(latency)
         if self.balance and old.balance:
             self.balance.take_over(old.balance)
+            self.terms.weight[:], self.terms.bias[:] = old.terms.weight, old.terms.bias
         if old.hold_depends_on() == self.hold_depends_on():
             self.hold = old.hold
             if self.balance and isinstance(self.hold, StandingHold):
@@ -86,14 +94,16 @@ class Checks:
 
     def observe(self, q: Array, v: Array, effort: Array, dt: float, latency: float) -> str | None:
         """Take a state, and give the cause for a stop. A `dt` of 0 says that it follows a gap."""
-        self._snapshot.update(q, v)
+        if 0 < dt < _SHORT_STEP:
+            self._snapshot.advance(q, v)
+        else:
+            self._snapshot.update(q, v)
         observer, command = self.observer, self.command
         falling = self.balance and self._keep_standing(self.balance, q, v, dt)
         command.previous[:] = command.tau
         if self._measured:
             observer.effort[:] = effort
         observer.update(self._gain, dt, self._delay)
-        self.contact.prepare()
         self.joints.prepare(latency)
         if self.droop:
             self.droop.next_state()

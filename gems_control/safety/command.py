@@ -53,7 +53,14 @@ def predict(command: Command, terms: Terms, residuals: Residuals) -> None:
     for i in range(command.tau.size):
         command.acceleration[i] = 0.0
     for j in range(command.tau.size):
-        net = command.tau[j] - terms.bias[j] - terms.friction[j] + residuals.slow[j]
+        # A residual larger than any error of the model is a fault, and must not become torque.
+        most = 0.05 * residuals.bound[j]
+        net = (
+            command.tau[j]
+            - terms.bias[j]
+            - terms.friction[j]
+            + min(max(residuals.slow[j], -most), most)
+        )
         for i in range(command.tau.size):
             command.acceleration[i] += terms.inverse[j, i] * net
 

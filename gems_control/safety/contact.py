@@ -177,7 +177,7 @@ class ContactCheck:
         self.prepare = bind(_find_mobility, terms, mobility)
         self.slow = bind(_slow, *arrays, floats=1)
         self._foresee = bind(_foresee, *arrays, self.report, floats=1)
-        self.peak = self._over_for = 0.0
+        self.peak = self.over_for = 0.0
 
     def limiting(self) -> str:
         slowed = self._names[int(self.report[:, PEAK].argmax())]
@@ -186,10 +186,10 @@ class ContactCheck:
     def check(self, felt_force: float, latency: float, dt: float) -> str | None:
         """The cause for a stop, given the command and the force that the tripwire feels."""
         self.peak = self._foresee(latency)
-        self._over_for = self._over_for + dt if self.peak > self.limit else 0.0
+        self.over_for = self.over_for + dt if self.peak > self.limit else 0.0
         if felt_force > self.quasi_static:
             return f"contact: {felt_force:.0f} N, over the {self.quasi_static:g} N that the {self._region} tolerates"
-        if self._over_for <= PATIENCE:
+        if self.over_for <= PATIENCE:
             return None
         index = int(self.report[:, PEAK].argmax())
         return (

@@ -139,6 +139,11 @@ class DroopCheck:
         drawn = drawn if math.isfinite(drawn) else self._state[_CURRENT]
         self._state[_OPEN_CIRCUIT] = voltage + formulas.voltage_droop(drawn, self._bus.resistance)
 
+    def take_over(self, old: "DroopCheck") -> None:
+        self._state[_CURRENT:] = old._state[_CURRENT:]
+        if math.isfinite(old.measured):
+            self.measured, self._state[_OPEN_CIRCUIT] = old.measured, old._state[_OPEN_CIRCUIT]
+
     def next_state(self) -> None:
         self._state[_PREVIOUS_CURRENT] = (
             self._state[_CURRENT] if math.isfinite(self.voltage) else 0.0

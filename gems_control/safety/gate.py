@@ -16,7 +16,7 @@ from gems_description.model import Array
 WAITING, RUNNING, LIMITED, STOPPED = "waiting", "running", "limited", "stopped"
 
 _NOMINAL_PERIOD = 0.001  # s
-_LONGEST_STEP = 0.02  # s. After a longer gap, the torque during it is unknown.
+_LONGEST_STEP = 0.02  # s that one step of a ramp or a timer may count
 _CALM_BEFORE_START = 0.1  # s
 _LIMITED_FOR = 0.1  # s, so that the state does not flicker
 _DESCRIBED_FOR = 0.5  # s, likewise
@@ -45,6 +45,7 @@ class Gate:
 
     def _read(self, limits: Limits) -> None:
         self.limits = limits
+        self._state_timeout: float = limits["timing.state_timeout"]
         self._request_timeout: float = limits["timing.request_timeout"]
         self.latency: float = limits["timing.plant_delay"] + self._measured_latency
         """From a sensor's reading to the torque that answers it."""
@@ -84,7 +85,11 @@ class Gate:
         """`observe`, for a state that was written into ``states.incoming``."""
         first = self.states.stamp is None
         blind = self.estimator and self.estimator.fault()
-        usable, fault = (False, f"sensors: {blind}") if blind else self.states.accept(stamp)
+        usable, fault = (
+            (False, f"sensors: {blind}")
+            if blind
+            else self.states.accept(stamp, self._state_timeout)
+        )
         if usable or fault:
             self.report("state", fault)
         if not usable:
@@ -99,7 +104,7 @@ class Gate:
             self.checks.hold.engage(0.0)
         self.report(
             "observed",
-            self.checks.observe(q, v, effort, dt if dt <= _LONGEST_STEP else 0.0, self.latency),
+            self.checks.observe(q, v, effort, dt, self.latency),
         )
         self.requests.grow_older(min(self.dt, self._request_timeout / 3), stamp)
         self._judge_requests()
@@ -236,6 +241,6 @@ class Gate:
             raise InputError(
                 f"{looser[0]}: a limit cannot be loosened while running; stop the gate first"
             )
-        checks.take_over(self.checks)
+        checks.take_over(self.checks, self.latency)
         self.checks = checks
         self._read(checks.limits)

@@ -17,7 +17,7 @@ _ABSURD = 1e6  # Finite, but large enough to overflow what is computed from it.
 def _inspect(new: Array, q_before: Array, top_speed: Array, dt: float) -> tuple[int, int]:
     """The worst flaw of positions `new[0]` and rates `new[1]`, and its joint."""
     for j in range(top_speed.size):
-        if not (abs(new[0, j]) < _ABSURD and abs(new[1, j]) < _ABSURD):
+        if not (abs(new[0, j]) < _ABSURD and abs(new[1, j]) < 4.0 * top_speed[j]):
             return NOT_FINITE, j
     flaw, joint = 0, 0
     for j in range(top_speed.size):
@@ -52,7 +52,7 @@ class StateStream:
         """Since the state before; 0 for one that does not continue it."""
         self.repeats = 0
 
-    def accept(self, stamp: int) -> tuple[bool, str | None]:
+    def accept(self, stamp: int, timeout: float) -> tuple[bool, str | None]:
         """Whether the incoming state is new and usable, and the cause for a stop."""
         if stamp == self.stamp:
             self.repeats += 1
@@ -64,7 +64,9 @@ class StateStream:
             what = f"velocity {rate}" if abs(position) < _ABSURD else f"position {position}"
             return False, f"joint state: {self._names[joint]} has the non-finite or absurd {what}"
         self.stamp, self.repeats = stamp, 0
-        self.dt = dt if 0 < dt < math.inf and not flaw else 0.0
+        self.dt = dt if 0 < dt <= timeout and not flaw else 0.0
+        if timeout < dt < math.inf:
+            return True, f"joint state: stale, none was seen for {1e3 * dt:.0f} ms"
         if dt < 0:
             return True, f"joint state: its clock ran backwards by {-dt:.3f} s"
         return True, f"joint state: {self._names[joint]} jumped" if flaw else None

@@ -64,7 +64,7 @@ LIMITS = {
         "Standard deviation of measured speeds", 0.002, "rad/s", LOWER, or_zero=True
     ),
     "tripwire.observer_gain": _limit(
-        "Bandwidth of the momentum observer", 150.0, "1/s", HIGHER, upper=1000
+        "Bandwidth of the momentum observer", 150.0, "1/s", NEITHER, upper=1000
     ),
     "tripwire.max_tare": _limit(
         "Largest sensor bias that a tare accepts, as a share of peak", 0.1, "", LOWER, upper=1

@@ -57,7 +57,7 @@ class LiveController:
                 self._fading.append(part.settings["enabled"])
         self.pulled = [p for p in self.mechanism.coordinates.values() if p.name in pulled]
         """The coordinates whose goals are places to go."""
-        self._starting, self._moving = True, False
+        self._starting, self._restarting, self._moving = True, False, False
         self._outgoing: LiveController | None = None
         self._handover = 0.0
 
@@ -70,7 +70,7 @@ class LiveController:
 
     def restart(self) -> None:
         """Start from the present pose again, at the next step."""
-        self._starting, self._outgoing = True, None
+        self._restarting = True
 
     def take_over_from(self, previous: "LiveController") -> None:
         """Cross-fade from another mechanism, which keeps running until it has faded out."""
@@ -82,6 +82,8 @@ class LiveController:
 
     def law(self, q: Array, v: Array, dt: float) -> Array:
         """The mechanism's force on every degree of freedom, a floating base's included."""
+        if self._restarting:
+            self._restarting, self._starting, self._outgoing = False, True, None
         if self._starting:
             self._start(q, v)
         before = self._tau.copy()

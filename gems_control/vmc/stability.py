@@ -89,7 +89,17 @@ class Stability:
         """Raise `InputError`, with the bound, if the mechanism is unstable after `changes`."""
         changes = changes or {}
         if any(path.startswith("coordinates.") and not path.endswith(".goal") for path in changes):
+            kept = self._jacobians, self._shares
             self._jacobians, self._shares = self._measure(changes), {}
+            try:
+                self._judge(changes)
+            except InputError:
+                self._jacobians, self._shares = kept
+                raise
+        else:
+            self._judge(changes)
+
+    def _judge(self, changes: Mapping[str, Value]) -> None:
         if self._probe.virtual:
             self._probe.virtual.check(self._numbers(changes), self._jacobians[0])
         if self._holds(self._total(changes)):

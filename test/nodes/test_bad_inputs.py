@@ -189,6 +189,10 @@ def test_a_second_publisher_stops(plant, kind, topic):
     rival = plant.client.node.create_publisher(kind, topic, 1)
     try:
         assert plant.until_stopped() == f"stopped: a second publisher on {topic}"
+        plant.tick(15)
+        beats = len(plant.beats)
+        plant.tick(50)
+        assert (len(plant.beats) == beats) == (topic == topics.COMMANDS)
     finally:
         plant.client.node.destroy_publisher(rival)
 

@@ -84,6 +84,7 @@ def test_without_the_gate_the_drives_hold_position(start, number):
         assert client.wait_for_gate("stopped", timeout=120) == "stopped: the gate was restarted"
         assert holds_still(robot)
         assert client.gate_states == ["stopped: the gate was restarted"]
+        client.wait("a reset", client.try_reset)
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])

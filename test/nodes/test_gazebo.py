@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from nav_msgs.msg import Odometry
 from sensor_msgs.msg import JointState
 
 from gems_control import GemsError
@@ -10,16 +11,16 @@ from gems_control.simulation.gazebo_plant import gazebo_python
 pytestmark = pytest.mark.gazebo
 
 
-@pytest.fixture
-def robot(start):
+@pytest.fixture(autouse=True)
+def installed():
     try:
         gazebo_python()
     except GemsError as error:
         pytest.skip(str(error))
-    return start(plant="gazebo")
 
 
-def test_in_gazebo_gems_reaches_with_its_spine_coupled_and_a_push_trips_the_gate(robot):
+def test_in_gazebo_gems_reaches_with_its_spine_coupled_and_a_push_trips_the_gate(start):
+    robot = start(plant="gazebo")
     axes = ["trunk_yaw", "trunk_pitch", "trunk_roll"]
     spine = JointLog(robot.client, [axis + suffix for suffix in ("", "_2", "_3") for axis in axes])
     goal = [0.45, 0.2, 0.3]
@@ -37,3 +38,14 @@ def test_in_gazebo_gems_reaches_with_its_spine_coupled_and_a_push_trips_the_gate
     angles = np.degrees(spine.states)[:, 0].reshape(-1, 3, 3)
     assert abs(angles[:, 0]).max(axis=0).min() > 2
     assert np.ptp(angles, axis=1).max() < 0.5
+
+
+def test_in_gazebo_gems_stands_for_ten_seconds(start):
+    robot = start(plant="gazebo", mount="floor")
+    truth = robot.client.collect(Odometry, topics.ODOMETRY)
+    robot.log.run(10)
+    assert robot.client.gate_state == "running"
+    places = np.array(
+        [[getattr(state.pose.pose.position, axis) for axis in "xyz"] for state in truth]
+    )
+    assert abs(places - [0, 0, 0.99]).max() < 0.04

@@ -140,6 +140,9 @@ def test_limits_tighten_while_running_but_loosen_only_when_stopped(shared):
     with pytest.raises(InputError, match="cannot be loosened while running"):
         client.set("safety", {"tripwire.collision_force": 30})
     assert get(shared, "tripwire.collision_force", "safety") == 25
+    for path, crippling in (("joints.torque", 0.02), ("joints.torque_rate", 1)):
+        with pytest.raises(InputError, match=f"{path}: "):
+            client.set("safety", {path: crippling})
     assert client.trigger("safety/stop").startswith("stopped")
     client.set("safety", {"tripwire.collision_force": 30})
     assert client.trigger("safety/reset") == "running"

@@ -7,6 +7,7 @@ import uuid
 from pathlib import Path
 
 import pytest
+from nav_msgs.msg import Odometry
 from std_msgs.msg import Float64MultiArray
 from support import ROOT, gems_command, public_urdf
 
@@ -154,3 +155,26 @@ def test_the_loops_nodes_use_no_shared_memory_and_listen_on_loopback_only(start)
         assert {row[1].partition(":")[0] for row in rows if f"socket:[{row[9]}]" in sockets} == {
             "0100007F"
         }
+
+
+def test_the_standing_demo_tells_its_story(tmp_path):
+    result = gems_command("demo", "stand", "--plot", tmp_path / "plot.png")
+    assert result.returncode == 0, result.stdout + result.stderr
+
+
+def test_standing_the_estimate_is_published_and_goals_keep_their_frames(start):
+    robot = start(mount="floor")
+    estimate, truth = (
+        robot.client.collect(Odometry, topic) for topic in ("odometry", "simulator/odometry")
+    )
+    robot.client.send_goal("centre", [0.0, 0.04, 0.9], "odom")
+    robot.client.send_goal("l_hand", [0.4, 0.25, 0.25])
+    robot.client.wait("the estimate", lambda: estimate)
+    robot.log.run(2.5)
+    places = [
+        [getattr(states[-1].pose.pose.position, axis) for axis in "xyz"]
+        for states in (estimate, truth)
+    ]
+    assert places[0] == pytest.approx(places[1], abs=0.005)
+    assert places[1][1] == pytest.approx(0.045, abs=0.015)
+    assert robot.hand() == pytest.approx([0.4, 0.25, 0.25], abs=0.005)

@@ -6,6 +6,7 @@ from gems_control import InputError
 from gems_control.bench import faults
 from gems_control.safety import Gate, Limits
 from gems_control.safety.checks import Checks
+from gems_control.simulation.scene import Scene
 
 SAFETY = (ROOT / "config/safety.yaml").read_text()
 
@@ -117,7 +118,7 @@ def test_which_changes_loosen(limits, change, looser):
         ("floor: 40 V", "floor: 50 V", "droop.floor: must be below droop.voltage"),
         ("speed: 50 %", "speed: 50", "joints.speed: must be from 0 to 1"),
         ("frame: l_hand", "frame: lhand", "points.l_hand.frame: .*did you mean 'l_hand'"),
-        ("trunk_*", "torso_*", "joints.torque_rate: unknown actuated joint"),
+        ("*_knee", "*_knees", "joints.torque_rate: unknown actuated joint"),
     ],
 )
 def test_a_mistake_in_the_safety_file_is_named(gems, write, old, new, message):
@@ -137,3 +138,31 @@ def test_the_budget_passes_the_shipped_limits_and_flags_impossible_ones(write):
     bad = gems_command("check", "--safety", write(text))
     assert bad.returncode == 1
     assert all(key in bad.stderr for key in ("tripwire.collision_force", "joints.torque", "droop:"))
+
+
+@pytest.mark.parametrize(("row", "glitch"), [(2, 32767.0), (2, 3e38), (1, 300.0)])
+def test_one_wild_sample_stops_the_gate_without_throwing_the_arm(gems, limits, row, glitch):
+    rig, error = Rig(gems, "reach", limits), np.zeros((3, 37))
+    start, measure = rig.hand(), rig.simulation.measure
+    error[row, rig.simulation.joint_names.index("l_elbow")] = glitch
+    rig.simulation.measure, rig.law = lambda: measure() + error, None
+    rig.step()
+    error[:] = 0
+    assert rig.gate.mode == "stopped"
+    assert np.linalg.norm(rig.trace(1, rig.hand) - start, axis=1).max() < 0.005
+
+
+def test_a_gate_that_has_missed_states_does_not_resume_by_itself(gems, limits):
+    rig = Rig(gems, "reach", limits)
+    rig.simulation.steps += 2000
+    rig.run(0.1)
+    assert rig.gate.state == "stopped: joint state: stale, none was seen for 2001 ms"
+
+
+def test_new_limits_carry_on_in_the_middle_of_a_step(gems, limits):
+    rig = Rig(gems, "reach", limits, Scene(battery_voltage=43))
+    before = rig.gate.command().copy()
+    rig.gate.apply(Checks(limits.changed({"tripwire.collision_force": 25})))
+    assert rig.gate.command() == pytest.approx(before)
+    assert rig.gate.state == "running"
+    assert rig.gate.checks.droop.voltage == pytest.approx(rig.simulation.battery.voltage, abs=0.01)

@@ -76,6 +76,13 @@ def test_a_gain_past_the_bound_is_refused_with_the_bound(gems):
         stability.check({"components.l_calm.enabled": False})
 
 
+def test_a_refused_change_of_geometry_is_forgotten(gems):
+    stability = Stability(Controller.from_file(gems, REACH).mechanism)
+    with pytest.raises(InputError, match="unstable"):
+        stability.check({"coordinates.l_hand.offset": [0.0, 0.0, -6.0]})
+    assert stability.bounds()[0].highest > 2e4
+
+
 def test_an_inertance_larger_than_the_robots_own_is_refused():
     controller = Controller.from_dict(
         sliders(1),
