@@ -10,7 +10,6 @@ MESSAGES = (
     "rosgraph",
     "sensor",
     "std",
-    "trajectory",
     "visualization",
 )
 
@@ -37,7 +36,7 @@ setup(
     install_requires=[
         "numba>=0.58",
         "numpy>=1.26",
-        "pin>=3.4",
+        "pin>=4.1",
         "pint>=0.23",
         "pyyaml>=6",
         "scipy>=1.11",

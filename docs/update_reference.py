@@ -11,7 +11,7 @@ from gems_control.launch_arguments import LAUNCH_ARGUMENTS
 from gems_control.safety.limits import LIMITS
 from gems_control.vmc.components.base import COMPONENT_TYPES
 from gems_control.vmc.coordinates.base import COORDINATE_TYPES
-from gems_control.vmc.mechanism import OPTIONS
+from gems_control.vmc.mechanism import OPTIONS, STANCE
 from gems_control.vmc.parameters import Axes
 
 PAGE = Path(__file__).with_name("reference.md")
@@ -77,7 +77,7 @@ def tables():
             ["Key", "Unit", "Meaning"],
             [
                 [f"`{s}.{p.name}`", default(p), p.description]
-                for s, ps in OPTIONS.items()
+                for s, ps in (OPTIONS | {"stance": STANCE}).items()
                 for p in ps
             ],
         ),

@@ -17,6 +17,11 @@ prefix=install/gems_control
 ls "$prefix"/lib/gems_control/{description,vmc,safety,simulator} "$prefix"/share/gems_control/launch/sim.launch.py
 PYTHONPATH=$(echo "$work/$prefix"/lib/python*/site-packages) "$prefix/lib/gems_control/gems" urdf --check
 
+echo "== colcon test, on one folder: make test runs them all"
+PATH="$root/.venv/bin:$PATH" colcon test --return-code-on-test-failure --event-handlers console_cohesion+ \
+  --pytest-args test/description >colcon.log 2>&1 || { cat colcon.log; exit 1; }
+grep passed colcon.log
+
 echo "== from a wheel"
 "$root/.venv/bin/python" -m build --wheel --outdir dist src/gems_control >build.log 2>&1 || { cat build.log; exit 1; }
 "$python" -m venv venv
