@@ -74,7 +74,7 @@ class GoalTopics:
         robot, pose = self._controller.robot, message.pose
         q, frame = self._controller.program.kinematics.q.copy(), message.header.frame_id.lstrip("/")
         # Into the frame that the coordinate is seen from, which an empty frame_id stands for.
-        to_own = np.eye(4)
+        to_own: Any = np.eye(4)
         if frame:
             to_own = (
                 np.eye(4)
