@@ -12,6 +12,7 @@ from gems_description.document import to_choice
 from gems_description.errors import InputError
 from gems_description.feet import standing_height
 from gems_description.generate import check_effort_interfaces, generate_urdf, load_urdf
+from gems_description.identification import identified
 from gems_description.model import Model
 from gems_description.paths import shipped
 from gems_description.ros2_control import (
@@ -45,6 +46,7 @@ class Setup:
     safety: str = ""
     urdf: str = ""
     body: str = ""
+    identification: str = ""
     scene: str = ""
     namespace: str = ""
     black_box: str = ""
@@ -124,6 +126,10 @@ def plan(setup: Setup, folder: Path) -> Plan:
             "node.lockstep": setup.lockstep,
             "node.speed": setup.speed,
         }
+        if setup.identification:  # It changes what is known of a robot, not the robot.
+            declared = _description(replace(setup, identification=""), plant, namespace, folder)
+            (folder / "simulated.urdf").write_text(declared)
+            simulator["urdf"] = str(folder / "simulated.urdf")
         nodes.append(Process(PACKAGE, "simulator", common | simulator, restarts=True))
     around, warnings = _views(setup, plant, urdf, clock), list[str]()
     if plant in ("ros2_control", "gz_ros2_control"):
@@ -179,6 +185,7 @@ def _description(setup: Setup, plant: str, namespace: str, folder: Path) -> str:
     urdf = (
         load_urdf(setup.urdf, hardware) if setup.urdf else generate_urdf(setup.body, None, hardware)
     )
+    urdf = identified(urdf, setup.identification)
     if plant in ("gazebo", "gz_ros2_control"):
         manager = (
             (str(folder / "controllers.yaml"), namespace) if plant == "gz_ros2_control" else None

@@ -23,6 +23,7 @@ LAUNCH_ARGUMENTS = (
     # Name, default, the plants that take it, description.
     ("urdf", "", _ALL, "URDF or xacro of another robot; GEMs if empty"),
     ("body", "", _ALL, "Body file in place of the shipped one"),
+    ("identification", "", _ALL, "File from gems identify, laid over the declared model"),
     ("namespace", "", _ALL, "Namespace of all nodes and topics, transforms included"),
     ("rviz", "false", _CONTROL, "Start RViz"),
     ("rviz", "true", _DISPLAY, "Start RViz"),

@@ -26,6 +26,7 @@ _DRIVE_UNITS = {
     "continuous_torque": "",
     "coulomb_friction": "",
     "viscous_friction": "N*m*s/rad",
+    "load_friction": "",
 }
 _SEGMENT_KEYS = ("parent", "rises", "spacing", "joints", "share", "box", "cylinder", "colour")
 _CONNECTOR_RADIUS = 0.01  # m; gives the shapeless links an inertia that every tool accepts
@@ -146,7 +147,11 @@ def _read_joint(name: str, section: Section, drives: dict[str, Section]) -> Join
         raise section.error("ready", "the starting angle lies outside the soft range")
     torque = section.positive("torque", "N*m")
     drive = drives[section.choice("drive", "drive", drives)].allow(*_DRIVE_UNITS)
-    data = {key: drive.positive(key, unit, or_zero=True) for key, unit in _DRIVE_UNITS.items()}
+    data = {
+        key: drive.positive(key, unit, or_zero=True)
+        for key, unit in _DRIVE_UNITS.items()
+        if key in drive or key != "load_friction"
+    }
     data["continuous_torque"] *= torque
     data["coulomb_friction"] *= torque
     return Joint(

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 Vector = tuple[float, ...]
 Array = NDArray[np.float64]
 
+MAX_LOAD_FRICTION = 0.9  # At 1, no torque could turn the joint.
 _GANTRY_CLEARANCE = 0.2  # m
 
 
@@ -68,7 +69,10 @@ class Link:
 
 @dataclass(frozen=True)
 class Drive:
-    """A joint's motor, seen from the joint. Zero stands for "not declared"."""
+    """A joint's motor, seen from the joint. Zero stands for "not declared".
+
+    `load_friction` is the share of the motor's torque that adds to its Coulomb friction.
+    """
 
     reflected_inertia: float = 0.0
     torque_constant: float = 0.0
@@ -76,6 +80,7 @@ class Drive:
     continuous_torque: float = 0.0
     coulomb_friction: float = 0.0
     viscous_friction: float = 0.0
+    load_friction: float = 0.0
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,7 @@ from std_msgs.msg import String
 
 from gems_description.errors import GemsError
 from gems_description.generate import generate_urdf, load_urdf
+from gems_description.identification import identified
 from gems_description.quantities import to_si
 
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
@@ -27,6 +28,7 @@ def _publish(node: Node) -> None:
     body = setting("body", "Body file to generate from; GEMs if empty")
     mass = setting("mass", "Total mass [kg]; the body file's if empty")
     text = load_urdf(urdf) if urdf else generate_urdf(body, to_si(mass, "kg") if mass else None)
+    text = identified(text, setting("identification", "File from gems identify, laid over it"))
     node.create_publisher(String, "robot_description", LATCHED).publish(String(data=text))
 
 

@@ -7,7 +7,18 @@ import xml.etree.ElementTree as ET
 from pathlib import Path
 
 from gems_description.errors import InputError, optional_module, unknown
-from gems_description.model import Drive, Joint, Link, Mimic, Model, Origin, Sensor, Shape, Vector
+from gems_description.model import (
+    MAX_LOAD_FRICTION,
+    Drive,
+    Joint,
+    Link,
+    Mimic,
+    Model,
+    Origin,
+    Sensor,
+    Shape,
+    Vector,
+)
 from gems_description.yaml_reader import read_text
 
 JOINT_KINDS = ("revolute", "continuous", "prismatic", "fixed")
@@ -176,6 +187,8 @@ def _drive(element: ET.Element, control: ET.Element) -> Drive:
             (data[key],) = _floats(text, key, 1)
         if data.get(key, 0.0) < 0:
             raise InputError(f"{key} must not be negative, got {data[key]:g}")
+    if data.get("load_friction", 0.0) > MAX_LOAD_FRICTION:
+        raise InputError(f"load_friction is a share, of at most {MAX_LOAD_FRICTION:g}")
     return Drive(**data)
 
 

@@ -2,7 +2,7 @@
 
 import argparse
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -45,17 +45,29 @@ def add_robot_options(parser: argparse.ArgumentParser) -> None:
     robot.add_argument(
         "--body", metavar="FILE", default="", help="body file in place of the shipped one"
     )
+    add_identification_option(parser)
 
 
-def load_robot(options: argparse.Namespace) -> "Robot":
+def add_identification_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--identification",
+        metavar="FILE",
+        default="",
+        help="file from gems identify, laid over the declared model",
+    )
+
+
+def load_robot(options: argparse.Namespace, recorded: Sequence[str] = ()) -> "Robot":
+    """The robot that the options name, else the last of the `recorded` URDFs, else GEMs."""
     from gems_control.dynamics import Robot
     from gems_description.generate import generate_urdf
 
-    return (
-        Robot.from_urdf(options.urdf)
-        if options.urdf
-        else Robot.from_urdf_text(generate_urdf(options.body))
-    )
+    if options.urdf:
+        robot = Robot.from_urdf(options.urdf)
+    else:
+        use_recorded = recorded and not options.body
+        robot = Robot.from_urdf_text(recorded[-1] if use_recorded else generate_urdf(options.body))
+    return robot.with_identification(options.identification) if options.identification else robot
 
 
 def add_client_options(parser: argparse.ArgumentParser) -> None:

@@ -49,13 +49,11 @@ def _replay(options: argparse.Namespace) -> int:
     from gems_control.bags.reader import open_bag
     from gems_control.bags.replay import Replay, recorded_limits
     from gems_control.bringup import default_files
-    from gems_control.dynamics import Robot
     from gems_control.safety import Limits
 
     with open_bag(options.bag, options.namespace) as bag:
         bag.require(writer.STATES)
-        described = [] if options.urdf or options.body else bag.texts(writer.DESCRIPTION)
-        robot = Robot.from_urdf_text(described[-1][1]) if described else load_robot(options)
+        robot = load_robot(options, [text for _, text in bag.texts(writer.DESCRIPTION)])
         limits = None if options.safety else recorded_limits(bag, robot)
         limits = limits or Limits.from_file(
             robot, options.safety or default_files(robot.model)["safety"]

@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from gems_control.cli.common import command, positive, write_whole
+from gems_control.cli.common import add_identification_option, command, positive, write_whole
 from gems_description.errors import InputError
 
 
@@ -21,6 +21,7 @@ def register(commands: Any) -> None:
         "--mass", type=positive("kg"), metavar="KG", help="total mass in place of the declared one"
     )
     parser.add_argument("--body", metavar="FILE", help="body file in place of the shipped one")
+    add_identification_option(parser)
     parser.add_argument(
         "--gazebo", action="store_true", help="fold rotors into links, and add the gantry"
     )
@@ -31,8 +32,9 @@ def run(options: argparse.Namespace) -> int:
     from gems_description.body import load_body
     from gems_description.gazebo import for_gazebo
     from gems_description.generate import generate_urdf
+    from gems_description.identification import identified
 
-    urdf = generate_urdf(options.body, options.mass)
+    urdf = identified(generate_urdf(options.body, options.mass), options.identification)
     urdf = for_gazebo(urdf) if options.gazebo else urdf
     if options.check:
         rows = audit(urdf, load_body(options.body, options.mass).expected)
@@ -41,8 +43,13 @@ def run(options: argparse.Namespace) -> int:
             print(f"gems: the model is off in: {', '.join(off)}", file=sys.stderr)
             return 1
     if options.output:
-        if options.body and Path(options.output).resolve() == Path(options.body).resolve():
-            raise InputError(f"{options.output}: that is the body file; choose another output")
+        for kind in ("body", "identification"):
+            if (given := getattr(options, kind)) and Path(options.output).resolve() == Path(
+                given
+            ).resolve():
+                raise InputError(
+                    f"{options.output}: that is the {kind} file; choose another output"
+                )
         write_whole(options.output, urdf)
     elif not options.check:
         sys.stdout.write(urdf)

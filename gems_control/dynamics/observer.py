@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gems_control.compiled import bind, kernel
+from gems_control.dynamics.robot import FRICTION_SPEED
 from gems_control.dynamics.snapshot import Terms
 from gems_description.model import Array
 
@@ -30,6 +31,7 @@ def _observe(
     terms: Terms,
     effort: Array,
     commanded: Array,
+    load_friction: Array,
     delayed: Array,
     v_before: Array,
     gain: float,
@@ -45,7 +47,9 @@ def _observe(
         # A command takes effect somewhere within the delay.
         delayed[i] += dt / (dt + 0.5 * delay) * (commanded[i] - delayed[i])
         applied = effort[i] - r.tare[i] if math.isfinite(effort[i]) else delayed[i]
-        external = impulse / dt + r.base[i] + terms.bias[i] + terms.friction[i] - applied
+        sliding = terms.v[i] / math.sqrt(terms.v[i] ** 2 + FRICTION_SPEED**2)
+        friction = terms.friction[i] + load_friction[i] * abs(applied) * sliding
+        external = impulse / dt + r.base[i] + terms.bias[i] + friction - applied
         external = min(max(external, -r.bound[i]), r.bound[i])
         r.fast[i] += fast * (external - r.fast[i])
         r.smooth[i] += fast * (r.fast[i] - r.smooth[i])
@@ -62,7 +66,7 @@ class MomentumObserver:
     Fill `effort` with the measured motor torque; where it is NaN, `commanded` stands in.
     """
 
-    def __init__(self, terms: Terms, commanded: Array, peak: Array) -> None:
+    def __init__(self, terms: Terms, commanded: Array, peak: Array, load_friction: Array) -> None:
         size = terms.v.size
         self.residuals = Residuals(*np.zeros((7, size)))
         self.residuals.bound[:] = 2 * peak
@@ -73,6 +77,7 @@ class MomentumObserver:
             terms,
             self.effort,
             commanded,
+            load_friction,
             self.applied,
             np.zeros(size),
             floats=3,

@@ -12,9 +12,10 @@ from numpy.typing import ArrayLike
 
 from gems_control.dynamics.coupling import Coupling
 from gems_control.dynamics.transmission import Transmission
-from gems_control.dynamics.tree import build_tree, link_inertia
+from gems_control.dynamics.tree import build_tree, link_inertia, with_inertia
 from gems_description.errors import InputError, unknown
-from gems_description.model import Array, Link, Mimic, Model, Origin
+from gems_description.identification import read_identification
+from gems_description.model import Array, Mimic, Model
 from gems_description.urdf_reader import parse_urdf, read_urdf_text
 
 GRAVITY = 9.81  # m/s^2, Pinocchio's
@@ -33,6 +34,11 @@ def checked(name: str, values: ArrayLike, size: int) -> Array:
         index = int(np.argmin(np.isfinite(array)))
         raise InputError(f"{name}[{index}] is {array[index]}, not a finite number")
     return array
+
+
+def direction_of(rates: Array) -> Array:
+    """The sign of each rate, smoothed as Coulomb friction is."""
+    return rates / np.hypot(rates, FRICTION_SPEED)
 
 
 class Robot:
@@ -65,6 +71,9 @@ class Robot:
             self._coulomb[row] = joint.drive.coulomb_friction
             self._viscous[row] = joint.drive.viscous_friction
         self.tree.armature = armature
+        shares = [joint.drive.load_friction for joint in model.actuated]
+        self.load_friction = np.array([0.0] * self.base_size + shares)
+        """Share of each motor's torque that adds to its Coulomb friction."""
         ready = [joint.ready for joint in model.actuated]
         self._ready = np.array([0, 0, 0, 0, 0, 0, 1.0] * floating + ready)
 
@@ -91,12 +100,17 @@ class Robot:
         if not 0 <= mass < np.inf:
             raise InputError(f"mass must be a finite number of 0 kg or more, got {mass}")
         link = self.model.links[frame]
-        total = link_inertia(link) + pin.Inertia(
-            mass, checked("offset", offset, 3), np.zeros((3, 3))
-        )
-        moments = tuple(total.inertia[np.triu_indices(3)])
-        loaded = Link(frame, total.mass, Origin(tuple(total.lever)), moments, link.shapes)
+        payload = pin.Inertia(mass, checked("offset", offset, 3), np.zeros((3, 3)))
+        loaded = with_inertia(link, link_inertia(link) + payload)
         model = dataclasses.replace(self.model, links=self.model.links | {frame: loaded})
+        return self.with_model(model)
+
+    def with_identification(self, path: str | Path) -> "Robot":
+        """A copy with the masses, inertias and friction of a file from ``gems identify``."""
+        return self.with_model(read_identification(path, self.model))
+
+    def with_model(self, model: Model) -> "Robot":
+        """A robot in the same coordinates, for a model that differs in its masses or drives."""
         return self._in_own_coordinates(Robot(model, self.floating))
 
     def with_transmission(self, transmission: Transmission) -> "Robot":
@@ -206,11 +220,14 @@ class Robot:
         """The torque that holds the robot still."""
         return self.inverse_dynamics(q, np.zeros(self.nv), np.zeros(self.nv))
 
-    def friction_torque(self, v: ArrayLike) -> Array:
-        """The torque that declared friction takes at rates `v`."""
-        rates = self._spread @ checked("v", v, self.nv)
-        full = self._coulomb * rates / np.hypot(rates, FRICTION_SPEED) + self._viscous * rates
-        return self._spread.T @ full
+    def friction_torque(self, v: ArrayLike, tau: ArrayLike | None = None) -> Array:
+        """The torque that friction takes at rates `v`, while the motors give `tau` (or nothing)."""
+        v = checked("v", v, self.nv)
+        rates = self._spread @ v
+        friction = self._spread.T @ (self._coulomb * direction_of(rates) + self._viscous * rates)
+        if tau is not None:
+            friction += self.load_friction * abs(checked("tau", tau, self.nv)) * direction_of(v)
+        return friction
 
     def inverse_dynamics(
         self,
@@ -229,10 +246,12 @@ class Robot:
         tau: Array = self._spread.T @ pin.rnea(
             self.tree, self._data, self.full_positions(q), *rates
         )
-        if friction:
-            tau += self.friction_torque(v)
         for frame, wrench in (external or {}).items():
             tau -= self.frame_jacobian(q, frame).T @ checked(f"external[{frame!r}]", wrench, 6)
+        if friction:
+            tau += self.friction_torque(v)
+            # Load friction grows with the very torque that overcomes it.
+            tau /= 1 - self.load_friction * np.sign(tau) * direction_of(np.asarray(v, float))
         return tau
 
     def forward_dynamics(
@@ -245,7 +264,9 @@ class Robot:
         external: Mapping[str, ArrayLike] | None = None,
     ) -> Array:
         """The acceleration that `tau` gives: the inverse of `inverse_dynamics`."""
-        bias = self.inverse_dynamics(q, v, np.zeros(self.nv), friction=friction, external=external)
+        bias = self.inverse_dynamics(q, v, np.zeros(self.nv), external=external)
+        if friction:
+            bias += self.friction_torque(v, tau)
         return np.asarray(
             np.linalg.solve(self.mass_matrix(q), checked("tau", tau, self.nv) - bias), float
         )

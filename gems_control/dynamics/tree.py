@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pinocchio as pin
 
-from gems_description.model import Joint, Link, Model
+from gems_description.model import Joint, Link, Model, Origin
 
 
 def link_inertia(link: Link) -> Any:
@@ -13,6 +13,14 @@ def link_inertia(link: Link) -> Any:
     xx, xy, xz, yy, yz, zz = link.inertia
     about_centre = np.array([[xx, xy, xz], [xy, yy, yz], [xz, yz, zz]], dtype=float)
     return pin.SE3(link.centre.matrix()).act(pin.Inertia(link.mass, np.zeros(3), about_centre))
+
+
+def with_inertia(link: Link, inertia: Any) -> Link:
+    """A link with another ``pin.Inertia``, given in its frame."""
+    moments = tuple(inertia.inertia[np.triu_indices(3)].tolist())
+    return Link(
+        link.name, inertia.mass, Origin(tuple(inertia.lever.tolist())), moments, link.shapes
+    )
 
 
 def _motion(joint: Joint) -> Any:

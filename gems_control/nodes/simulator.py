@@ -31,7 +31,7 @@ from gems_control.vmc.parameters import Axes, extent
 from gems_description.document import to_choice
 from gems_description.errors import InputError
 from gems_description.ros2_control import EFFORT_CONTROLLER
-from gems_description.urdf_reader import parse_urdf
+from gems_description.urdf_reader import parse_urdf, read_urdf_text
 
 _PERIOD_NS = round(PERIOD * 1e9)
 _SLOW_EVERY = 10  # steps between messages of the battery, the clock and the ground truth
@@ -49,6 +49,7 @@ class SimulatorNode(LoopNode):
         self._scene = load_scene(scene) if scene else Scene()
         engine = self.constant("engine", "mujoco", "mujoco or gazebo")
         self._engine = to_choice(engine, "engine", ("mujoco", "gazebo"))
+        self._urdf = self.constant("urdf", "", "URDF to simulate; the published one if empty")
         self._standing = self.stands()
         self._lockstep = self.flag("node.lockstep", "Wait for the command that answers each state")
         self._speed = self.number("node.speed", 1.0, "Most simulated seconds per real second")
@@ -76,12 +77,13 @@ class SimulatorNode(LoopNode):
     _push_duration: float
 
     def prepare(self) -> None:
-        urdf = self.wait_for_description()
-        model = parse_urdf(urdf, topics.DESCRIPTION)
+        urdf = read_urdf_text(self._urdf) if self._urdf else self.wait_for_description()
+        model = parse_urdf(urdf, self._urdf or topics.DESCRIPTION)
         engine: Any = MujocoPlant
         if self._engine == "gazebo":
-            if self._scene.mass_error:
-                raise InputError("mass_error is simulated in MuJoCo only")
+            for key in ("mass_error", "friction_error", "load_friction", "payloads"):
+                if getattr(self._scene, key):
+                    raise InputError(f"{key} is simulated in MuJoCo only")
             engine = functools.partial(GazeboPlant, urdf)
         self._simulation = simulation = Simulation(model, self._scene, engine, self._standing)
         self._sensors = SensorOutput(self, model) if self._standing else None

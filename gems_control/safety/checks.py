@@ -33,7 +33,9 @@ class Checks:
         self._snapshot = Snapshot(robot, [(point.frame, point.offset) for point in limits.points])
         self.terms = terms = self._snapshot.terms
         self.command = command = Command.zeros(len(robot.joint_names))
-        self.observer = MomentumObserver(terms, command.previous, limits.peak_torque)
+        self.observer = MomentumObserver(
+            terms, command.previous, limits.peak_torque, robot.load_friction
+        )
         command.peak[:] = limits.per_joint("joints.torque") * limits.peak_torque
         command.rate[:] = limits.per_joint("joints.torque_rate")
         self.wanted = np.zeros_like(command.tau)

@@ -23,6 +23,7 @@ _PRIOR = 1.5
 
 class _Tables(NamedTuple):
     floor: Array  # per joint: doubt at no load, from friction and sensor resolution
+    load_friction: Array  # per joint: at rest it may act either way, so it adds to the doubt
     level: Array  # per joint: unexplained torque that stops
     rivals: Indices  # two points on one limb; only the better explanation counts
     doubt: Array  # per joint: how wrong the residual may be
@@ -64,7 +65,7 @@ def _locate(
         for k in range(joints):
             spread += terms.inertia[j, k] ** 2
         t.noise[j] = noise * math.sqrt(spread)
-        t.doubt[j] = t.floor[j] + model_error * r.load[j] + t.noise[j]
+        t.doubt[j] = t.floor[j] + (model_error + t.load_friction[j]) * r.load[j] + t.noise[j]
         t.left[j] = r.fast[j]
     for p in range(points):
         t.chosen[p] = 0
@@ -116,6 +117,7 @@ class Tripwire:
         friction = np.array([joint.drive.coulomb_friction for joint in self._joints])
         self._tables = _Tables(
             np.where(on_ground, 1e9, 2 * friction + 0.005 * limits.peak_torque),
+            limits.robot.load_friction[-n:],
             limits.per_joint("tripwire.joint_torque") * limits.peak_torque,
             rivals,
             np.zeros(n),

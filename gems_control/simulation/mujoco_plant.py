@@ -43,6 +43,9 @@ class MujocoPlant:
         self._obstacle_velocities = np.zeros((len(obstacles), 3))
         self._pushes: dict[int, Array] = {}
         self._witness, self._no_torque = np.zeros(6), np.zeros(3)
+        self._coulomb = self.model.dof_frictionloss[self._rates]
+        shares = np.array([joint.drive.load_friction for joint in model.moving])
+        self._load_friction = shares if shares.any() else None
         self.contact_force = 0.0
         self.place(np.array([joint.ready for joint in model.moving]))
 
@@ -73,6 +76,9 @@ class MujocoPlant:
             self._loads = (
                 self.data.cfrc_ext[self._feet, 3:] * self.data.xmat[self._feet, 2::3]
             ).sum(axis=1)
+        if self._load_friction is not None:
+            friction = self._coulomb + self._load_friction * abs(torque)
+            self.model.dof_frictionloss[self._rates] = friction
         self._sense()
         if not math.isfinite(self._qvel @ self._qvel):
             raise GemsError(

@@ -24,6 +24,15 @@ class Obstacle:
 
 
 @dataclass(frozen=True)
+class Payload:
+    """A point mass in a link, which the description does not know about."""
+
+    frame: str
+    mass: float
+    offset: Vector = (0.0, 0.0, 0.0)
+
+
+@dataclass(frozen=True)
 class Scene:
     """Everything about a simulation that the URDF does not say. SI units."""
 
@@ -35,6 +44,11 @@ class Scene:
     base_load: float = 130.0
     mass_error: float = 0.0
     """Each link is this share heavier or lighter than declared, by the toss of a coin."""
+    friction_error: float = 0.0
+    """Likewise for each joint's Coulomb and viscous friction, and its rotor's inertia."""
+    load_friction: float = 0.0
+    """Added to that of each drive."""
+    payloads: tuple[Payload, ...] = ()
     position_noise: float = 0.0
     velocity_noise: float = 0.0
     torque_noise: float = 0.0
@@ -51,17 +65,33 @@ _NUMBERS = {
     "battery": {"voltage": "V", "resistance": "ohm", "inductance": "H", "capacity": "J"},
     "noise": {"position": "rad", "velocity": "rad/s", "torque": "N*m", "imu": ""},
 }
-_PLAIN = {"base_load": "W", "mass_error": "", "delay": "s", "imu_delay": "s", "seed": ""}
+_PLAIN = {
+    "base_load": "W",
+    "mass_error": "",
+    "friction_error": "",
+    "load_friction": "",
+    "delay": "s",
+    "imu_delay": "s",
+    "seed": "",
+}
+_HIGHEST = {
+    "mass_error": 0.9,
+    "friction_error": 0.9,
+    "load_friction": 0.5,
+    "delay": 1.0,
+    "imu_delay": 1.0,
+    "slope": 0.3,
+}
 
 
 def load_scene(path: str | Path) -> Scene:
     """Read a scene file."""
-    document = read_document(path).allow("obstacles", "slope", *_NUMBERS, *_PLAIN)
+    document = read_document(path).allow("obstacles", "payloads", "slope", *_NUMBERS, *_PLAIN)
     values = {
         k: document.positive(k, unit, or_zero=True) for k, unit in _PLAIN.items() if k in document
     }
     values["slope"] = document.number("slope", "rad") if "slope" in document else 0.0
-    for key, highest in (("mass_error", 0.9), ("delay", 1.0), ("imu_delay", 1.0), ("slope", 0.3)):
+    for key, highest in _HIGHEST.items():
         if abs(values.get(key, 0)) > highest:
             raise document.error(key, f"must be at most {highest:g}")
     for name, units in _NUMBERS.items():
@@ -73,7 +103,14 @@ def load_scene(path: str | Path) -> Scene:
             )
     obstacles = tuple(_obstacle(name, entry) for name, entry in document.named("obstacles").items())
     seed = int(values.pop("seed", 0))
-    return Scene(obstacles, **values, seed=seed)
+    payloads = tuple(map(_payload, document.named("payloads").values()))
+    return Scene(obstacles, **values, payloads=payloads, seed=seed)
+
+
+def _payload(entry: Section) -> Payload:
+    entry.allow("frame", "mass", "offset")
+    offset = entry.vector("offset", "m", 3) if "offset" in entry else (0.0, 0.0, 0.0)
+    return Payload(entry.text("frame"), entry.positive("mass", "kg"), offset)
 
 
 def _obstacle(name: str, entry: Section) -> Obstacle:

@@ -12,6 +12,7 @@ from gems_control.safety.droop import copper_loss
 from gems_control.safety.hold import joint_gains
 from gems_control.simulation.battery import Battery
 from gems_control.simulation.body_sensors import BodySensors
+from gems_control.simulation.flaws import flawed
 from gems_control.simulation.mujoco_plant import MujocoPlant
 from gems_control.simulation.plant import PERIOD, Plant
 from gems_control.simulation.scene import Obstacle, Scene
@@ -20,17 +21,6 @@ from gems_description.feet import feet_of
 from gems_description.model import Array, Model
 
 HEARTBEAT_TIMEOUT = 0.1  # s
-
-
-def with_mass_error(model: Model, scales: Sequence[float]) -> Model:
-    """A model whose links are each heavier by a factor, in the same shapes."""
-    links = {
-        name: dataclasses.replace(
-            link, mass=link.mass * scale, inertia=tuple(scale * i for i in link.inertia)
-        )
-        for (name, link), scale in zip(model.links.items(), scales, strict=True)
-    }
-    return dataclasses.replace(model, links=links)
 
 
 def _with_soles_on(model: Model, slope: float) -> Model:
@@ -59,12 +49,10 @@ class Simulation:
     ) -> None:
         self.scene = scene = scene or Scene()
         self._random = np.random.default_rng(scene.seed)
-        model = with_mass_error(
-            model, 1 + scene.mass_error * self._random.choice([-1, 1], len(model.links))
-        )
+        model = flawed(model, scene, self._random)
         model = _with_soles_on(model, scene.slope) if standing else model
         self.truth = Robot(model)
-        """The robot as it really is, mass errors included."""
+        """The robot as it really is, the scene's flaws included."""
         self.plant = engine(model, scene.obstacles, scene.slope if standing else None)
         self.sensors = BodySensors(model, scene, self._random) if standing else None
         if self.sensors:

@@ -1,51 +1,23 @@
 """Robot against MuJoCo, which reads the URDF with its own importer."""
 
-import xml.etree.ElementTree as ET
-
-import mujoco
 import numpy as np
 import pytest
+from mujoco_reference import ROBOTS, Reference
 from support import derivative, public_urdf
 
 from gems_control import Controller, InputError, Robot
 from gems_control.dynamics import Transmission
 from gems_control.dynamics.snapshot import Snapshot
+from gems_control.simulation.mujoco_plant import MujocoPlant
+
+LIFT = """<robot name="lift"><link name="base"/>
+<link name="car"><inertial><mass value="2"/><inertia ixx="1" iyy="1" izz="1"/></inertial></link>
+<joint name="z" type="prismatic"><parent link="base"/><child link="car"/><axis xyz="0 0 1"/>
+<limit lower="-9" upper="9" effort="99" velocity="99"/><dynamics friction="1" damping="0.5"/></joint>
+<ros2_control><joint name="z"><param name="load_friction">0.2</param></joint></ros2_control></robot>"""
 
 
-class Reference:
-    """MuJoCo's free joints, with the mimic coupling applied here by virtual work."""
-
-    def __init__(self, urdf):
-        robot = ET.fromstring(urdf)
-        for link in robot.findall("link"):
-            for part in link.findall("visual") + link.findall("collision"):
-                link.remove(part)
-        ET.SubElement(ET.SubElement(robot, "mujoco"), "compiler", fusestatic="false")
-        self.model = mujoco.MjModel.from_xml_string(ET.tostring(robot, encoding="unicode"))
-        self.data = mujoco.MjData(self.model)
-        moving = [joint for joint in robot.findall("joint") if joint.get("type") != "fixed"]
-        self.names = [joint.get("name") for joint in moving if joint.find("mimic") is None]
-        self.spread = np.zeros((self.model.nv, len(self.names)))
-        for joint in moving:
-            mimic, row = joint.find("mimic"), self.model.joint(joint.get("name")).dofadr[0]
-            self.spread[
-                row, self.names.index(joint.get("name") if mimic is None else mimic.get("joint"))
-            ] = 1
-            rotor = (
-                f"ros2_control/joint[@name='{joint.get('name')}']/param[@name='reflected_inertia']"
-            )
-            self.model.dof_armature[row] = float(robot.findtext(rotor, "0"))
-
-    def terms(self, q, v):
-        self.data.qpos, self.data.qvel = self.spread @ q, self.spread @ v
-        mujoco.mj_forward(self.model, self.data)
-        inertia = np.zeros((self.model.nv, self.model.nv))
-        for column, unit in zip(inertia, np.eye(self.model.nv), strict=True):
-            mujoco.mj_mulM(self.model, self.data, column, unit)
-        return self.spread.T @ inertia @ self.spread, self.spread.T @ self.data.qfrc_bias
-
-
-@pytest.mark.parametrize("name", ["gems", "panda.urdf", "ur10_robot.urdf", "solo12.urdf"])
+@pytest.mark.parametrize("name", ROBOTS)
 def test_dynamics_and_kinematics_agree_with_mujoco(name, urdf, random):
     text = urdf if name == "gems" else public_urdf(name).read_text()
     robot, reference = Robot.from_urdf_text(text), Reference(text)
@@ -60,10 +32,10 @@ def test_dynamics_and_kinematics_agree_with_mujoco(name, urdf, random):
             abs(robot.forward_dynamics(q, v, a) - acceleration).max()
             < 1e-6 * abs(acceleration).max()
         )
-        body, jacobian = reference.data.body(link), np.zeros((6, reference.model.nv))
-        mujoco.mj_jacBody(reference.model, reference.data, jacobian[:3], jacobian[3:], body.id)
-        assert robot.frame_position(q, link) == pytest.approx(body.xpos, abs=1e-9)
-        assert robot.frame_jacobian(q, link) == pytest.approx(jacobian @ reference.spread, abs=1e-9)
+        assert robot.frame_position(q, link) == pytest.approx(
+            reference.data.body(link).xpos, abs=1e-9
+        )
+        assert robot.frame_jacobian(q, link) == pytest.approx(reference.jacobian(link), abs=1e-9)
 
 
 def test_the_loops_snapshot_equals_the_robots_own_terms(gems, random):
@@ -131,3 +103,44 @@ def test_through_a_transmission_the_motors_give_the_same_joint_torque(gems, rand
 def test_a_bad_state_is_refused(gems, q, cause):
     with pytest.raises(InputError, match=cause):
         gems.gravity_torque(q)
+
+
+@pytest.mark.parametrize("name", ROBOTS)
+def test_a_floating_base_with_external_forces_agrees_with_mujoco(name, urdf, random):
+    text = urdf if name == "gems" else public_urdf(name).read_text()
+    robot, reference = Robot.from_urdf_text(text, floating=True), Reference(text, floating=True)
+    link = robot.model.actuated[-1].child
+    for _ in range(3):
+        q, (v, tau), wrench = (
+            random.uniform(-1, 1, robot.nq),
+            random.uniform(-1, 1, (2, robot.nv)),
+            random.uniform(-9, 9, 6),
+        )
+        q[3:7] /= np.linalg.norm(q[3:7])
+        inertia, bias = reference.terms(q, v)
+        a = np.linalg.solve(inertia, tau - bias + reference.jacobian(link).T @ wrench)
+        ours = robot.forward_dynamics(q, v, tau, external={link: wrench})
+        assert abs(ours - a).max() < 1e-6 * abs(a).max()
+        assert robot.inverse_dynamics(q, v, a, external={link: wrench}) == pytest.approx(
+            tau, abs=1e-6
+        )
+
+
+def test_load_friction_costs_more_torque_to_lift_than_it_saves_to_lower():
+    lift = Robot.from_urdf_text(LIFT)
+    up, down = (lift.inverse_dynamics([0], [v], [0], friction=True)[0] for v in (9.0, -9.0))
+    assert up == pytest.approx((2 * 9.81 + 1 + 0.5 * 9) / 0.8, rel=1e-5)
+    assert down == pytest.approx((2 * 9.81 - 1 - 0.5 * 9) / 1.2, rel=1e-5)
+
+
+@pytest.mark.parametrize(("v", "force"), [(2.0, 40.0), (-2.0, 10.0), (2.0, -5.0)])
+def test_friction_of_all_three_kinds_agrees_with_the_simulator(v, force):
+    lift = Robot.from_urdf_text(LIFT)
+    plant, tau = MujocoPlant(lift.model), np.array([force])
+    plant.place(np.zeros(1), np.array([v]))
+    plant.step(tau)
+    before = plant.v
+    plant.step(tau)
+    a = lift.forward_dynamics(plant.q, plant.v, tau, friction=True)
+    assert a == pytest.approx((plant.v - before) / 0.001, rel=1e-3)
+    assert lift.inverse_dynamics(plant.q, plant.v, a, friction=True) == pytest.approx(tau)

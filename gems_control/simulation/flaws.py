@@ -1,0 +1,33 @@
+"""The robot as it really is: the declared one, with a scene's errors and payloads."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from gems_control.dynamics.robot import Robot
+from gems_control.simulation.scene import Scene
+from gems_description.model import Model
+
+
+def flawed(model: Model, scene: Scene, random: np.random.Generator) -> Model:
+    """Each error is added or taken away by the toss of a coin. Shapes stay as they are."""
+    scales = 1 + scene.mass_error * random.choice([-1, 1], len(model.links))
+    links = {
+        name: replace(link, mass=link.mass * scale, inertia=tuple(scale * i for i in link.inertia))
+        for (name, link), scale in zip(model.links.items(), scales, strict=True)
+    }
+    joints = dict(model.joints)
+    for joint in model.actuated if scene.friction_error or scene.load_friction else ():
+        coulomb, viscous, rotor = 1 + scene.friction_error * random.choice([-1, 1], 3)
+        drive = replace(
+            joint.drive,
+            coulomb_friction=coulomb * joint.drive.coulomb_friction,
+            viscous_friction=viscous * joint.drive.viscous_friction,
+            reflected_inertia=rotor * joint.drive.reflected_inertia,
+            load_friction=joint.drive.load_friction + scene.load_friction,
+        )
+        joints[joint.name] = replace(joint, drive=drive)
+    model = replace(model, links=links, joints=joints)
+    for payload in scene.payloads:
+        model = Robot(model).with_payload(payload.frame, payload.mass, payload.offset).model
+    return model

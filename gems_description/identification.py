@@ -1,0 +1,105 @@
+"""The identification file: measured masses, inertias and friction, laid over a declared model."""
+
+import textwrap
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import yaml
+
+from gems_description.document import FORMAT_VERSION, Section, read_document
+from gems_description.model import MAX_LOAD_FRICTION, Joint, Link, Model, Origin
+from gems_description.urdf_reader import parse_urdf, parse_xml
+from gems_description.urdf_writer import add, add_inertial, numbers, to_text
+
+DRIVE_KEYS = ("reflected_inertia", "coulomb_friction", "viscous_friction", "load_friction")
+_TURNING = ("kg*m^2", "N*m", "N*m*s/rad", "")
+_SLIDING = ("kg", "N", "N*s/m", "")
+
+
+def identification_text(model: Model, links: Collection[str], report: Sequence[str] = ()) -> str:
+    """The file that holds `links` and every drive of `model`, with `report` as its opening comment."""
+
+    def rounded(*values: float) -> list[float]:
+        return [float(f"{value:.9g}") for value in values]
+
+    contents = {
+        "version": FORMAT_VERSION,
+        "links": {
+            link.name: {
+                "mass": rounded(link.mass)[0],
+                "centre": rounded(*link.centre.xyz),
+                "inertia": rounded(*link.inertia),
+            }
+            for link in model.links.values()
+            if link.name in links
+        },
+        "drives": {
+            joint.name: {key: rounded(getattr(joint.drive, key))[0] for key in DRIVE_KEYS}
+            for joint in model.actuated
+        },
+    }
+    legend = "SI units. inertia is xx, xy, xz, yy, yz, zz, about the centre and in the link's axes."
+    comment = textwrap.indent("\n".join([*report, "", legend]), "# ", lambda _: True)
+    body = yaml.safe_dump(contents, sort_keys=False, default_flow_style=None, width=200)
+    return "\n".join(line.rstrip() for line in comment.splitlines()) + "\n" + body
+
+
+def read_identification(path: str | Path, model: Model) -> Model:
+    """`model` with the file's values. What the file leaves out stays as declared."""
+    document = read_document(path).allow("links", "drives")
+    links = document.section("links").allow(*model.links)
+    drives = document.section("drives").allow(*(joint.name for joint in model.actuated))
+    if not (links.data or drives.data):
+        raise document.error("", "it has neither 'links' nor 'drives'")
+    return replace(
+        model,
+        links=model.links | {n: _link(model.links[n], links.section(n)) for n in links.data},
+        joints=model.joints | {n: _joint(model.joints[n], drives.section(n)) for n in drives.data},
+    )
+
+
+def _link(link: Link, entry: Section) -> Link:
+    entry.allow("mass", "centre", "inertia")
+    mass, centre = entry.positive("mass", "kg"), entry.vector("centre", "m", 3)
+    xx, xy, xz, yy, yz, zz = inertia = entry.vector("inertia", "kg*m^2", 6)
+    least, middle, most = np.linalg.eigvalsh([[xx, xy, xz], [xy, yy, yz], [xz, yz, zz]])
+    if least + middle < most - 1e-6 * abs(most):
+        raise entry.error(
+            "inertia", "no body has these moments: the largest exceeds the sum of the other two"
+        )
+    return replace(link, mass=mass, centre=Origin(centre), inertia=inertia)
+
+
+def _joint(joint: Joint, entry: Section) -> Joint:
+    units = dict(zip(DRIVE_KEYS, _SLIDING if joint.kind == "prismatic" else _TURNING, strict=True))
+    values = {k: entry.positive(k, units[k], or_zero=True) for k in entry.allow(*units).data}
+    if values.get("load_friction", 0.0) > MAX_LOAD_FRICTION:
+        raise entry.error("load_friction", f"it is a share, of at most {MAX_LOAD_FRICTION:g}")
+    return replace(joint, drive=replace(joint.drive, **values))
+
+
+def identified(urdf: str, path: str | Path) -> str:
+    """A URDF that has a ``<ros2_control>`` block, with a file's values. An empty path changes nothing."""
+    if not path:
+        return urdf
+    declared, robot = parse_urdf(urdf), parse_xml(urdf)
+    model = read_identification(path, declared)
+    for element in robot.iterfind("link"):
+        name = element.attrib["name"]
+        if model.links[name] != declared.links[name]:
+            for old in element.findall("inertial"):
+                element.remove(old)
+            add_inertial(element, model.links[name])
+    controlled = {element.get("name"): element for element in robot.iterfind("ros2_control/joint")}
+    for joint in model.actuated:
+        if joint.name not in controlled:
+            raise Section({}, str(path)).error(
+                "drives", f"the URDF's <ros2_control> block lacks the joint '{joint.name}'"
+            )
+        for key in DRIVE_KEYS:
+            found = controlled[joint.name].find(f"param[@name='{key}']")
+            found = add(controlled[joint.name], "param", name=key) if found is None else found
+            found.text = numbers(getattr(joint.drive, key))
+    return to_text(robot)
