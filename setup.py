@@ -10,6 +10,7 @@ MESSAGES = (
     "rosgraph",
     "sensor",
     "std",
+    "trajectory",
     "visualization",
 )
 
@@ -51,8 +52,11 @@ setup(
             "matplotlib>=3.6",
             "mujoco>=3.3",
             "rosbags>=0.11",
+            "viser>=1.1",
             "xacro>=2",
         ],
+        "learning": ["example-robot-data", "scikit-learn>=1.4"],
+        "viewer": ["viser>=1.1"],
         "test": ["pytest"],
     },
     entry_points={

@@ -25,6 +25,7 @@ from gems_control.nodes.parameters import (
     describe,
     document_with_overrides,
 )
+from gems_control.nodes.trajectories import TrajectoryTopics
 from gems_control.vmc import Controller, Energy
 from gems_control.vmc.drawing import draw
 from gems_control.vmc.live import LiveController
@@ -59,7 +60,7 @@ class VmcNode(LoopNode):
         self._gate_mode = ""
         self._from_topics: set[str] = set()
         self._unrecorded: set[str] = set()
-        self._goals: GoalTopics | None = None
+        self._subscribed: list[GoalTopics | TrajectoryTopics] = []
         self._redeclare = False
 
     def prepare(self) -> None:
@@ -76,7 +77,7 @@ class VmcNode(LoopNode):
             String, topics.GATE_STATE, self._follow_gate, topics.LATCHED_HISTORY
         )
         self.create_service(Trigger, "~/reload", self._reload)
-        self._diagnostics = Diagnostics(self)
+        self._diagnostics = Diagnostics(self, lambda: self._trajectories.statuses())
         Markers(self, self._robot.model.root, lambda: draw(self._live.controller))
         self.every(1 / RATE, self._publish_energy, only_while=self._energy.get_subscription_count)
         self._recording = self.dormant_timer(0.1, self._record_goals)
@@ -107,7 +108,7 @@ class VmcNode(LoopNode):
                     if sensors:
                         sensors.poll()
                     dt = 0.0 if answered is None else (stamp - answered) * 1e-9
-                    if dt <= 0 or self._gate_mode in ("waiting", "stopped"):
+                    if dt <= 0 or self._held():
                         self._live.restart()
                     request.effort[:] = self._live.step(
                         q, v, min(dt, _LONGEST_STEP) if dt > 0 else _FIRST_STEP
@@ -140,16 +141,23 @@ class VmcNode(LoopNode):
         return live, stability
 
     def _expose(self) -> None:
-        """Declare the present mechanism's parameters and goal topics."""
+        """Declare the present mechanism's parameters and topics."""
         mechanism = self._live.mechanism
         values = mechanism.parameters() | {"mechanism": self._path}
         descriptors = dict.fromkeys(mechanism.structure, describe(None)) | {"mechanism": _FILE}
         for path, setting in mechanism.settings.items():
             descriptors[path] = describe(setting.parameter, setting.parameter.unit_on(setting.axes))
         self._live_parameters.declare(values, descriptors)
-        if self._goals:
-            self._goals.close()
-        self._goals = GoalTopics(self, self._live.controller, self._take_goal)
+        for old in self._subscribed:
+            old.close()
+        self._trajectories = TrajectoryTopics(self, self._live.controller, self._held)
+        self._subscribed = [
+            self._trajectories,
+            GoalTopics(self, self._live.controller, self._take_goal),
+        ]
+
+    def _held(self) -> str:
+        return self._gate_mode if self._gate_mode in ("waiting", "stopped") else ""
 
     def _propose(self, raw: dict[str, Any]) -> Proposal:
         # The same path changes nothing, so that loading a parameter dump does not undo itself.

@@ -13,6 +13,7 @@ from gems_control.vmc.components.springs import (
     SigmoidSpring,
     TanhSpring,
 )
+from gems_control.vmc.components.tracking import AdaptivePayload, ComputedTorque
 from gems_control.vmc.controller import Controller
 from gems_control.vmc.coordinates.algebra import (
     Difference,
@@ -37,13 +38,16 @@ from gems_control.vmc.coordinates.frames import (
     FromFrame,
     InFrame,
 )
-from gems_control.vmc.coordinates.states import Joints, Reference, VirtualState
+from gems_control.vmc.coordinates.states import Joints, Reference, TrajectoryError, VirtualState
 from gems_control.vmc.energy import Energy
+from gems_control.vmc.tracking.trajectory import JointTrajectory
 
 __all__ = [
+    "AdaptivePayload",
     "BoxDistance",
     "CapsuleDistance",
     "CenterOfMass",
+    "ComputedTorque",
     "ContactDamper",
     "ContactSpring",
     "Controller",
@@ -59,6 +63,7 @@ __all__ = [
     "GravityCompensation",
     "InFrame",
     "Inertance",
+    "JointTrajectory",
     "Joints",
     "LimitSpring",
     "LinearDamper",
@@ -78,6 +83,7 @@ __all__ = [
     "Sum",
     "TanhDamper",
     "TanhSpring",
+    "TrajectoryError",
     "VirtualState",
     "from_energy",
     "from_force",

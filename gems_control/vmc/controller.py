@@ -14,6 +14,8 @@ from gems_control.vmc.energy import Energy, Ledger
 from gems_control.vmc.mechanism import Mechanism, Part
 from gems_control.vmc.parameters import START
 from gems_control.vmc.program import Program
+from gems_control.vmc.tracking.tracker import Tracker
+from gems_control.vmc.tracking.trajectory import JointTrajectory
 from gems_control.vmc.virtual_dynamics import VirtualDynamics
 from gems_description.document import Section, read_document
 from gems_description.errors import GemsError, InputError, unknown
@@ -33,6 +35,7 @@ class Controller:
                 self.virtual = VirtualDynamics(mechanism, self.program)
             except InputError as error:
                 raise Section({}, mechanism.source).error("", str(error)) from None
+        self.trackers = {p.name: Tracker(mechanism, self.program, p) for p in mechanism.tracked()}
         self._kinematics = self.program.kinematics
         self._active = False
 
@@ -61,7 +64,7 @@ class Controller:
             self.activate()
         elif self.virtual:
             self.virtual.advance(dt)
-        finite = self.program.evaluate()
+        finite = self._track(dt) if self.trackers else self.program.evaluate()
         if self.virtual:
             self.virtual.solve(dt)
             self.virtual.add_torque()
@@ -71,6 +74,28 @@ class Controller:
             raise GemsError("the mechanism gave a torque that is not finite")
         self.ledger.account(dt)
         return self.program.tau.copy()
+
+    def _track(self, dt: float) -> bool:
+        for tracker in self.trackers.values():
+            tracker.advance(dt)
+        finite: bool = self.program.evaluate()
+        self.ledger.book_source(sum(tracker.work() for tracker in self.trackers.values()))
+        return finite
+
+    def follow(
+        self, coordinate: str, trajectory: JointTrajectory | None, delay: float = 0.0
+    ) -> None:
+        """Blend a `TrajectoryError` into a trajectory that starts `delay` [s] from now, or to rest."""
+        if coordinate not in self.trackers:
+            raise InputError(unknown("TrajectoryError", coordinate, self.trackers))
+        self.trackers[coordinate].reference.follow(trajectory, delay)
+
+    def payload_mass(self, component: str) -> float:
+        """What an `AdaptivePayload` has learned so far [kg]."""
+        known = {k: e for t in self.trackers.values() for k, e in t.estimators.items()}
+        if component not in known:
+            raise InputError(unknown("AdaptivePayload", component, known))
+        return float(known[component].estimate[0])
 
     def reset(self) -> None:
         """Activate anew at the next step: ``start`` goals, virtual states and the energy balance."""
@@ -162,6 +187,8 @@ class Controller:
             for p in coordinates
             if p in anchored or ("goal" in p.settings and p.settings["goal"].value == START)
         ]
+        for tracker in self.trackers.values():
+            tracker.start()
         if self.virtual:
             self.virtual.forget_motion()
             for part in (p for p in coordinates if "initial" in p.settings):

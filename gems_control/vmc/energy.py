@@ -20,7 +20,7 @@ class Energy(NamedTuple):
     """Energies [J] since activation, and powers [W] now.
 
     `stored` changes by ``source - dissipated - port``. `port` is the work done on the robot.
-    `source` includes gravity compensation and changes of goals and gains.
+    `source` includes gravity compensation, trajectories, and changes of goals and gains.
     """
 
     stored: float
@@ -120,9 +120,12 @@ class Ledger:
         self._books[_TANK] = self._books[_CAPACITY]
         self._program.tables.source_scale[0] = 1.0
 
+    def book_source(self, injected: float) -> None:
+        self._books[_SOURCED] += injected
+
     def book_change(self, injected: float) -> None:
         """Count the energy that a change of goals or gains put in."""
-        self._books[_SOURCED] += injected
+        self.book_source(injected)
         self._books[_TANK] = min(self._books[_TANK] - injected, self._books[_CAPACITY])
         self.account(0.0)
 

@@ -10,6 +10,7 @@ import numpy as np
 from gems_control.actuation.formulas import smoothstep, smoothstep_window
 from gems_control.vmc.blending import Blender
 from gems_control.vmc.components.base import Kind
+from gems_control.vmc.components.tracking import Supplied
 from gems_control.vmc.controller import Controller
 from gems_control.vmc.mechanism import DEFAULT_GOAL_SPEED, Part, Setting, kind_of
 from gems_control.vmc.parameters import START, Value
@@ -51,8 +52,13 @@ class LiveController:
             kind: Any = part.type
             goals = {g.name for s in part.sources if kind.attracts for g in _goals_pulled_toward(s)}
             pulled |= goals
+            tracking = kind.attracts or issubclass(kind, Supplied)
+            tracking &= any(source.name in controller.trackers for source in part.sources)
             if not (
-                goals or kind.carries_weight or kind_of(part) in (Kind.DISSIPATION, Kind.INERTANCE)
+                goals
+                or tracking
+                or kind.carries_weight
+                or kind_of(part) in (Kind.DISSIPATION, Kind.INERTANCE)
             ):
                 self._fading.append(part.settings["enabled"])
         self.pulled = [p for p in self.mechanism.coordinates.values() if p.name in pulled]
@@ -84,6 +90,8 @@ class LiveController:
         """The mechanism's force on every degree of freedom, a floating base's included."""
         if self._restarting:
             self._restarting, self._starting, self._outgoing = False, True, None
+            for tracker in self.controller.trackers.values():
+                tracker.reference.forget_orders()
         if self._starting:
             self._start(q, v)
         before = self._tau.copy()

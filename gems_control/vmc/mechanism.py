@@ -11,7 +11,9 @@ import numpy as np
 from gems_control.dynamics.robot import Robot
 from gems_control.vmc.components.base import COMPONENT_TYPES, ENABLED, Component, Kind
 from gems_control.vmc.components.sources import Weight
+from gems_control.vmc.components.tracking import SUPPLIED, Supplied
 from gems_control.vmc.coordinates.base import COORDINATE_TYPES, POINT, Coordinate, Signal
+from gems_control.vmc.coordinates.states import TrajectoryError
 from gems_control.vmc.element import Element
 from gems_control.vmc.parameters import START, Axes, Form, Parameter, Value, extent, gain
 from gems_control.vmc.plugins import load_plugins
@@ -145,6 +147,8 @@ class Mechanism:
             self._read_settings(
                 section, [(dataclasses.replace(p, live=False), _ONE) for p in parameters]
             )
+        if self.tracked() and self.option("tank.capacity") < math.inf:
+            raise document.error("tank", "it cannot bound a trajectory, which keeps its own time")
         if "stance" in document:
             if not robot.floating:
                 raise document.error(
@@ -223,6 +227,9 @@ class Mechanism:
         self.state_rows += rows
         return rows
 
+    def moving_reference(self, size: int) -> Sequence[int]:
+        return self._new_rows(size)
+
     def _new_rows(self, count: int) -> range:
         self.row_count += count
         return range(self.row_count - count, self.row_count)
@@ -287,6 +294,14 @@ class Mechanism:
         else:
             signal = self.input(entry, size=3 if issubclass(kind, Weight) else None)
             sources = [self.coordinates[entry.text("coordinate")]]
+        if issubclass(kind, Supplied):
+            if sources[0].type is not TrajectoryError:
+                raise entry.error("coordinate", f"{kind.__name__} needs a TrajectoryError")
+            if "frame" in kind.keys:
+                link = entry.text("frame")
+                with entry.at("frame"):
+                    self.robot.frame_id(link)
+            parameters = (*parameters, SUPPLIED)
         settings = self._read_settings(entry, [(p, signal.axes) for p in (*parameters, ENABLED)])
         return _checked(Part(name, kind, signal, settings, sources=sources), entry)
 
@@ -310,15 +325,25 @@ class Mechanism:
                 setting.value = setting.read(parameter.default)
             setting.start, setting.size = self.number_count, setting.numbers(setting.value).size
             self.number_count += setting.size
-            settings[parameter.name] = self.settings[setting.path] = setting
+            settings[parameter.name] = setting
+            if parameter is not SUPPLIED:
+                self.settings[setting.path] = setting
         return settings
 
     def inertances(self) -> list[Part]:
         return [p for p in self.components.values() if kind_of(p) is Kind.INERTANCE]
 
-    def numbers(self) -> Array:
-        """Every setting, end to end, as the kernels read them."""
-        return np.concatenate([s.numbers(s.value).ravel() for s in self.settings.values()])
+    def tracked(self) -> list[Part]:
+        return [p for p in self.coordinates.values() if p.type is TrajectoryError]
+
+    def numbers(self, changes: Mapping[str, Value] | None = None) -> Array:
+        """Every setting as the kernels read them, as they would be after `changes`."""
+        numbers = np.zeros(self.number_count)
+        for path, s in self.settings.items():
+            numbers[s.start : s.start + s.size] = s.numbers(
+                (changes or {}).get(path, s.value)
+            ).ravel()
+        return numbers
 
 
 def kind_of(component: Part) -> Kind:

@@ -19,7 +19,7 @@ from gems_control.vmc.components.base import Kind
 from gems_control.vmc.controller import Controller
 from gems_control.vmc.coordinates.algebra import Norm
 from gems_control.vmc.coordinates.frames import FrameOrientation
-from gems_control.vmc.mechanism import Mechanism, Part, Setting, kind_of
+from gems_control.vmc.mechanism import Mechanism, Part, kind_of
 from gems_control.vmc.parameters import Value
 from gems_description.errors import InputError
 from gems_description.model import Array
@@ -101,7 +101,7 @@ class Stability:
 
     def _judge(self, changes: Mapping[str, Value]) -> None:
         if self._probe.virtual:
-            self._probe.virtual.check(self._numbers(changes), self._jacobians[0])
+            self._probe.virtual.check(self._mechanism.numbers(changes), self._jacobians[0])
         if self._holds(self._total(changes)):
             return
         # Blame the changed gain, else the one that needs the smallest cut.
@@ -155,14 +155,10 @@ class Stability:
             ends.append(unbounded if open_end else good)
         return Bound(path, value, setting.parameter.unit_on(setting.axes), *ends)
 
-    def _numbers(self, changes: Mapping[str, Value]) -> Array:
-        settings: list[Setting] = list(self._mechanism.settings.values())
-        return np.concatenate([s.numbers(changes.get(s.path, s.value)).ravel() for s in settings])
-
     def _measure(self, changes: Mapping[str, Value]) -> Array:
         """Every row's Jacobian at each pose, with orientation goals reached."""
         probe, jacobians = self._probe, []
-        probe.program.numbers[:] = self._numbers(changes)
+        probe.program.numbers[:] = self._mechanism.numbers(changes)
         turns = [
             p
             for p in self._mechanism.coordinates.values()

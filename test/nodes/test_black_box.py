@@ -1,3 +1,4 @@
+import re
 import subprocess
 import sys
 
@@ -52,7 +53,11 @@ def test_a_stop_leaves_ten_seconds_that_report_and_replay_read(start, tmp_path):
     assert (tmp_path / "report.png").stat().st_size > 10_000
     replay = gems_command("replay", path)
     assert replay.returncode == 1
-    assert replay.stdout.splitlines()[0].endswith(cause.removeprefix("stopped: "))
+    # The replay has effort in place of commands, so it may trip a step sooner or later.
+    size = re.compile(r"[\d.]+ N")
+    assert size.sub("", replay.stdout.splitlines()[0]).endswith(
+        size.sub("", cause.removeprefix("stopped: "))
+    )
     lenient = tmp_path / "lenient.yaml"
     lenient.write_text(
         "points: {hand: {frame: r_hand}}\ntripwire: {collision_force: 130, joint_torque: 1}\ncontact: {region: back}"

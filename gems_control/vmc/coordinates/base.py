@@ -56,6 +56,9 @@ class Wiring(Protocol):
 
     def virtual_state(self, size: int) -> Sequence[int]: ...
 
+    def moving_reference(self, size: int) -> Sequence[int]:
+        """Rows whose values and rates a tracker writes."""
+
 
 class Coordinate(Element):
     """A smooth function of the robot's state, of virtual states, or of other coordinates.

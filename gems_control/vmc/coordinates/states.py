@@ -1,7 +1,9 @@
 """Coordinates that are states themselves: the robot's joints, and the controller's own."""
 
+from dataclasses import replace
+
 from gems_control.vmc.coordinates.base import Connection, Coordinate, Wiring, position
-from gems_control.vmc.parameters import Axes, Form, Parameter, matching
+from gems_control.vmc.parameters import Axes, Form, Parameter, extent, matching
 from gems_description.document import Section
 from gems_description.model import Array
 
@@ -74,4 +76,29 @@ class Reference(Coordinate):
     def function(x: Array, p: Array, y: Array, dy_dx: Array) -> float:
         for i in range(y.size):
             y[i] = p[i]
+        return 0.0
+
+
+class TrajectoryError(Joints):
+    """Joints less the trajectory that they follow. Until one arrives, that is the pose at activation."""
+
+    parameters = tuple(
+        replace(extent(name, description, unit, default=default), live=False)
+        for name, description, unit, default in (
+            ("tolerance", "Error at which a trajectory is given up", "position", 0.3),
+            ("seam_speed", "Speed at which a gap to a new trajectory closes", "speed", 0.5),
+            ("seam_acceleration", "Likewise for a gap in speed, and for braking", "", 5.0),
+        )
+    )
+
+    @classmethod
+    def connect(cls, entry: Section, wiring: Wiring) -> Connection:
+        joints = super().connect(entry, wiring)
+        rows = [*joints.inputs, *wiring.moving_reference(joints.axes.size)]
+        return Connection(rows, joints.axes, joints.axes)
+
+    @staticmethod
+    def function(x: Array, p: Array, y: Array, dy_dx: Array) -> float:
+        for i in range(y.size):
+            y[i], dy_dx[i, i], dy_dx[i, y.size + i] = x[i] - x[y.size + i], 1.0, -1.0
         return 0.0

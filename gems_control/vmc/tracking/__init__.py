@@ -1,0 +1,1 @@
+"""Following joint trajectories: the reference, its seams, feed-forward and adaptation."""

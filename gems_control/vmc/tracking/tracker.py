@@ -1,0 +1,98 @@
+"""What a mechanism with trajectories does before each compiled pass."""
+
+from typing import Any
+
+import numpy as np
+
+from gems_control.vmc.components.tracking import SUPPLIED, AdaptivePayload, Supplied
+from gems_control.vmc.mechanism import Mechanism, Part
+from gems_control.vmc.program import Program
+from gems_control.vmc.tracking.adaptation import PayloadEstimator
+from gems_control.vmc.tracking.reference import MovingReference, SeamLimits
+from gems_description.model import Array
+
+
+class Tracker:
+    """For one `TrajectoryError`: moves its reference, and computes the forces supplied to it."""
+
+    def __init__(self, mechanism: Mechanism, program: Program, coordinate: Part) -> None:
+        # Its own copy, as other threads compute with the mechanism's robot.
+        self._robot = robot = mechanism.robot.with_model(mechanism.robot.model)
+        self._program, self._names = program, coordinate.signal.axes.names
+        joints, rows = np.split(np.array(coordinate.inputs), 2)
+        self._rows = slice(rows[0], rows[-1] + 1)
+        self._rates = joints + robot.base_size
+        self._positions = self._rates + robot.floating
+        settings = {name: float(value[0, 0]) for name, value in coordinate.values().items()}
+        self._tolerance = settings["tolerance"]
+        inertia = np.diag(robot.mass_matrix(robot.ready_pose))[self._rates]
+        self.reference = MovingReference(
+            [robot.model.actuated[index] for index in joints],
+            SeamLimits(
+                settings["seam_speed"],
+                settings["seam_acceleration"],
+                mechanism.option("tuning.torque_rate") / inertia,
+                mechanism.option("tuning.blend_time"),
+            ),
+        )
+        self._supplied = [
+            part
+            for part in mechanism.components.values()
+            if issubclass(part.type, Supplied) and part.sources == [coordinate]
+        ]
+        self.estimators = {
+            part.name: PayloadEstimator(robot, mechanism.structure[f"components.{part.name}.frame"])
+            for part in self._supplied
+            if part.type is AdaptivePayload
+        }
+        self._before = np.zeros((2, len(joints)))
+
+    def start(self) -> None:
+        """Hold the loaded state's pose. What was learned about a payload stays."""
+        self.reference.hold(self._program.kinematics.q[self._positions])
+        self._apply(0.0)
+
+    def advance(self, dt: float) -> None:
+        program = self._program
+        self._before[:] = program.values[self._rows], program.row_forces[self._rows]
+        error = abs(program.kinematics.q[self._positions] - self.reference.state[0])
+        if error.max() > self._tolerance:
+            self.reference.give_up(f"{self._names[error.argmax()]} was {error.max():.3f} off")
+        self.reference.advance(dt)
+        self._apply(dt)
+
+    def work(self) -> float:
+        """The energy that moving the reference put in, once the step has been evaluated."""
+        program, (position, force) = self._program, self._before
+        force = (force + program.row_forces[self._rows]) / 2
+        return float(force @ (position - program.values[self._rows]))
+
+    def _apply(self, dt: float) -> None:
+        program = self._program
+        program.values[self._rows], program.rates[self._rows], _ = self.reference.state
+        for part in self._supplied:
+            estimator = self.estimators.get(part.name)
+            torque = self._adapt(part, estimator, dt) if estimator else self._computed_torque()
+            start = part.settings[SUPPLIED.name].start
+            program.numbers[start : start + len(self._rates)] = torque[self._rates]
+
+    def _computed_torque(self) -> Array:
+        robot, q = self._robot, self._program.kinematics.q.copy()
+        v, a = np.zeros((2, robot.nv))
+        q[self._positions], v[self._rates], a[self._rates] = self.reference.state
+        if not (v.any() or a.any()):
+            return v
+        return robot.inverse_dynamics(q, v, a, friction=True) - robot.gravity_torque(q)
+
+    def _adapt(self, part: Part, estimator: PayloadEstimator, dt: float) -> Array:
+        kinematics, rates = self._program.kinematics, self._rates
+        now: Any = {name: self._program.numbers[s.start] for name, s in part.settings.items()}
+        position, rate, acceleration = self.reference.state
+        v, a = kinematics.v.copy(), np.zeros_like(kinematics.v)
+        v[rates] = rate - now["slope"] * (kinematics.q[self._positions] - position)
+        a[rates] = acceleration - now["slope"] * (kinematics.v[rates] - rate)
+        if not now["enabled"]:
+            return 0 * a
+        regressor = estimator.regressor(kinematics.q_full, kinematics.v, v, a)
+        estimator.adapt(regressor, kinematics.v - v, now["gain"], now["max_mass"], dt)
+        return regressor @ estimator.estimate

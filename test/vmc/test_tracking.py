@@ -1,0 +1,140 @@
+import numpy as np
+import pytest
+from support import GRIP, Rig, derivative, sliders
+
+from gems_control import Controller, InputError
+from gems_control.simulation.scene import Payload, Scene
+from gems_control.vmc import JointTrajectory
+from gems_control.vmc.tracking.adaptation import PayloadEstimator
+
+ARM = ["l_shoulder_pitch", "l_shoulder_roll", "l_elbow", "l_wrist_pitch"]
+SPRING = {
+    "coordinates": {"path": {"type": "TrajectoryError", "tolerance": 9}},
+    "components": {"stay": {"type": "LinearSpring", "coordinate": "path", "stiffness": 1}},
+}
+
+
+def swing(robot, seconds, hertz=0.5):
+    times = np.arange(0, seconds + 0.01, 0.05)
+    start = robot.ready_pose[[robot.joint_index(name) for name in ARM]]
+    wave = (1 - np.cos(2 * np.pi * hertz * times[:, None] * [1, 0.5, 1, 1.5])) / 2
+    return JointTrajectory(ARM, times, start + wave * [-0.5, 0.4, -0.4, 0.5])
+
+
+def reference(orders, seconds):
+    """Where a spring of 1 N/m pulls two sliders that are held at zero."""
+    controller, path = Controller.from_dict(sliders(2), SPRING), []
+    for step in range(round(seconds * 1000)):
+        if step in orders:
+            controller.follow("path", orders[step])
+        path.append(controller.step([0, 0], [0, 0], 0.001))
+    return np.array(path)
+
+
+def test_a_trajectory_passes_its_points_and_its_rates_are_its_derivatives(random):
+    times, points = np.cumsum(random.uniform(0.1, 1, 6)), random.normal(size=(3, 6, 2))
+    trajectory = JointTrajectory("ab", times, *points)
+    assert np.array([trajectory.at(t - 1e-12) for t in times]) == pytest.approx(
+        points.swapaxes(0, 1), abs=1e-7
+    )
+    for time in random.uniform(0, times[-1], 20):
+        assert derivative(lambda t: trajectory.at(t[0])[:2], [time])[..., 0] == pytest.approx(
+            trajectory.at(time)[1:], rel=1e-5, abs=1e-5
+        )
+
+
+def test_one_point_ahead_is_reached_on_time_by_a_minimum_jerk_move():
+    path, share = (
+        reference({0: JointTrajectory(["s1"], [2.0], [[0.4]])}, 2.5),
+        np.arange(1, 2001) / 2000,
+    )
+    assert path[:2000, 1] == pytest.approx(
+        0.4 * (10 * share**3 - 15 * share**4 + 6 * share**5), abs=1e-6
+    )
+    assert (abs(path[:, 0]).max(), path[-1, 1]) == (0, pytest.approx(0.4))
+
+
+def test_no_seam_makes_position_speed_or_acceleration_jump():
+    times = np.linspace(0, 2, 21)
+    waves = np.column_stack([np.sin(2 * times), np.cos(2 * times)])
+    far = JointTrajectory(["s0", "s1"], times, 0.3 * waves, 0.6 * waves[:, ::-1] * [1, -1])
+    back = JointTrajectory(["s0"], [0, 1.5], [[-0.2], [-0.5]], [[-0.2], [-0.2]])
+    path = reference({10: far, 1500: back, 5000: far, 5700: None}, 8)
+    assert abs(np.diff(path, 2, axis=0)).max() / 1e-6 < 6
+    assert (
+        abs(np.diff(path, 3, axis=0)).max() / 1e-9 < 500
+    )  # The torque rate, as each mass is 1 kg.
+    assert path[1400] == pytest.approx(far.at(1.391)[0], abs=1e-4)
+    assert -0.6 < path[4900, 0] < -0.5
+    assert np.ptp(path[7500:], axis=0) == pytest.approx(0)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ((["l_elbo"], [1], [[0]]), "did you mean 'l_elbow'"),
+        ((["l_elbow"], [1], [[1.0]]), "outside its range"),
+        ((["l_elbow"], [0, 0.01], [[-1], [-2]]), "over its limit of 14"),
+        ((["l_elbow"], [1, 1], [[0], [0]]), "point 1 is at 1 s"),
+        ((["l_elbow"], [1, 2], [[0], [np.nan]]), "positions of point 1"),
+        ((["l_elbow"], [1, 2], [[0], [0]], [[0], []]), "velocities must be numbers, as many"),
+        ((["l_elbow", "l_elbow"], [1], [[0, 0]]), "named once"),
+    ],
+)
+def test_a_bad_trajectory_is_refused(arguments, cause, gems):
+    with pytest.raises(InputError, match=cause):
+        Controller.from_dict(gems, SPRING).follow("path", JointTrajectory(*arguments))
+
+
+def test_feed_forward_cuts_the_error_fivefold_at_equal_gains(gems, limits):
+    errors = []
+    for ahead in (False, True):
+        rig = Rig(gems, "track", limits, Scene(delay=0.002))
+        rig.set("components.ahead.enabled", ahead)
+        rig.run(0.4)
+        rig.controller.follow("path", swing(gems, 4))
+        errors.append(np.sqrt(np.mean(rig.trace(4, lambda: rig.controller.value("path")) ** 2)))  # noqa: B023
+        assert rig.gate.state == "running"
+    assert errors[0] > 5 * errors[1]
+
+
+def test_the_energy_balance_counts_a_trajectory_as_a_source(gems):
+    rig = Rig(gems, "track")
+    rig.set("components.ahead.enabled", False)
+    rig.controller.follow("path", swing(gems, 4))
+    rig.run(2.6)
+    energy = rig.controller.energy
+    assert energy.dissipated > 0.01
+    assert energy.stored == pytest.approx(
+        energy.source - energy.dissipated - energy.port, abs=0.01 * energy.dissipated
+    )
+
+
+def test_a_trajectory_is_given_up_when_a_joint_cannot_follow(gems):
+    rig = Rig(gems, "track")
+    rig.controller.follow("path", swing(gems, 8))
+    rig.simulation.push("l_hand", [0, 0, 0, 0, 9, 0], 0.5)
+    rig.run(2.5)
+    assert rig.controller.trackers["path"].reference.status.startswith("gave up: l_wrist_")
+    assert abs(rig.v).max() < 0.01
+
+
+def test_the_payloads_regressor_gives_the_torque_that_a_payload_adds(gems, random):
+    q, v, a = random.uniform(-1, 1, (3, 31))
+    loaded = gems.with_payload("l_hand", 2, (0.1, 0, 0))
+    regressor = PayloadEstimator(gems, "l_hand").regressor(gems.full_positions(q), v, v, a)
+    added = loaded.inverse_dynamics(q, v, a) - gems.inverse_dynamics(q, v, a)
+    assert regressor @ [2, 0.2, 0, 0, 0, 0, 0.02, 0, 0, 0.02] == pytest.approx(added, abs=1e-9)
+
+
+def test_adaptation_finds_an_unknown_payload_and_removes_its_error(gems):
+    rig, errors = (
+        Rig(gems, "track", scene=Scene(payloads=(Payload("l_hand", 2.0, GRIP),), delay=0.002)),
+        [],
+    )
+    for learning in (False, True):
+        rig.set("components.learn.enabled", learning)
+        rig.controller.follow("path", swing(gems, 8))
+        errors.append(abs(rig.trace(8, lambda: rig.controller.value("path"))[-2000:]).max())
+    assert rig.controller.payload_mass("learn") == pytest.approx(2.0, abs=0.1)
+    assert errors[0] > 5 * errors[1]
