@@ -21,7 +21,7 @@ tripwire:
 contact:
   region: chest
   clamped: true
-  speed_share: 85 %
+  speed_share: 80 %
 
 joints:
   torque: 100 %             # of the URDF's limits

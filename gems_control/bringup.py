@@ -56,6 +56,7 @@ class Setup:
     priority: int = 0
     cpus: str = ""
     rviz: bool = False
+    view: bool = False
     hardware: Hardware | None = None
 
 

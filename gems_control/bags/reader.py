@@ -1,7 +1,8 @@
 """Reading joint states, commands and texts from a ROS 2 bag, in MCAP or SQLite."""
 
 import contextlib
-from collections.abc import Iterator, Sequence
+import itertools
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,8 @@ import numpy as np
 from gems_control.cdr import JointStateReader
 from gems_description.errors import GemsError, InputError, optional_module
 from gems_description.model import Array
+
+STRETCH = 4096  # rows of a log that are in memory at once
 
 
 class Bag:
@@ -51,6 +54,32 @@ class Bag:
             raise InputError(
                 f"{self.path}: no messages on {self._namespace}{topic}. Topics: {listed}"
             )
+
+    def joint_stretches(
+        self, topic: str, names: Sequence[str], progress: Callable[[int], None]
+    ) -> Iterator[tuple[Array, Array]]:
+        """Stamps [s from the first] and rows of position, velocity and effort, a few thousand at a time."""
+        row = np.zeros((3, len(names)))
+        reader, messages = (
+            JointStateReader(names, row, optional=("velocity", "effort")),
+            self.raw(topic),
+        )
+        first, refusal = None, None
+        while batch := list(itertools.islice(messages, STRETCH)):
+            times, rows, count = np.zeros(len(batch)), np.zeros((len(batch), *row.shape)), 0
+            for _, recorded, data in batch:
+                try:
+                    stamp = reader.read(data) or recorded  # Some drivers leave the stamp at 0.
+                except InputError as error:  # Such as a gripper's states, on the same topic.
+                    refusal = error
+                    continue
+                first = stamp if first is None else first
+                times[count], rows[count], count = 1e-9 * (stamp - first), row, count + 1
+            progress(len(batch))
+            if count:
+                yield times[:count], rows[:count]
+        if first is None:
+            raise InputError(f"no message on {topic} can be used: {refusal}")
 
     def joint_table(
         self, topic: str, names: Sequence[str], fields: Sequence[str]

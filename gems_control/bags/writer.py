@@ -1,4 +1,4 @@
-"""Writing a black box as a ROS 2 bag in MCAP. Run as a module, it takes one from the gate."""
+"""Writing ROS 2 bags in MCAP. Run as a module, it takes a black box from the gate."""
 
 import contextlib
 import datetime
@@ -7,6 +7,7 @@ import os
 import re
 import shutil
 import sys
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import IO, Any
 
@@ -36,11 +37,25 @@ _TYPES = {
 }
 
 
+@contextlib.contextmanager
+def new_bag(path: Path, *topics: str) -> Iterator[Callable[[str, int, bytes | str], None]]:
+    """Gives ``write(topic, time [ns], data)``, for serialized messages or a text."""
+    rosbag2 = optional_module("rosbags.rosbag2", "writing a bag")
+    typesys = optional_module("rosbags.typesys", "writing a bag")
+    store = typesys.get_typestore(typesys.Stores.ROS2_JAZZY)
+    with rosbag2.Writer(path, version=8, storage_plugin=rosbag2.StoragePlugin.MCAP) as bag:
+        connections = {t: bag.add_connection(t, _TYPES[t], typestore=store) for t in topics}
+
+        def write(topic: str, time: int, data: bytes | str) -> None:
+            if isinstance(data, str):
+                data = store.serialize_cdr(store.types[_TYPES[topic]](data), _TYPES[topic])
+            bag.write(connections[topic], time, data)
+
+        yield write
+
+
 def write_bag(path: Path, notes: dict[str, Any], stamps: Any, joints: Any, checks: Any) -> None:
     """Write one recording. Check values are the efforts of a ``JointState``, which names them."""
-    rosbag2 = optional_module("rosbags.rosbag2", "the black box")
-    typesys = optional_module("rosbags.typesys", "the black box")
-    store = typesys.get_typestore(typesys.Stores.ROS2_JAZZY)
     # Bag time runs forward even where the stamps did not.
     times = stamps[0, 0] + np.concatenate([[0], np.cumsum(np.diff(stamps[:, 0]).clip(min=1))])
     first = int(np.searchsorted(times, times[-1] - notes["seconds"] * 1e9))
@@ -54,23 +69,9 @@ def write_bag(path: Path, notes: dict[str, Any], stamps: Any, joints: Any, check
             gate_states.setdefault(first + int(rows[-1]), []).append(text)
         else:
             gate_states[first][:] = [text]
-    with rosbag2.Writer(path, version=8, storage_plugin=rosbag2.StoragePlugin.MCAP) as bag:
-        topics = {
-            topic: bag.add_connection(topic, kind, typestore=store)
-            for topic, kind in _TYPES.items()
-        }
-
-        def write_text(topic: str, time: int, text: str) -> None:
-            bag.write(
-                topics[topic],
-                time,
-                store.serialize_cdr(store.types[_TYPES[topic]](text), _TYPES[topic]),
-            )
-
-        write_text(DESCRIPTION, int(times[first]), notes["urdf"])
-        write_text(
-            LIMITS, int(times[first]), yaml.safe_dump(nest(notes["limits"]), sort_keys=False)
-        )
+    with new_bag(path, *_TYPES) as write:
+        write(DESCRIPTION, int(times[first]), notes["urdf"])
+        write(LIMITS, int(times[first]), yaml.safe_dump(nest(notes["limits"]), sort_keys=False))
         for row in range(first, len(times)):
             time, (stamp, asked) = int(times[row]), stamps[row].tolist()
             (
@@ -81,13 +82,13 @@ def write_bag(path: Path, notes: dict[str, Any], stamps: Any, joints: Any, check
                 command.data[:],
             ) = joints[row]
             values.effort[:] = checks[row]
-            bag.write(topics[STATES], time, state.serialize(stamp))
+            write(STATES, time, state.serialize(stamp))
             if row == first or asked != stamps[row - 1, 1] or not np.isfinite(request.effort).all():
-                bag.write(topics[REQUESTS], time, request.serialize(asked))
-            bag.write(topics[COMMANDS], time, command.serialize(stamp, asked))
-            bag.write(topics[CHECKS], time, values.serialize(stamp))
+                write(REQUESTS, time, request.serialize(asked))
+            write(COMMANDS, time, command.serialize(stamp, asked))
+            write(CHECKS, time, values.serialize(stamp))
             for text in gate_states.get(row, ()):
-                write_text(GATE_STATE, time, text)
+                write(GATE_STATE, time, text)
 
 
 def _size(folder: Path) -> int:

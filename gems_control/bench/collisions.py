@@ -151,6 +151,8 @@ def collide(limits: Limits, trial: Trial, *, checks: bool, obstacle: bool = True
         _place_in_the_way(
             plant, plant.base()[0][:3] + robot.frame_position(loop.q, trial.hand, GRIP), trial
         )
+        if plant.touches_obstacle(0):  # It was put inside another limb, which is no collision.
+            return Outcome(0.0, 0.0, 0.0)
     driver.set("components.drive.force", trial.force * trial.direction)
     shares, watched = [0.0], [point.name for point in limits.points].index(trial.hand)
 

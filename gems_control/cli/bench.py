@@ -53,6 +53,24 @@ def register(commands: Any) -> None:
     )
     balance = command(kinds, "balance", "standing, pushes and feats, likewise", _balance)
     balance.add_argument("--seed", type=int, default=0, help="(default 0)")
+    identify = command(kinds, "identify", "time and memory to identify from a long log", _identify)
+    identify.add_argument(
+        "--minutes", type=positive(""), default=60.0, help="of 1 kHz data (default 60)"
+    )
+    identify.add_argument("--format", choices=("bag", "csv"), default="bag", help="(default bag)")
+    command(kinds, "learned", "forward dynamics from identified and learned models", _learned)
+
+
+def _identify(options: argparse.Namespace) -> int:
+    from gems_control.bench.identify import run
+
+    return 0 if run(options.minutes, options.format) else 1
+
+
+def _learned(_: argparse.Namespace) -> int:
+    from gems_control.bench.learned import run
+
+    return 0 if run() else 1
 
 
 def _balance(options: argparse.Namespace) -> int:

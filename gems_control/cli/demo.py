@@ -11,7 +11,11 @@ from gems_control.cli.common import command
 def register(commands: Any) -> None:
     parser = command(commands, "demo", "run a short headless story through the real nodes", run)
     parser.add_argument(
-        "story", nargs="?", choices=("reach", "stand"), default="reach", help="(default reach)"
+        "story",
+        nargs="?",
+        choices=("reach", "stand", "identify"),
+        default="reach",
+        help="(default reach)",
     )
     parser.add_argument(
         "--plot",

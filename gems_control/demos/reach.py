@@ -6,7 +6,7 @@ import numpy as np
 from std_msgs.msg import Float64
 
 from gems_control.bringup import Setup
-from gems_control.demos.story import Story
+from gems_control.demos.story import Story, conclude
 from gems_control.nodes import topics
 from gems_control.nodes.client import Client
 from gems_control.nodes.session import FIRST_START, private_session
@@ -170,4 +170,4 @@ def tell(plot: Path) -> bool:
         story.collide()
         story.resume()
     story.plot(plot)
-    return story.conclude(plot)
+    return conclude(story.checks, plot)

@@ -8,7 +8,7 @@ from nav_msgs.msg import Odometry
 
 from gems_control.bench.balance import LIFT, SQUAT, SQUAT_LEAN
 from gems_control.bringup import Setup
-from gems_control.demos.story import Story
+from gems_control.demos.story import Story, conclude
 from gems_control.dynamics import Robot
 from gems_control.nodes import topics
 from gems_control.nodes.client import Client
@@ -155,4 +155,4 @@ def tell(plot: Path) -> bool:
         story.take_a_push()
         story.lose_the_controller()
     story.plot(plot)
-    return story.conclude(plot)
+    return conclude(story.checks, plot)

@@ -1,5 +1,6 @@
 """What the demos share: a narrator with the robot's clock, and the checks at the end."""
 
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -32,10 +33,11 @@ class Story:
                 time, 1.02, label, ha="center", fontsize=8, transform=top.get_xaxis_transform()
             )
 
-    def conclude(self, plot: Path) -> bool:
-        print("\nMeasured:")
-        card = Scorecard()
-        for check in self.checks:
-            card.check(*check)
-        print(f"\nPlot: {plot}" + ("" if card.passed else "\nThe story did not happen as told."))
-        return card.passed
+
+def conclude(checks: Iterable[tuple[str, str, str, object]], plot: Path) -> bool:
+    print("\nMeasured:")
+    card = Scorecard()
+    for check in checks:
+        card.check(*check)
+    print(f"\nPlot: {plot}" + ("" if card.passed else "\nThe story did not happen as told."))
+    return card.passed

@@ -52,7 +52,10 @@ def probe_dynamics(
         return checked("the model's torque", answer, size).copy()
 
     columns = np.array([torque(rates, a) - torque(rates, -a) for a in step * np.eye(size)])
-    inertia = (columns + columns.T) / (4 * step)
+    # Each pair of entries is one coupling, read off two joints. The lighter joint reads it finer.
+    heaviness = np.diag(columns) ** 2 + 1e-300
+    shares = heaviness[:, None] / np.add.outer(heaviness, heaviness)
+    inertia = (shares * columns + (shares * columns).T) / (2 * step)
     if least_inertia:
         values, axes = np.linalg.eigh(inertia)
         inertia = axes * values.clip(min=least_inertia) @ axes.T

@@ -1,0 +1,187 @@
+"""`gems identify`."""
+
+import argparse
+import math
+import sys
+import time
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from gems_control.cli.common import (
+    add_client_options,
+    add_robot_options,
+    command,
+    connect,
+    load_robot,
+    positive,
+    write_whole,
+)
+from gems_control.progress import Progress
+from gems_description.errors import GemsError, InputError
+
+if TYPE_CHECKING:
+    from gems_control.dynamics import Robot
+    from gems_control.identification.samples import Samples
+
+_OUTPUT = Path("identification.yaml")
+
+
+def register(commands: Any) -> None:
+    parser = command(
+        commands, "identify", "fit masses, inertias and friction to the robot's own motion", run
+    )
+    add = parser.add_argument
+    add(
+        "log",
+        nargs="?",
+        type=Path,
+        metavar="LOG",
+        help="bag or CSV file; without one, the running robot is moved and recorded",
+    )
+    form = parser.add_mutually_exclusive_group()
+    form.add_argument("-o", "--output", type=Path, metavar="FILE", help=f"(default {_OUTPUT})")
+    form.add_argument("--payload", metavar="LINK", help="only weigh what this link carries")
+    form.add_argument(
+        "--spring", metavar="JOINT", help="only fit a spring and damper to this joint"
+    )
+    add("--force", action="store_true", help="replace the output file if it exists")
+    add_robot_options(parser)
+    add_client_options(parser)
+    add = parser.add_argument_group("the motion, if there is no LOG").add_argument
+    add("--seconds", type=positive("s"), metavar="S", help="(default 60, or 10 for a payload)")
+    add(
+        "--joints",
+        nargs="+",
+        metavar="NAME",
+        help="names or patterns (default all, or a payload's limb)",
+    )
+    add("--reach", type=positive(""), metavar="SHARE", help="of each joint's range (default 0.7)")
+    add("--speed", type=positive("m/s"), metavar="M/S", help="of the fastest link (default 0.6)")
+    add("--seed", type=int, metavar="N", help="another number gives another motion (default 0)")
+    add("--bag", type=Path, metavar="DIR", help="where to record (default: a new folder here)")
+    add("--yes", action="store_true", default=None, help="do not ask before moving")
+
+
+def run(options: argparse.Namespace) -> int:
+    from gems_control.bags.logs import joints_of, read_samples, recorded_descriptions
+
+    _check(options)
+    log = options.log or _record(options)
+    robot = load_robot(
+        options, recorded_descriptions(log, options.namespace if options.log else "")
+    )
+    joints = joints_of(robot.model)
+    if options.spring:  # It needs no model, so the joint may be any robot's.
+        joints = {options.spring: joints.get(options.spring, False)}
+    elif options.payload:
+        robot.frame_id(options.payload)
+    samples = read_samples(log, joints, options.namespace if options.log else "")
+    if options.spring:
+        _spring(samples, joints[options.spring])
+    elif options.payload:
+        _payload(robot, samples, options.payload)
+    else:
+        return _whole_robot(robot, samples, options.output or _OUTPUT)
+    return 0
+
+
+def _check(options: argparse.Namespace) -> None:
+    """Refuse now what would otherwise fail after a long run."""
+    of_motion = ("seconds", "joints", "reach", "speed", "seed", "bag")
+    for name in of_motion if options.log else ("urdf", "body", "identification", "spring"):
+        if getattr(options, name) not in (None, ""):
+            raise InputError(f"--{name} applies only {'without' if options.log else 'with'} a LOG")
+    if (options.reach or 0) > 1:
+        raise InputError(f"--reach is a share of the range, at most 1, got {options.reach:g}")
+    if options.bag and options.bag.exists():
+        raise InputError(f"{options.bag}: it exists; choose another --bag")
+    output = options.output or _OUTPUT
+    if not (options.payload or options.spring):
+        if not output.parent.is_dir():
+            raise InputError(f"{output}: no such folder")
+        if output.is_dir() or (options.log and output.resolve() == options.log.resolve()):
+            raise InputError(f"{output}: that is a folder or the log; choose another output")
+        if output.is_file() and not options.force:
+            raise InputError(f"{output}: it exists; choose another with -o, or add --force")
+
+
+def _record(options: argparse.Namespace) -> Path:
+    from gems_control.dynamics import Robot
+    from gems_control.identification.excitation import Bounds, limb_of
+    from gems_control.nodes.excitation import excite
+    from gems_control.vmc.parameters import matching
+
+    bag: Path = options.bag or Path(time.strftime("identify_%Y%m%dT%H%M%S"))
+    seconds = options.seconds or (10.0 if options.payload else 60.0)
+    with connect(options) as client:
+        robot = Robot.from_urdf_text(client.description())
+        joints = limb_of(robot, options.payload) if options.payload else robot.joint_names
+        if options.joints:
+            joints = [n for pattern in options.joints for n in matching(pattern, robot.joint_names)]
+        bounds = Bounds(joints, options.reach or Bounds.reach, options.speed or Bounds.speed)
+        print(
+            f"{len(set(joints))} joints will move for {seconds:g} s and then return. The motion keeps "
+            "the robot clear of itself and the floor, but knows nothing else around it."
+        )
+        if not options.yes and not (sys.stdin.isatty() and _agreed()):
+            raise InputError("nothing has moved; answer y, or add --yes")
+        try:
+            excite(client, bag, seconds, bounds, abs(options.seed or 0))
+        except GemsError as error:
+            kept = f". What was recorded is in {bag}" if bag.exists() else ""
+            raise GemsError(f"{error}{kept}") from None
+    print(f"Recorded in {bag}.\n")
+    return bag
+
+
+def _agreed() -> bool:
+    print("Is the space clear? [y/N] ", end="", flush=True)
+    return sys.stdin.readline().strip().lower() in ("y", "yes")
+
+
+def _whole_robot(robot: "Robot", samples: "Samples", output: Path) -> int:
+    from gems_control.identification.fit import PASSES, fit_robot
+    from gems_control.identification.report import report
+    from gems_description.identification import identification_text
+
+    with Progress("fitting", PASSES * len(samples.split()[0])) as progress:
+        fit = fit_robot(robot, samples, progress.advance)
+    lines = report(fit, samples)
+    write_whole(output, identification_text(fit.robot.model, fit.links, lines))
+    use = "" if fit.doubts else f" Use it with: gems up --identification {output}"
+    print(*lines, f"\nWrote {output}.{use}", sep="\n")
+    return 1 if fit.doubts else 0
+
+
+def _payload(robot: "Robot", samples: "Samples", link: str) -> None:
+    from gems_control.identification.fit import PASSES
+    from gems_control.identification.payload import fit_payload
+
+    with Progress("fitting", PASSES * len(samples.q)) as progress:
+        mass, doubt, centre = fit_payload(robot, samples, link, progress.advance)
+    print(
+        f"{link} carries {mass:.3f} kg, give or take {doubt:.3f} kg if the robot's own model is right."
+    )
+    if not math.isnan(centre[0]):
+        offset = ", ".join(f"{x:.3f}" for x in centre)
+        print(
+            f"As a point of a safety file: {{frame: {link}, offset: [{offset}], payload: {mass:.3f} kg}}"
+        )
+
+
+def _spring(samples: "Samples", sliding: bool) -> None:
+    from gems_control.identification.spring import fit_spring
+
+    fit, (effort, length, mass) = (
+        fit_spring(samples),
+        ("N", "m", "kg") if sliding else ("N*m", "rad", "kg*m^2"),
+    )
+    print(f"The effort of {samples.names[0]} {'works against' if fit.driven else 'acts as'}:")
+    print(f"  stiffness: {fit.stiffness:.5g} {effort}/{length}")
+    print(f"  damping: {fit.damping:.5g} {effort}*s/{length}")
+    print(f"  at rest at: {fit.rest:.5g} {length}")
+    if fit.inertia is not None:
+        print(f"  inertia: {fit.inertia:.5g} {mass}")
+    print(
+        f"On motion not used for the fit, that leaves {fit.error:.3g} of {fit.spread:.3g} {effort} RMS."
+    )

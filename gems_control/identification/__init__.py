@@ -1,0 +1,1 @@
+"""Learning a robot's masses, inertias and friction from its own motion."""

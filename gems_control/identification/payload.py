@@ -1,0 +1,60 @@
+"""Weighing what a link carries, on a robot whose own masses are known."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+import pinocchio as pin
+
+from gems_control.dynamics.robot import Robot
+from gems_control.identification.bodies import Bodies
+from gems_control.identification.excitation import limb_of
+from gems_control.identification.fit import PASSES, check_ranges
+from gems_control.identification.prior import Prior
+from gems_control.identification.regression import Regression
+from gems_control.identification.samples import Samples
+from gems_description.errors import InputError
+from gems_description.model import Array
+
+_DOUBT = 10.0 * 0.2 ** np.array([0, 1, 1, 1, 2, 2, 2, 2, 2, 2])  # 10 kg, within 20 cm
+
+
+class PayloadFit(NamedTuple):
+    """`doubt` is the mass's standard deviation if the robot's own model is right."""
+
+    mass: float
+    doubt: float
+    centre: Array  # in the link's frame; NaN if there is no mass to speak of
+
+
+def fit_payload(
+    robot: Robot, samples: Samples, frame: str, progress: Callable[[int], None] = lambda _: None
+) -> PayloadFit:
+    """Fit one more rigid body in `frame`. Friction and sensor bias are fitted along with it."""
+    check_ranges(robot, samples)
+    link = robot.tree.frames[robot.frame_id(frame)]
+    limb_of(robot, frame)  # Raises if there is none.
+    regression = Regression(robot)
+    declared, split = regression.declared, regression.body_size
+    free = np.concatenate(
+        [10 * (link.parentJoint - 1) + np.arange(10), np.arange(split, len(declared))]
+    )
+    information = np.diag(Prior(regression, Bodies(robot)).information)[free]
+    information[:10] = _DOUBT**-2.0
+    parameters = declared.copy()
+    for _ in range(PASSES):
+        equations = regression.equations(samples, np.arange(len(samples.q)), parameters, progress)
+        for _ in range(3):
+            hessian, gradient = equations.weighted(equations.noise(parameters))
+            covariance = np.linalg.inv(hessian[np.ix_(free, free)] + np.diag(information))
+            added = covariance @ (gradient - hessian @ declared)[free]
+            parameters[free] = declared[free] + added
+    mass, doubt = float(added[0]), float(np.sqrt(covariance[0, 0]))
+    if doubt > 0.05 * _DOUBT[0]:
+        raise InputError(
+            f"this motion cannot tell the mass in '{frame}' to better than {doubt:.1f} kg; "
+            "move the joints that carry it through more poses"
+        )
+    placement: pin.SE3 = link.placement
+    centre = placement.actInv(added[1:4] / mass) if mass > 3 * doubt else np.full(3, np.nan)
+    return PayloadFit(mass, doubt, centre)

@@ -1,0 +1,70 @@
+"""Trajectories and identification on the real nodes."""
+
+import re
+import subprocess
+
+import pytest
+from diagnostic_msgs.msg import DiagnosticArray
+from support import gems_command
+
+from gems_control.nodes.trajectories import to_message
+from gems_control.vmc import JointTrajectory
+
+
+def test_a_trajectory_is_followed_refused_with_its_cause_and_cancelled_by_a_stop(start):
+    robot = start(mechanism="track")
+    client, elbow = robot.client, robot.robot.joint_index("l_elbow")
+    reports = client.collect(DiagnosticArray, "diagnostics")
+
+    def send(seconds, position):
+        message = to_message(JointTrajectory(["l_elbow"], [seconds], [[position]]))
+        message.points[0].velocities = message.points[0].accelerations = []
+        client.publish("vmc/trajectory/path", message)
+
+    send(1.0, -1.5)
+    client.wait("the elbow", lambda: abs(robot.log.q[elbow] + 1.5) < 0.003)
+    send(1.0, 1.0)
+    client.wait(
+        "a refusal",
+        lambda: any("outside its range" in s.message for r in reports for s in r.status),
+    )
+    send(20.0, -0.5)
+    client.wait("the elbow to move", lambda: robot.log.q[elbow] > -1.48)
+    client.trigger("safety/stop")
+    robot.log.run(0.5)
+    client.trigger("safety/reset")
+    held = robot.log.q[elbow]
+    robot.log.run(1.5)
+    assert robot.log.q[elbow] == pytest.approx(held, abs=0.005)
+
+
+def test_identify_weighs_a_payload_and_gives_the_tuned_mechanism_back(start, write, tmp_path):
+    robot = start(scene=str(write("payloads: {cup: {frame: r_hand, mass: 0.5}}")))
+    robot.client.set("vmc", {"components.l_pull.stiffness": 900})
+    before, arguments = (
+        robot.client.parameters("vmc"),
+        [
+            "identify",
+            "--payload",
+            "r_hand",
+            "--seconds",
+            "3",
+            "--namespace",
+            robot.system.plan.namespace,
+            "--timeout",
+            "60",
+        ],
+    )
+    unasked = gems_command(*arguments, stdin=subprocess.DEVNULL, cwd=tmp_path)
+    assert (unasked.returncode, "nothing has moved" in unasked.stderr) == (2, True)
+    result = gems_command(*arguments, "--yes", "--bag", tmp_path / "bag")
+    assert result.returncode == 0, result.stderr
+    assert float(re.search(r"carries (\S+) kg", result.stdout)[1]) == pytest.approx(0.5, abs=0.03)
+    assert robot.client.parameters("vmc") == before
+
+
+def test_the_identification_demo_tells_its_story(tmp_path):
+    result = gems_command("demo", "identify", "--plot", tmp_path / "plot.png")
+    assert (result.returncode, result.stdout.count(" ok (")) == (0, 3), (
+        result.stdout + result.stderr
+    )
