@@ -56,7 +56,7 @@ class Setup:
     priority: int = 0
     cpus: str = ""
     rviz: bool = False
-    view: bool = False
+    view_port: int = 0
     hardware: Hardware | None = None
 
 

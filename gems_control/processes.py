@@ -73,6 +73,17 @@ class System:
             )
             for node in self.plan.nodes
         }
+        if setup.view_port:
+            address = ["--namespace", self.plan.namespace, "--port", str(setup.view_port)]
+            self.commands["viewer"] = [
+                sys.executable,
+                "-m",
+                "gems_control.cli.main",
+                "view",
+                *address,
+                "--timeout",
+                "300",
+            ]
         self.output, self._children = output, dict[str, _Child]()
         # A second thread for matrices this small only takes a processor from the loop.
         self._environment = {"OPENBLAS_NUM_THREADS": "1", **os.environ, **(environment or {})}
@@ -132,7 +143,7 @@ class System:
         now = time.monotonic()
         for name, child in self._children.items():
             code = self.process(name).poll()
-            if code == BAD_INPUT and child.restarts == 0:
+            if code == BAD_INPUT and child.restarts == 0 and name != "viewer":
                 return False
             if code is not None and child.restart_at is None:
                 child.restarts = child.restarts + 1 if now - child.started < _SETTLED else 1

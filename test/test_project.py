@@ -24,8 +24,10 @@ LAYERS = [
     {"dynamics"},
     {"vmc"},
     {"safety"},
+    {"identification"},
     {"simulation", "bags"},
     {"nodes"},
+    {"viewer"},
     {"demos", "bench"},
     {"cli"},
 ]
@@ -59,7 +61,15 @@ def test_imports_point_one_way_and_only_nodes_and_their_clients_know_ros():
 def test_no_control_code_names_a_joint_of_gems(gems):
     names = {re.sub("^[lr]_", "", name) for name in gems.joint_names}
     for path in SOURCES:
-        if path.relative_to(ROOT).parts[1] in ("dynamics", "vmc", "safety", "nodes", "simulation"):
+        if path.relative_to(ROOT).parts[1] in (
+            "dynamics",
+            "vmc",
+            "safety",
+            "identification",
+            "nodes",
+            "simulation",
+            "viewer",
+        ):
             assert not names & set(re.findall(r"(?:[lr]_)?([a-z_]+)", path.read_text())), path
 
 

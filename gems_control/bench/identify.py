@@ -87,7 +87,7 @@ def run(minutes: float, kind: str) -> bool:
         f"GEMs' 31 joints at 1 kHz, as a {kind}; about {90 * minutes:.0f} MB of temporary files",
         flush=True,
     )
-    states, results = _round_trip(robot), []
+    states, results = _round_trip(robot), list[float]()
     for length in (minutes / 10, minutes):
         with tempfile.TemporaryDirectory(prefix="gems-") as folder:
             log, write = Path(folder) / "log", _write_bag if kind == "bag" else _write_csv

@@ -39,7 +39,8 @@ def load_arm(file: str) -> Robot:
 def _states(robot: Robot, count: int, random: np.random.Generator) -> Array:
     """q within 0.5 rad of a bent pose, v within 1 rad/s, and a within 3 rad/s^2."""
     states = random.uniform(-1, 1, (3, count, robot.nv)) * np.array([0.5, 1.0, 3.0])[:, None, None]
-    states[0] += robot.ready_pose + 0.7 * (-1.0) ** np.arange(robot.nv)
+    lower, upper = np.array([joint.soft for joint in robot.model.actuated]).T
+    states[0] += (0.7 * (-1.0) ** np.arange(robot.nv)).clip(lower + 0.5, upper - 0.5)
     return states
 
 

@@ -1,24 +1,26 @@
 """From a state leaving the simulator to the command that answers it arriving there, in real time."""
 
+import contextlib
 import itertools
 import math
 import os
+import threading
 import time
-from dataclasses import dataclass, field
+from collections import deque
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
-from diagnostic_msgs.msg import DiagnosticArray
 from std_msgs.msg import Float64MultiArray
-from visualization_msgs.msg import MarkerArray
 
 from gems_control.bringup import Setup
 from gems_control.nodes import topics
 from gems_control.nodes.client import Client
-from gems_control.nodes.loop import Inbox
 from gems_control.nodes.session import FIRST_START, private_session
 from gems_control.processes import System, node_command
 from gems_control.scorecard import Scorecard
+from gems_control.viewer.address import LOOPBACK
 from gems_description.errors import InputError
 from gems_description.model import Array
 
@@ -99,19 +101,41 @@ def _measure(system: System, client: Client, seconds: float, changes: float) -> 
     return _Run(np.concatenate([batch.data for batch in batches]), stops, count, memory)
 
 
-def run(setup: Setup, seconds: float, changes: float, markers: bool) -> bool:
+def _open_the_page(client: Client, port: int) -> None:
+    """Take all that the viewer sends, as a browser on another machine would."""
+    import viser
+    from websockets.sync.client import connect
+
+    def attempt() -> Any:
+        protocol: Any = f"viser-v{viser.__version__}"
+        with contextlib.suppress(OSError):
+            return connect(
+                f"ws://{LOOPBACK}:{port}", subprotocols=[protocol], max_size=None, proxy=None
+            )
+
+    def drain(page: Any) -> None:
+        with contextlib.suppress(Exception):
+            deque(page, maxlen=0)
+
+    threading.Thread(target=drain, args=[client.wait("the viewer", attempt)], daemon=True).start()
+    markers = client.node.resolve_topic_name(topics.MARKERS)
+    client.wait("the viewer to listen", lambda: client.node.count_subscribers(markers))
+
+
+def run(setup: Setup, seconds: float, changes: float) -> bool:
     print(
         f"{seconds:g} s at 1 kHz through vmc and safety, every check on; then up to 60 s through a relay",
         flush=True,
     )
     with private_session(setup, _place) as (system, client):
         client.wait_for_gate("running", "limited", timeout=FIRST_START)
-        if markers:
-            Inbox(client.node, MarkerArray, topics.MARKERS)
-            Inbox(client.node, DiagnosticArray, topics.DIAGNOSTICS)
+        if setup.view_port:
+            _open_the_page(client, setup.view_port)
         real_time = os.sched_getscheduler(system.process("safety").pid) == os.SCHED_FIFO
         ours = _measure(system, client, seconds, changes)
-    with private_session(setup, lambda system: _use_relays(system, setup.priority)) as (
+    with private_session(
+        replace(setup, view_port=0), lambda system: _use_relays(system, setup.priority)
+    ) as (
         system,
         client,
     ):
@@ -130,7 +154,7 @@ def run(setup: Setup, seconds: float, changes: float, markers: bool) -> bool:
         "states a second", f"{rate:.0f}", "about 1000", abs(rate - 1000) < 10 + 1500 / seconds
     )
     deadline = 0.002 if setup.mount == "floor" else 0.001
-    target = 99.5 if deadline == 0.001 and not (changes or markers) else 99.0
+    target = 99.5 if deadline == 0.001 and not (changes or setup.view_port) else 99.0
     share = ours.within(deadline)
     card.check(
         f"answered within {1e3 * deadline:g} ms",

@@ -4,6 +4,7 @@ import argparse
 from typing import Any
 
 from gems_control.cli.common import command, positive
+from gems_control.viewer.address import free_port
 
 
 def register(commands: Any) -> None:
@@ -32,7 +33,7 @@ def register(commands: Any) -> None:
         "--mount", choices=("gantry", "floor"), default="gantry", help="(default gantry)"
     )
     loop.add_argument(
-        "--markers", action="store_true", help="with a subscriber to markers and diagnostics"
+        "--view", action="store_true", help="with the viewer's process, and its page open"
     )
     loop.add_argument(
         "--priority",
@@ -90,8 +91,13 @@ def _loop(options: argparse.Namespace) -> int:
     from gems_control.bringup import Setup
 
     mechanism = options.mechanism or ("stand" if options.mount == "floor" else "whole_body")
-    setup = Setup(mount=options.mount, mechanism=mechanism, priority=options.priority)
-    return 0 if run(setup, options.seconds, options.changes, options.markers) else 1
+    setup = Setup(
+        mount=options.mount,
+        mechanism=mechanism,
+        priority=options.priority,
+        view_port=free_port(port=0) if options.view else 0,
+    )
+    return 0 if run(setup, options.seconds, options.changes) else 1
 
 
 def _safety(options: argparse.Namespace) -> int:

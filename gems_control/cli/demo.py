@@ -6,10 +6,11 @@ from pathlib import Path
 from typing import Any
 
 from gems_control.cli.common import command
+from gems_control.viewer.address import free_port
 
 
 def register(commands: Any) -> None:
-    parser = command(commands, "demo", "run a short headless story through the real nodes", run)
+    parser = command(commands, "demo", "run a short story through the real nodes", run)
     parser.add_argument(
         "story",
         nargs="?",
@@ -24,8 +25,9 @@ def register(commands: Any) -> None:
         metavar="FILE",
         help="(default gems_demo.png)",
     )
+    parser.add_argument("--view", action="store_true", help="watch it in a browser")
 
 
 def run(options: argparse.Namespace) -> int:
     story = importlib.import_module(f"gems_control.demos.{options.story}")
-    return 0 if story.tell(options.plot) else 1
+    return 0 if story.tell(options.plot, free_port() if options.view else 0) else 1

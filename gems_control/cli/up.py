@@ -8,6 +8,7 @@ import time
 from typing import Any
 
 from gems_control.cli.common import add_robot_options, command, positive
+from gems_control.viewer.address import free_port
 
 
 def register(commands: Any) -> None:
@@ -43,6 +44,7 @@ def register(commands: Any) -> None:
         default="",
         help="where stops are recorded (default ~/.ros/gems_black_box)",
     )
+    add("--view", action="store_true", help="also serve the page of gems view")
     add("--lockstep", action="store_true", help="the simulator waits for each command")
     add(
         "--speed",
@@ -67,7 +69,7 @@ def run(options: argparse.Namespace) -> int:
         for f in dataclasses.fields(Setup)
         if hasattr(options, f.name)
     }
-    with System(Setup(**chosen)) as system:
+    with System(Setup(**chosen, view_port=free_port() if options.view else 0)) as system:
         try:
             while system.tend(lambda line: print(f"gems: {line}", file=sys.stderr)):
                 time.sleep(0.1)

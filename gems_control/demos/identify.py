@@ -1,13 +1,14 @@
 """A robot that is not as declared is identified from its own motion, and then weighs a payload."""
 
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from gems_control.bags.logs import joints_of, read_samples
 from gems_control.bringup import Setup
-from gems_control.demos.story import conclude
+from gems_control.demos.story import conclude, stage
 from gems_control.dynamics import Robot
 from gems_control.identification.excitation import Bounds, design, limb_of
 from gems_control.identification.fit import fit_robot
@@ -15,7 +16,6 @@ from gems_control.identification.payload import fit_payload
 from gems_control.identification.report import report
 from gems_control.identification.samples import PERIOD, Samples
 from gems_control.nodes.excitation import excite
-from gems_control.nodes.session import FIRST_START, private_session
 from gems_control.plots import check_destination, new_figure, save
 from gems_control.simulation.flaws import flawed
 from gems_control.simulation.scene import load_scene
@@ -32,11 +32,10 @@ _PLOTTED = ("trunk_pitch", "l_shoulder_roll", "r_hip_pitch")
 def _record(robot: Robot, setup: Setup, bag: Path, seconds: float, bounds: Bounds) -> Samples:
     # Until the masses are known, the tripwire must allow for more error than it does by default.
     lenient = [] if setup.identification else ["-p", "tripwire.model_error:=0.4"]
-    with private_session(setup, lambda system: system.commands["safety"].extend(lenient)) as (
+    with stage(setup, lambda system: system.commands["safety"].extend(lenient)) as (
         _,
         client,
     ):
-        client.wait_for_gate("running", timeout=FIRST_START)
         excite(client, bag, seconds, bounds)
     return read_samples(bag, joints_of(robot.model))
 
@@ -62,11 +61,13 @@ def _plot(path: Path, robot: Robot, torques: Array) -> None:
     save(figure, path)
 
 
-def tell(plot: Path, view: bool = False) -> bool:
+def tell(plot: Path, view_port: int = 0) -> bool:
     """Run the story, and say whether it happened."""
     check_destination(plot)
     declared, hidden = Robot.from_urdf_text(generate_urdf()), shipped("config/hidden_scene.yaml")
-    pace = {"lockstep": True, "speed": 1.0 if view else 10.0, "view": view}
+    setup = Setup(
+        scene=str(hidden), lockstep=True, speed=1.0 if view_port else 10.0, view_port=view_port
+    )
     with tempfile.TemporaryDirectory(prefix="gems-") as name:
         folder = Path(name)
         file, loaded = folder / "identification.yaml", folder / "scene.yaml"
@@ -74,9 +75,7 @@ def tell(plot: Path, view: bool = False) -> bool:
             "The simulator hides a robot whose links are each 25 % off, with other friction, and noise."
         )
         print(f"Moving it through the gate for {_SECONDS:g} s, and recording a bag.\n", flush=True)
-        samples = _record(
-            declared, Setup(scene=str(hidden), **pace), folder / "body", _SECONDS, Bounds()
-        )
+        samples = _record(declared, setup, folder / "body", _SECONDS, Bounds())
         fit = fit_robot(declared, samples)
         print(*report(fit, samples), sep="\n")
         file.write_text(identification_text(fit.robot.model, fit.links))
@@ -85,7 +84,7 @@ def tell(plot: Path, view: bool = False) -> bool:
         print(f"\nStarting again with that file, and {_PAYLOAD:g} kg in the left hand.", flush=True)
         load = f"payloads: {{load: {{frame: l_hand, mass: {_PAYLOAD}, offset: [0, 0, -0.06]}}}}"
         loaded.write_text(f"{hidden.read_text()}{load}\n")
-        setup = Setup(scene=str(loaded), identification=str(file), **pace)
+        setup = replace(setup, scene=str(loaded), identification=str(file))
         samples = _record(
             declared, setup, folder / "load", _WEIGHING, Bounds(limb_of(declared, "l_hand"))
         )

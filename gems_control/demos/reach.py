@@ -6,10 +6,9 @@ import numpy as np
 from std_msgs.msg import Float64
 
 from gems_control.bringup import Setup
-from gems_control.demos.story import Story, conclude
+from gems_control.demos.story import Story, conclude, stage
 from gems_control.nodes import topics
 from gems_control.nodes.client import Client
-from gems_control.nodes.session import FIRST_START, private_session
 from gems_control.plots import check_destination, new_figure, save
 from gems_control.safety.regions import REGIONS
 from gems_description.model import Array
@@ -150,18 +149,19 @@ class _Reaching(Story):
         save(figure, path)
 
 
-def tell(plot: Path) -> bool:
+def tell(plot: Path, view_port: int = 0) -> bool:
     """Run the story, and say whether it happened."""
     check_destination(plot)
     print(
         "Starting description, vmc, safety and simulator. The first run compiles for half a minute.",
         flush=True,
     )
-    with private_session(Setup(scene=str(shipped("config/demo_scene.yaml")), lockstep=True)) as (
+    with stage(
+        Setup(scene=str(shipped("config/demo_scene.yaml")), lockstep=True, view_port=view_port)
+    ) as (
         _,
         client,
     ):
-        client.wait_for_gate("running", timeout=FIRST_START)
         story = _Reaching(client)
         story.say("GEMs hangs on its gantry, and the gate is running.")
         story.log.run(0.4)

@@ -8,11 +8,10 @@ from nav_msgs.msg import Odometry
 
 from gems_control.bench.balance import LIFT, SQUAT, SQUAT_LEAN
 from gems_control.bringup import Setup
-from gems_control.demos.story import Story, conclude
+from gems_control.demos.story import Story, conclude, stage
 from gems_control.dynamics import Robot
 from gems_control.nodes import topics
 from gems_control.nodes.client import Client
-from gems_control.nodes.session import FIRST_START, private_session
 from gems_control.plots import check_destination, new_figure, save
 from gems_control.processes import System
 from gems_description.model import Array
@@ -138,13 +137,17 @@ class _Standing(Story):
         save(figure, path)
 
 
-def tell(plot: Path) -> bool:
+def tell(plot: Path, view_port: int = 0) -> bool:
     """Run the story, and say whether it happened."""
     check_destination(plot)
     print("Starting the four nodes, with GEMs on the floor.", flush=True)
-    setup = Setup(mount="floor", scene=str(shipped("config/flawed_scene.yaml")), lockstep=True)
-    with private_session(setup) as (system, client):
-        client.wait_for_gate("running", timeout=FIRST_START)
+    setup = Setup(
+        mount="floor",
+        scene=str(shipped("config/flawed_scene.yaml")),
+        lockstep=True,
+        view_port=view_port,
+    )
+    with stage(setup) as (system, client):
         story = _Standing(system, client)
         story.say(
             "It stands on what its IMU, joints and feet tell it, with noise, delay and wrong masses."

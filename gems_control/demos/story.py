@@ -1,12 +1,36 @@
-"""What the demos share: a narrator with the robot's clock, and the checks at the end."""
+"""What the demos share: the nodes, a narrator with the robot's clock, and the checks at the end."""
 
-from collections.abc import Iterable
+import contextlib
+import time
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
+from gems_control.bringup import Setup
 from gems_control.dynamics import Robot
+from gems_control.nodes import topics
 from gems_control.nodes.client import Client, JointLog
+from gems_control.nodes.session import FIRST_START, private_session
+from gems_control.processes import System
 from gems_control.scorecard import Scorecard
+from gems_control.viewer.address import LOOPBACK, url
+
+_PATIENCE = 600.0  # s
+
+
+@contextlib.contextmanager
+def stage(
+    setup: Setup, adjust: Callable[[System], None] | None = None
+) -> Iterator[tuple[System, Client]]:
+    """Start the nodes, and wait until the gate runs and any page has been opened."""
+    with private_session(setup, adjust) as (system, client):
+        client.wait_for_gate("running", timeout=FIRST_START)
+        if setup.view_port:
+            print(f"Open {url(LOOPBACK, setup.view_port)} to begin.", flush=True)
+            markers = client.node.resolve_topic_name(topics.MARKERS)
+            client.wait("a browser", lambda: client.node.count_subscribers(markers), _PATIENCE)
+            time.sleep(2.0)  # For the page to draw itself.
+        yield system, client
 
 
 class Story:
@@ -26,11 +50,11 @@ class Story:
             self.events.append((now, label))
 
     def mark_events(self, top: Any, *others: Any) -> None:
-        for time, label in self.events:
+        for moment, label in self.events:
             for axes in (top, *others):
-                axes.axvline(time, color="0.75", linewidth=0.8, zorder=0)
+                axes.axvline(moment, color="0.75", linewidth=0.8, zorder=0)
             top.text(
-                time, 1.02, label, ha="center", fontsize=8, transform=top.get_xaxis_transform()
+                moment, 1.02, label, ha="center", fontsize=8, transform=top.get_xaxis_transform()
             )
 
 

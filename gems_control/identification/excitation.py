@@ -41,7 +41,7 @@ class Bounds:
 
 def limb_of(robot: Robot, frame: str) -> list[str]:
     """The joints between a link and the nearest fork of the tree: those to move to weigh its load."""
-    tree, rows = robot.tree, []
+    tree, rows = robot.tree, list[int]()
     joint = tree.frames[robot.frame_id(frame)].parentJoint
     while joint and (len(rows) < 3 or len(tree.children[joint]) < 2):
         rows.append(joint - 1)

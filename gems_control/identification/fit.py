@@ -137,7 +137,7 @@ def fit_robot(
         for term, column in zip(DRIVE_TERMS, by_drive.T, strict=True)
     }
     gains = parameters[: regression.body_size : 10] / bodies.declared[:, 0, 0]
-    moved = samples.moving(training).any(axis=0)
+    moved = np.asarray(samples.moving(training).any(axis=0))
     return Fit(
         identified,
         bodies.links,

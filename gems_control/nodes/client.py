@@ -105,7 +105,9 @@ class Client:
 
     def description(self) -> str:
         inbox = Inbox(self.node, String, topics.DESCRIPTION, topics.LATCHED)
-        return str(self.wait(topics.DESCRIPTION, inbox.take_decoded).data)
+        return str(
+            self.wait(f"{inbox.subscription.topic_name}; is the robot up?", inbox.take_decoded).data
+        )
 
     def collect(self, kind: Any, topic: str) -> list[Any]:
         """A list that receives a topic's messages while this client waits."""

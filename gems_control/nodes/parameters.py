@@ -16,6 +16,7 @@ from gems_description.document import NODE_PARAMETERS, Section, flatten, nest
 from gems_description.errors import GemsError, InputError, unknown
 from gems_description.yaml_reader import read_yaml
 
+FIXED = "fixed by the file"
 Proposal = tuple[Mapping[str, Any], Callable[[], None]]
 """Checked values to store, and what puts them into effect. That may still refuse."""
 
@@ -30,7 +31,7 @@ def describe(parameter: Parameter | None, unit: str = "") -> ParameterDescriptor
         return ParameterDescriptor(description="Fixed by the file", dynamic_typing=True)
     descriptor = ParameterDescriptor(
         description=f"{parameter.description} [{unit}]" if unit else parameter.description,
-        additional_constraints=parameter.form.value if parameter.live else "fixed by the file",
+        additional_constraints=parameter.form.value if parameter.live else FIXED,
         dynamic_typing=True,
     )
     if parameter.form is not Form.FLAG and not isinstance(parameter.default, str):

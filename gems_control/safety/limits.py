@@ -77,7 +77,7 @@ LIMITS = {
     ),
     "contact.clamped": _limit("Whether that region cannot recoil", True, "", HIGHER),
     "contact.speed_share": _limit(
-        "Share of the permitted speed to which points are slowed", 0.85, "", LOWER, upper=0.95
+        "Share of the permitted speed to which points are slowed", 0.8, "", LOWER, upper=0.95
     ),
     "joints.torque": _limit(
         "Share of the URDF's effort limit", 1.0, "", LOWER, upper=1, per_joint=True

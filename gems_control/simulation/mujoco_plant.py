@@ -14,7 +14,7 @@ from gems_description.model import Array, Model
 
 
 class MujocoPlant:
-    """A `Plant`. Obstacles are linear springs between their surface and each shape they overlap."""
+    """A `Plant`. An obstacle is a linear spring, which the shapes that overlap it compress."""
 
     def __init__(
         self, model: Model, obstacles: Sequence[Obstacle] = (), floor: float | None = None
@@ -102,7 +102,7 @@ class MujocoPlant:
             ):
                 yield (
                     self.model.geom_bodyid[geom],
-                    self._witness[:3],
+                    self._witness[:3].copy(),
                     self._witness[3:] - self._witness[:3],
                 )
 
@@ -111,10 +111,15 @@ class MujocoPlant:
 
     def _press(self, index: int) -> float:
         """Apply one obstacle's forces, and return the size of their sum."""
-        obstacle, total = self.obstacles[index], np.zeros(3)
-        for body, point, depth in self._overlaps(index):
-            self._apply(body, point, obstacle.stiffness * depth, self._no_torque)
-            total += obstacle.stiffness * depth
+        obstacle, total, overlaps = self.obstacles[index], np.zeros(3), list(self._overlaps(index))
+        stiffness = obstacle.stiffness
+        if len(overlaps) > 1:  # Shapes that meet at a joint press one spring, not one each.
+            depths = np.array([depth for _, _, depth in overlaps])
+            deepest = np.linalg.norm(depths, axis=1).max()
+            stiffness *= deepest / max(np.linalg.norm(depths.sum(axis=0)), deepest)
+        for body, point, depth in overlaps:
+            self._apply(body, point, stiffness * depth, self._no_torque)
+            total += stiffness * depth
         if obstacle.mass < math.inf:
             self._obstacle_velocities[index] -= total * PERIOD / obstacle.mass
             self.data.mocap_pos[index] += self._obstacle_velocities[index] * PERIOD

@@ -89,7 +89,7 @@ def draw(controller: Controller) -> list[Figure]:
             else:
                 figures += [
                     Figure("springs", "line", [place(on), goal], _LINE, GREEN),
-                    solid("goals", goal, (0.015,), GREEN),
+                    solid("goals", goal, (0.015,), GREEN)._replace(text=on.name),
                 ]
         elif on.type is Difference and all(map(is_point, on.sources)):
             figures.append(

@@ -9,12 +9,26 @@ from gems_control.safety import Gate
 from gems_control.safety.contact import MASS, PERMITTED, Impact, peak_force
 from gems_control.safety.droop import delay_stretch, effective_floor
 from gems_control.safety.regions import REGIONS
-from gems_control.simulation.scene import Scene
+from gems_control.simulation.mujoco_plant import MujocoPlant
+from gems_control.simulation.scene import Obstacle, Scene
+from gems_description.urdf_reader import parse_urdf
 
 
 @pytest.mark.parametrize("region", ["abdomen", "chest", "skull"])
 def test_an_obstacle_has_its_regions_stiffness(region):
     assert collisions.obstacle_error(region) < 0.02
+
+
+def test_two_shapes_in_one_spot_press_an_obstacle_no_harder_than_one():
+    ball = '<visual><geometry><sphere radius="0.05"/></geometry></visual>'
+    model = parse_urdf(
+        f"""<robot name="ram"><link name="base"/><link name="tip"><inertial><mass value="3"/>
+        <inertia ixx="1" iyy="1" izz="1"/></inertial>{2 * ball}</link><joint name="j" type="continuous">
+        <parent link="base"/><child link="tip"/></joint></robot>"""
+    )
+    plant = MujocoPlant(model, [Obstacle("body", (0.09, 0.0, 0.0), (0.05,), 1e4)])
+    plant.step(np.zeros(1))
+    assert plant.contact_force == pytest.approx(1e4 * 0.01)
 
 
 def test_collisions_stay_within_the_limits_only_with_the_gate(gems, limits, random):

@@ -37,7 +37,7 @@ class Component(Element):
     column per axis, and a row per parameter; a matrix takes a row per axis.
     """
 
-    keys = ("coordinate",)
+    keys: ClassVar[tuple[str, ...]] = ("coordinate",)
     kind: ClassVar[Kind]
     law: ClassVar[Any]
     attracts: ClassVar[bool] = False
