@@ -101,7 +101,7 @@ def test_the_manuals_python_runs(urdf, tmp_path, monkeypatch):
     for code in (code for page in PAGES for code in blocks(page, "python")):
         exec(code, names := {})
         results += [names["tau"].any()] if "tau" in names else []
-    assert results == [True, True]
+    assert results == [True] * 4
 
 
 def test_the_manuals_files_load(gems, write):
@@ -112,6 +112,8 @@ def test_the_manuals_files_load(gems, write):
     mechanism = Controller.from_file(gems, write(first + "".join(options))).mechanism
     Stability(mechanism).check()
     assert mechanism.option("tank.capacity") == 20
+    (identified,) = blocks(ROOT / "docs/identification.md", "yaml")
+    assert gems.with_identification(write(identified)).model.links["l_hand"].mass == 0.61
     assert len(load_scene(write(*blocks(ROOT / "docs/reference.md", "yaml"))).obstacles) == 2
 
 

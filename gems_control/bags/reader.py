@@ -27,6 +27,7 @@ class Bag:
             for c in self._reader.connections
             if f"/{c.topic.lstrip('/')}".endswith(self._namespace + topic)
         ]
+        found = [c for c in found if c.topic == self._namespace + topic] or found
         if len(names := sorted({c.topic for c in found})) > 1:
             raise InputError(f"{self.path}: it has {' and '.join(names)}; choose with --namespace")
         return found

@@ -43,7 +43,9 @@ def new_bag(path: Path, *topics: str) -> Iterator[Callable[[str, int, bytes | st
     rosbag2 = optional_module("rosbags.rosbag2", "writing a bag")
     typesys = optional_module("rosbags.typesys", "writing a bag")
     store = typesys.get_typestore(typesys.Stores.ROS2_JAZZY)
-    with rosbag2.Writer(path, version=8, storage_plugin=rosbag2.StoragePlugin.MCAP) as bag:
+    bag = rosbag2.Writer(path, version=8, storage_plugin=rosbag2.StoragePlugin.MCAP)
+    bag.open()
+    with contextlib.closing(bag):  # Its own `with` leaves an interrupted recording unreadable.
         connections = {t: bag.add_connection(t, _TYPES[t], typestore=store) for t in topics}
 
         def write(topic: str, time: int, data: bytes | str) -> None:

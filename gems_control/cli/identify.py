@@ -147,6 +147,8 @@ def _whole_robot(robot: "Robot", samples: "Samples", output: Path) -> int:
     with Progress("fitting", PASSES * len(samples.split()[0])) as progress:
         fit = fit_robot(robot, samples, progress.advance)
     lines = report(fit, samples)
+    if fit.doubts and output.exists():  # It may be a good one that a robot starts with.
+        output = output.with_stem(output.stem + time.strftime("_doubtful_%Y%m%dT%H%M%S"))
     write_whole(output, identification_text(fit.robot.model, fit.links, lines))
     use = "" if fit.doubts else f" Use it with: gems up --identification {output}"
     print(*lines, f"\nWrote {output}.{use}", sep="\n")

@@ -17,6 +17,7 @@ from gems_description.errors import InputError
 from gems_description.model import Array
 
 _DOUBT = 10.0 * 0.2 ** np.array([0, 1, 1, 1, 2, 2, 2, 2, 2, 2])  # 10 kg, within 20 cm
+_LIGHTER = 0.1  # kg by which a link may seem lighter than declared
 
 
 class PayloadFit(NamedTuple):
@@ -50,6 +51,15 @@ def fit_payload(
             added = covariance @ (gradient - hessian @ declared)[free]
             parameters[free] = declared[free] + added
     mass, doubt = float(added[0]), float(np.sqrt(covariance[0, 0]))
+    measured = np.sqrt(np.nanmean(samples.tau**2))
+    if (
+        mass < -max(3 * doubt, _LIGHTER)
+        or np.sqrt(np.mean(equations.noise(parameters) ** 2)) > 0.2 * measured
+    ):
+        raise InputError(
+            f"no load in '{frame}' explains these efforts (the best is {mass:.2f} kg); check their "
+            "unit and sign, and identify the robot itself first"
+        )
     if doubt > 0.05 * _DOUBT[0]:
         raise InputError(
             f"this motion cannot tell the mass in '{frame}' to better than {doubt:.1f} kg; "

@@ -145,7 +145,8 @@ def smoothed(stretches: Iterable[Stretch], names: Sequence[str]) -> Samples:
     q, v, a, tau = np.concatenate(pieces, axis=1)
     for name in (name for name, known in zip(names, np.isfinite(q[0]), strict=True) if not known):
         raise InputError(f"it has no positions of {name}")
-    if not np.isfinite(tau[0]).any() or not np.nan_to_num(tau).any():
+    tau[:, ~tau.any(axis=0)] = np.nan  # As a driver without a torque sensor reports.
+    if not np.isfinite(tau[0]).any():
         raise InputError("it has no efforts, or only zeros: record the motors' torques too")
     return Samples(names, q, v, a, tau, smoother.window, gaps)
 

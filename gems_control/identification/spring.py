@@ -45,7 +45,7 @@ def fit_spring(samples: Samples) -> SpringFit:
         table = table[:, :3]
     terms = np.linalg.lstsq(table[training], effort[training], rcond=None)[0]
     error = np.sqrt(np.mean((table[held_out] @ terms - effort[held_out]) ** 2))
-    driven = bool(terms[1] > 0)
+    driven = bool(terms[1:3] @ table[:, 1:3].std(axis=0) > 0)
     _, stiffness, damping, *inertia = (terms if driven else -terms).tolist()
     return SpringFit(
         stiffness,

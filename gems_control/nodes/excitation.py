@@ -19,6 +19,7 @@ from gems_control.identification.excitation import Bounds, design
 from gems_control.nodes import topics
 from gems_control.nodes.client import Client
 from gems_control.nodes.loop import Inbox
+from gems_control.nodes.parameters import mechanism_text
 from gems_control.nodes.trajectories import to_message
 from gems_control.progress import Progress
 from gems_control.safety.hold import joint_gains
@@ -27,6 +28,7 @@ from gems_description.errors import GemsError
 
 _PATH = "excitation"
 _SETTLE = 1.0  # s of the robot's time, after a change of mechanism
+_MOVED = 0.1  # rad
 _STRENGTH = 0.15  # of peak torque, at 0.05 rad of error
 
 
@@ -50,19 +52,40 @@ def tracking_mechanism(robot: Robot, loop: dict[str, float]) -> dict[str, Any]:
 def _tracking(client: Client, robot: Robot) -> Iterator[None]:
     """Lend vmc a tracking mechanism, then give it back its own, as it was tuned."""
     tuned = client.parameters("vmc")
-    loop = {key: tuned[f"loop.{key}"] for key in ("rate", "delay")}
+    loop, finished = {key: tuned[f"loop.{key}"] for key in ("rate", "delay")}, False
     with tempfile.NamedTemporaryFile("w", prefix="gems-identify-", suffix=".yaml") as file:
         yaml.safe_dump(tracking_mechanism(robot, loop), file)
         file.flush()
-        client.set("vmc", {"mechanism": file.name})
         try:
+            client.set("vmc", {"mechanism": file.name})
             yield
+            finished = True
         finally:
-            client.publish(topics.TRAJECTORIES + _PATH, to_message(None))
-            client.set("vmc", {"mechanism": tuned.pop("mechanism")})
-            fresh = client.parameters("vmc")
-            if changes := {k: v for k, v in tuned.items() if k in fresh and fresh[k] != v}:
-                client.set("vmc", changes)
+            if not finished:  # From a pose along the way, no goal may be approached unasked.
+                with contextlib.suppress(GemsError):
+                    client.trigger("safety/stop")
+            _give_back(client, tuned, with_goals=finished)
+
+
+def _give_back(client: Client, tuned: dict[str, Any], *, with_goals: bool) -> None:
+    try:
+        client.set("vmc", {"mechanism": tuned["mechanism"]})
+        fresh = client.parameters("vmc")
+        changes = {
+            name: value
+            for name, value in tuned.items()
+            if fresh.get(name) != value and (with_goals or not name.endswith(".goal"))
+        }
+        if changes:
+            client.set("vmc", changes)
+    except GemsError as error:
+        with tempfile.NamedTemporaryFile(
+            "w", prefix="tuned-", suffix=".yaml", delete=False
+        ) as file:
+            file.write(mechanism_text(tuned))
+        raise GemsError(
+            f"vmc did not take its tuning back ({error}); load it with: gems param set mechanism {file.name}"
+        ) from None
 
 
 class _Recorder:
@@ -71,19 +94,24 @@ class _Recorder:
         self._client, self._inbox = client, Inbox(client.node, JointState, topics.STATES, qos)
         self.q = np.zeros((1, robot.nq))
         self._reader = JointStateReader(robot.joint_names, self.q, ("position",))
+        self._states_before = len(client.gate_states)
+
+    def _check_the_gate(self) -> None:
+        """A stop ends the run, even if a reset has followed it."""
+        for state in self._client.gate_states[self._states_before :]:
+            if state.startswith("stopped"):
+                hint = ". If the model is far off, raise tripwire.model_error while you identify"
+                raise GemsError(f"the gate {state}" + hint * ("tripwire" in state))
 
     def states(self, seconds: float) -> Iterator[tuple[float, bytes]]:
         """Each state from now on, with its time, for `seconds` of the robot's own."""
         client, first, elapsed = self._client, None, 0.0
+        client.turn()
         while self._inbox.take():
             pass
         while elapsed < seconds:
             data = client.wait(topics.STATES, self._inbox.take_plain)
-            if client.gate_state.startswith("stopped"):
-                hint = ". If the model is far off, raise tripwire.model_error while you identify"
-                raise GemsError(
-                    f"the gate is {client.gate_state}" + hint * ("tripwire" in client.gate_state)
-                )
+            self._check_the_gate()
             stamp = self._reader.read(data)
             first = stamp if first is None else first
             elapsed = 1e-9 * (stamp - first)
@@ -130,4 +158,9 @@ def excite(client: Client, bag: Path, seconds: float, bounds: Bounds, seed: int 
         recorder.let_pass(_SETTLE)
         with Progress("designing the motion", seconds) as progress:
             trajectory = design(robot, recorder.q[0], seconds, bounds, seed, progress.advance)
+        recorder.let_pass(0.1)
+        if abs(recorder.q[0] - trajectory.points[0, 0]).max() > _MOVED:
+            raise GemsError(
+                "the robot moved while its motion was designed, or is outside its soft limits"
+            )
         recorder.record(trajectory, urdf, bag)

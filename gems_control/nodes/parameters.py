@@ -7,12 +7,13 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
+import yaml
 from rcl_interfaces.msg import FloatingPointRange, ParameterDescriptor, SetParametersResult
 from rclpy.node import Node
 from rclpy.parameter import Parameter as RosParameter
 
 from gems_control.vmc.parameters import Form, Parameter
-from gems_description.document import NODE_PARAMETERS, Section, flatten, nest
+from gems_description.document import FORMAT_VERSION, NODE_PARAMETERS, Section, flatten, nest
 from gems_description.errors import GemsError, InputError, unknown
 from gems_description.yaml_reader import read_yaml
 
@@ -23,6 +24,14 @@ Proposal = tuple[Mapping[str, Any], Callable[[], None]]
 
 def plain(value: Any) -> Any:
     return list(value) if isinstance(value, array.array | tuple) else value
+
+
+def mechanism_text(parameters: Mapping[str, Any]) -> str:
+    """vmc's parameters as a mechanism file."""
+    own = {k: plain(v) for k, v in parameters.items() if k.partition(".")[0] not in NODE_PARAMETERS}
+    return yaml.safe_dump(
+        {"version": FORMAT_VERSION} | nest(own), default_flow_style=None, sort_keys=False
+    )
 
 
 def describe(parameter: Parameter | None, unit: str = "") -> ParameterDescriptor:

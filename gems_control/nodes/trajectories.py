@@ -28,9 +28,7 @@ def from_message(message: Any) -> JointTrajectory | None:
     return JointTrajectory(message.joint_names, times, positions, *given)
 
 
-def to_message(trajectory: JointTrajectory | None) -> Any:
-    if trajectory is None:
-        return msg.JointTrajectory()
+def to_message(trajectory: JointTrajectory) -> Any:
     points = [
         msg.JointTrajectoryPoint(
             positions=q,

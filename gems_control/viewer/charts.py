@@ -38,15 +38,11 @@ class Chart:
         }
         self._rows.append((now, row))
         # One NaN would blank the whole plot.
-        names, whole = (
-            list(row),
-            [
-                (at - now, *(r[name] for name in row))
-                for at, r in self._rows
-                if row.keys() <= r.keys()
-            ],
+        names, whole = list(row), [(at, r) for at, r in self._rows if row.keys() <= r.keys()]
+        data = (
+            np.array([at - now for at, _ in whole]),
+            *(np.array([r[name] for _, r in whole]) for name in names),
         )
-        data = tuple(np.array(whole).T)
         if names and names != self._names:
             self._names = names
             if self._plot:

@@ -2,25 +2,13 @@
 
 import functools
 import math
-from collections.abc import Mapping
 from typing import Any
 
-import yaml
-
 from gems_control.nodes.client import Client
-from gems_control.nodes.parameters import FIXED, plain
+from gems_control.nodes.parameters import FIXED, mechanism_text, plain
 from gems_control.viewer.requests import Requests
-from gems_description.document import FORMAT_VERSION, NODE_PARAMETERS, nest
 
 _HEADROOM = 5.0  # A slider reaches this many times its first value.
-
-
-def mechanism_text(parameters: Mapping[str, Any]) -> str:
-    """vmc's parameters as a mechanism file."""
-    own = {k: plain(v) for k, v in parameters.items() if k.partition(".")[0] not in NODE_PARAMETERS}
-    return yaml.safe_dump(
-        {"version": FORMAT_VERSION} | nest(own), default_flow_style=None, sort_keys=False
-    )
 
 
 def _size(value: Any) -> float:

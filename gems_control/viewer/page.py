@@ -79,16 +79,19 @@ class Page:
         return folder
 
     def _stop(self, _: Any) -> None:
+        self._requests.drop()  # Above all, an earlier Reset.
         with self._stopping:
             self._requests.attempt(lambda: self._stopper.trigger("safety/stop"))
 
     def run(self) -> None:
         """Serve until interrupted. With no browser open, it listens to nothing that costs the nodes time."""
         while True:
-            while not self._server.get_clients():
+            while not self._server.open_pages:
                 self._client.turn(0.1)
+            self._requests.drop()
+            self._heard["vmc"] = -_SILENT  # Its parameters may have changed meanwhile.
             with Watch(self._client.node, self._robot.joint_names) as watch:
-                while self._server.get_clients():
+                while self._server.open_pages:
                     due = time.monotonic() + _FRAME
                     self._client.turn()
                     self._requests.carry_out()

@@ -42,4 +42,9 @@ class Requests:
 
     def carry_out(self) -> None:
         for key in list(self._waiting):
-            self.attempt(self._waiting.pop(key))
+            if action := self._waiting.pop(key, None):
+                self.attempt(action)
+
+    def drop(self) -> None:
+        """Forget what has not been carried out."""
+        self._waiting.clear()

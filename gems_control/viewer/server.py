@@ -12,7 +12,9 @@ import viser
 import websockets.asyncio.server
 
 
-class _Server(viser.ViserServer):
+class Server(viser.ViserServer):
+    open_pages = 0
+
     def request_share_url(self, verbose: bool = True) -> None:
         """A tunnel would put the robot's controls on the internet."""
 
@@ -24,11 +26,11 @@ def _is_loopback(host: str | None) -> bool:
         return False
 
 
-def serve(host: str, port: int) -> viser.ViserServer:
+def serve(host: str, port: int) -> Server:
     """Start serving. A browser lets any site it shows open a socket to this port, so check who asks."""
     plain_serve = websockets.asyncio.server.serve
 
-    def guarded_serve(*arguments: Any, process_request: Any, **options: Any) -> Any:
+    def guarded_serve(handler: Any, *arguments: Any, process_request: Any, **options: Any) -> Any:
         def admit(connection: Any, request: Any) -> Any:
             asked, origin = request.headers.get("Host", ""), request.headers.get("Origin")
             foreign = origin is not None and urlsplit(origin).netloc != asked
@@ -40,11 +42,18 @@ def serve(host: str, port: int) -> viser.ViserServer:
                 )
             return process_request(connection, request)
 
-        return plain_serve(*arguments, process_request=admit, **options)
+        async def counted(connection: Any) -> None:
+            Server.open_pages += 1
+            try:
+                await handler(connection)
+            finally:
+                Server.open_pages -= 1
+
+        return plain_serve(counted, *arguments, process_request=admit, **options)
 
     # Viser has no option for this, nor one that silences its banner.
     with (
         mock.patch.object(websockets.asyncio.server, "serve", guarded_serve),
         contextlib.redirect_stdout(io.StringIO()),
     ):
-        return _Server(host, port, label="gems_control", verbose=False)
+        return Server(host, port, label="gems_control", verbose=False)

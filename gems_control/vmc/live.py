@@ -80,6 +80,8 @@ class LiveController:
 
     def take_over_from(self, previous: "LiveController") -> None:
         """Cross-fade from another mechanism, which keeps running until it has faded out."""
+        for tracker in previous.controller.trackers.values():
+            tracker.reference.follow(None)
         self._outgoing, self._handover = previous, 0.0
 
     def step(self, q: Array, v: Array, dt: float) -> Array:

@@ -161,6 +161,12 @@ def test_a_payload_is_weighed_and_located_in_the_simulator(gems):
     assert found.centre == pytest.approx([0.02, 0, -0.08], abs=0.005)
 
 
+def test_efforts_of_the_wrong_sign_give_no_payload(gems, motion, random):
+    samples = exact(gems.with_payload("l_hand", 1.0), motion, 0.1, random)
+    with pytest.raises(InputError, match="unit and sign"):
+        fit_payload(gems, dataclasses.replace(samples, tau=-samples.tau), "l_hand")
+
+
 @pytest.mark.parametrize("file", ["panda.urdf", "ur10_robot.urdf", "solo12.urdf"])
 def test_a_public_robot_with_fixed_links_and_meshes_is_identified(file, random):
     robot = Robot.from_urdf(public_urdf(file))
@@ -172,6 +178,6 @@ def test_a_public_robot_with_fixed_links_and_meshes_is_identified(file, random):
 
 def test_probed_models_beat_the_declared_one_at_forward_dynamics():
     pytest.importorskip("sklearn")
-    declared, identified, torque_process, _ = compare(load_arm("ur10_robot.urdf"), 100, 10).values()
+    declared, identified, torque_process, _ = compare(load_arm("ur10_robot.urdf"), 200, 10).values()
     assert identified < declared / 20
     assert torque_process < declared / 2

@@ -7,6 +7,10 @@ import pytest
 from diagnostic_msgs.msg import DiagnosticArray
 from support import gems_command
 
+from gems_control import GemsError
+from gems_control.bags.reader import open_bag
+from gems_control.identification.excitation import Bounds
+from gems_control.nodes.excitation import excite
 from gems_control.nodes.trajectories import to_message
 from gems_control.vmc import JointTrajectory
 
@@ -61,6 +65,24 @@ def test_identify_weighs_a_payload_and_gives_the_tuned_mechanism_back(start, wri
     assert result.returncode == 0, result.stderr
     assert float(re.search(r"carries (\S+) kg", result.stdout)[1]) == pytest.approx(0.5, abs=0.03)
     assert robot.client.parameters("vmc") == before
+
+
+def test_a_stop_ends_the_identification_and_leaves_a_readable_bag(start, tmp_path):
+    robot = start()
+    client, start_pose = robot.client, robot.log.q.copy()
+
+    def stop_once_it_moves():
+        if abs(robot.log.q - start_pose).max() > 0.3 and not stopped:
+            stopped.append(True)
+            client.trigger("safety/stop")
+
+    stopped, before = [], client.parameters("vmc")
+    client.on_turn.append(stop_once_it_moves)
+    with pytest.raises(GemsError, match="the gate stopped"):
+        excite(client, tmp_path / "bag", 10.0, Bounds())
+    with open_bag(tmp_path / "bag") as bag:
+        assert bag.count("/joint_states") > 100
+    assert client.parameters("vmc") == before
 
 
 def test_the_identification_demo_tells_its_story(tmp_path):

@@ -37,7 +37,7 @@ def test_a_trajectory_passes_its_points_and_its_rates_are_its_derivatives(random
     assert np.array([trajectory.at(t - 1e-12) for t in times]) == pytest.approx(
         points.swapaxes(0, 1), abs=1e-7
     )
-    for time in random.uniform(0, times[-1], 20):
+    for time in random.uniform(times[0], times[-1], 20):
         assert derivative(lambda t: trajectory.at(t[0])[:2], [time])[..., 0] == pytest.approx(
             trajectory.at(time)[1:], rel=1e-5, abs=1e-5
         )
@@ -64,9 +64,33 @@ def test_no_seam_makes_position_speed_or_acceleration_jump():
     assert (
         abs(np.diff(path, 3, axis=0)).max() / 1e-9 < 500
     )  # The torque rate, as each mass is 1 kg.
-    assert path[1400] == pytest.approx(far.at(1.391)[0], abs=1e-4)
+    assert abs(path[:1500, None] - far.points[:3, 0]).max(axis=2).min(axis=0).max() < 1e-3
     assert -0.6 < path[4900, 0] < -0.5
     assert np.ptp(path[7500:], axis=0) == pytest.approx(0)
+
+
+def test_a_trajectory_that_carries_on_from_the_last_keeps_its_time():
+    times = np.linspace(0, 3, 31)
+    whole = JointTrajectory(["s0"], times, 0.3 - 0.3 * np.cos(2 * times[:, None]))
+    rest = JointTrajectory(
+        ["s0"], times[:21], *np.add(whole.points[10:], [[0.02], [0], [0]]).swapaxes(0, 1)
+    )
+    path = reference({0: whole, 1000: rest}, 2)
+    assert path[1499, 0] == pytest.approx(whole.at(1.5)[0, 0] + 0.02, abs=1e-6)
+
+
+def test_a_long_wait_for_the_first_point_swings_no_joint_out():
+    moving = JointTrajectory(["s0", "s1"], [2], [[1, 1]])
+    late = JointTrajectory(["s0"], [6, 6.5, 7], [[0.5], [0.75], [1.0]])
+    path = reference({0: moving, 1000: late}, 9)
+    assert path[1000:].min() > 0.45
+    assert path[:7000].max() < 0.7
+    assert path[7499] == pytest.approx([0.75, path[2000, 1]])
+
+
+def test_a_far_point_in_motion_is_passed_by_no_more_than_its_braking_distance():
+    path = reference({0: JointTrajectory(["s0"], [0], [[1.0]], [[1.0]])}, 6)
+    assert path[-1, 0] == path.max() == pytest.approx(1 + 1.875 / 5 / 2)
 
 
 @pytest.mark.parametrize(
@@ -75,6 +99,7 @@ def test_no_seam_makes_position_speed_or_acceleration_jump():
         ((["l_elbo"], [1], [[0]]), "did you mean 'l_elbow'"),
         ((["l_elbow"], [1], [[1.0]]), "outside its range"),
         ((["l_elbow"], [0, 0.01], [[-1], [-2]]), "over its limit of 14"),
+        ((["l_elbow"], [1], [[-0.1]], [[2.0]]), "before it rests"),
         ((["l_elbow"], [1, 1], [[0], [0]]), "point 1 is at 1 s"),
         ((["l_elbow"], [1, 2], [[0], [np.nan]]), "positions of point 1"),
         ((["l_elbow"], [1, 2], [[0], [0]], [[0], []]), "velocities must be numbers, as many"),

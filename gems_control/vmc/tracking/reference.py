@@ -1,7 +1,7 @@
 """The reference of some joints: one trajectory after another, with no jump at a seam.
 
-At a seam the new trajectory starts at once. What the old reference differed by, in position,
-rate and acceleration, is added to it and dies away along a quintic.
+A trajectory that starts about where the reference is starts at once, and the difference between
+the two dies away. One that starts elsewhere or later is first travelled to.
 """
 
 from collections import deque
@@ -12,11 +12,14 @@ import numpy as np
 
 from gems_control.actuation.formulas import smoothstep_window
 from gems_control.dynamics.coupling import Indices
-from gems_control.vmc.tracking.trajectory import JointTrajectory, quintic, state_of
+from gems_control.vmc.tracking.spline import Spline, at_rest
+from gems_control.vmc.tracking.trajectory import JointTrajectory
 from gems_description.errors import InputError, unknown
 from gems_description.model import Array, Joint
 
 _SLACK = 1e-3  # rad or m by which a trajectory may pass a limit, for rounding
+_STILL = 1e-6
+_LONGEST_WAIT = 60.0  # s
 
 
 class SeamLimits(NamedTuple):
@@ -27,7 +30,7 @@ class SeamLimits(NamedTuple):
 
 
 class _Order(NamedTuple):
-    trajectory: JointTrajectory | None
+    path: Spline  # ends at rest
     columns: Indices
     delay: float
 
@@ -36,96 +39,141 @@ class MovingReference:
     """`state` has rows of position, rate and acceleration. `follow` may be called from any thread."""
 
     def __init__(self, joints: Sequence[Joint], limits: SeamLimits) -> None:
-        self._joints, self._limits = {joint.name: joint for joint in joints}, limits
-        self._orders: deque[_Order] = deque(maxlen=1)
-        self._stop = _Order(None, np.zeros(0, dtype=np.int64), 0.0)
+        self._joints, self._limits = joints, limits
+        self._orders: deque[_Order | None] = deque(maxlen=1)
         self.hold(np.zeros(len(joints)))
 
     def follow(self, trajectory: JointTrajectory | None, delay: float = 0.0) -> None:
         """Check a trajectory, and take it up at the next step. With None, come to rest."""
-        if trajectory is None:
-            self._orders.append(self._stop)
-            return
-        states, names = trajectory.samples(), list(self._joints)
-        for name, (positions, rates, _) in zip(trajectory.names, states.T, strict=True):
-            if name not in names:
-                raise InputError(unknown("joint", name, names))
-            (lower, upper), speed = self._joints[name].soft, self._joints[name].speed
-            if positions.min() < lower - _SLACK or positions.max() > upper + _SLACK:
-                raise InputError(
-                    f"{name} would go from {positions.min():.3f} to {positions.max():.3f}, "
-                    f"outside its range of {lower:.3f} to {upper:.3f}"
-                )
-            if abs(rates).max() > speed + _SLACK:
-                raise InputError(
-                    f"{name} would move at {abs(rates).max():.3g}, over its limit of {speed:g}"
-                )
-        if trajectory.duration + delay < 0:
-            raise InputError(f"by its stamp it ended {-trajectory.duration - delay:.3g} s ago")
+        self._orders.append(self._checked(trajectory, delay) if trajectory else None)
+
+    def _checked(self, trajectory: JointTrajectory, delay: float) -> _Order:
+        names = [joint.name for joint in self._joints]
+        for name in set(trajectory.names) - set(names):
+            raise InputError(unknown("joint", name, names))
+        if not -trajectory.duration <= delay <= _LONGEST_WAIT:
+            when = (
+                f"starts in {delay:.3g} s"
+                if delay > 0
+                else f"ended {-delay - trajectory.duration:.3g} s ago"
+            )
+            raise InputError(f"by its stamp it {when}; use vmc's clock, or a stamp of 0")
         columns = np.array([names.index(name) for name in trajectory.names])
-        self._orders.append(_Order(trajectory, columns, delay))
+        path: Spline = trajectory
+        window, end = self._braking(path.points[-1], columns)
+        if window:
+            path = Spline([*path.times, path.duration + window], [*path.points, end])
+        for column, (positions, rates, _) in zip(columns, path.samples().T, strict=True):
+            joint = self._joints[column]
+            if positions.min() < joint.soft[0] - _SLACK or positions.max() > joint.soft[1] + _SLACK:
+                raise InputError(
+                    f"{joint.name} would go from {positions.min():.3f} to {positions.max():.3f} before it "
+                    f"rests, outside its range of {joint.soft[0]:.3f} to {joint.soft[1]:.3f}"
+                )
+            if (fastest := abs(rates).max()) > joint.speed + _SLACK:
+                raise InputError(
+                    f"{joint.name} would move at {fastest:.3g}, over its limit of {joint.speed:g}"
+                )
+        return _Order(path, columns, delay)
 
     def hold(self, positions: Array) -> None:
         """Be at rest at `positions`, at once."""
-        self._rest = np.vstack([positions, np.zeros((2, len(positions)))])
-        self.state: Array = self._rest.copy()
-        self._order, self._clock, self._window, self._gap = self._stop, 0.0, 0.0, self._rest
-        self.status = "holding"
+        self.state, self.status, self._clock = at_rest(positions), "holding", 0.0
+        self._rest = self.state
+        self._stopping: Spline | None = None
+        self._order: _Order | None = None
+        self._approach: Spline | None = None
+        self._difference: Spline | None = None
 
     def forget_orders(self) -> None:
         self._orders.clear()
 
     def give_up(self, cause: str) -> None:
         """Come to rest, if a trajectory is being followed."""
-        if self._order.trajectory:
-            self._take_up(self._stop)
+        if self.status == "following":
+            self._take_up(None)
             self.status = f"gave up: {cause}"
 
     def advance(self, dt: float) -> None:
-        trajectory, _, delay = self._order
         if self._orders:
             self._take_up(self._orders.popleft())
-        elif trajectory and self._clock + dt > trajectory.duration + delay:
-            self._finish(trajectory.points[-1])
-        self._clock += dt
-        self.state = self._planned()
-        if self._clock < self._window:
-            self.state += state_of(self._gap, self._clock)
+        self._clock = now = self._clock + dt
+        if not (self._order or self._stopping):
+            return
+        braking = self._stopping and now < self._stopping.duration
+        self.state = state = self._stopping.at(now) if self._stopping else self._rest.copy()
+        if self._order:
+            path, columns, delay = self._order
+            early = self._approach and now < self._approach.duration
+            state[:, columns] = (
+                self._approach.at(now) if self._approach and early else path.at(now - delay)
+            )
+            if self._difference and now < self._difference.duration:
+                state[:, columns] += self._difference.at(now)
+            elif now > path.duration + delay and not braking:
+                self.hold(state[0])
+        elif not braking:
+            self._stopping = None
+        # A trajectory was checked, but a seam may swing out.
+        if (outside := (state[0] < self._range[0]) | (state[0] > self._range[1])).any():
+            state[0], state[1:, outside] = state[0].clip(*self._range), 0.0
 
-    def _finish(self, last: Array) -> None:
-        """Go on to rest at the last point, or as far beyond as braking from its rate takes."""
-        columns = self._order.columns
-        self._order, self._clock, self.status = self._stop, 0.0, "holding"
-        self._rest[0, columns] = last[0]
-        self._window = self._window_for(self.state - self._rest)
-        self._rest[0, columns] += last[1] * self._window / 2
-        self._gap = quintic(self.state - self._rest, 0 * self._rest, self._window)
-
-    def _window_for(self, gap: Array) -> float:
+    def _window(self, gap: Array, columns: Indices) -> float:
+        """How long a difference of states takes to die away."""
         limits = self._limits
         return max(
             smoothstep_window(abs(gap[0]).max(), limits.speed),
             smoothstep_window(abs(gap[1]).max(), limits.acceleration),
-            smoothstep_window(gap[2], limits.jerk).max(),
+            smoothstep_window(gap[2], limits.jerk[columns]).max(),
             limits.shortest,
         )
 
-    def _planned(self) -> Array:
-        trajectory, columns, delay = self._order
-        state = self._rest.copy()
-        if trajectory:
-            state[:, columns] = trajectory.at(self._clock - delay)
-        return state
+    def _braking(self, state: Array, columns: Indices, direction: int = 1) -> tuple[float, Array]:
+        """The time to come to rest from a state, and where that is. Backwards, the run-up to it."""
+        moving = abs(state[1:]).max() > _STILL
+        window = self._window(state - at_rest(state[0]), columns) if moving else 0.0
+        return window, at_rest(state[0] + direction * state[1] * window / 2)
 
-    def _take_up(self, order: _Order) -> None:
-        self._order, self._clock = order, 0.0
-        self.status = "following" if order.trajectory else "holding"
-        self._rest[0] = self.state[0]
-        self._window = self._window_for(self.state - self._planned())
-        if (
-            order.trajectory
-        ):  # The way to a first point that lies ahead takes all the time there is.
-            self._window = max(self._window, order.trajectory.times[0] + order.delay)
-        # Joints with nothing to follow stop where braking takes them, rather than swing back.
-        self._rest[0] += self.state[1] * self._window / 2
-        self._gap = quintic(self.state - self._planned(), 0 * self._rest, self._window)
+    def _take_up(self, order: _Order | None) -> None:
+        state = self.state
+        self.hold(state[0])
+        soft = np.array([joint.soft for joint in self._joints]).T
+        self._range = np.minimum(soft[0] - _SLACK, state[0]), np.maximum(soft[1] + _SLACK, state[0])
+        window, end = self._braking(state, np.arange(len(self._joints)))
+        self._stopping = Spline([0, window], [state, end]) if window else None
+        if order:
+            self._order, self.status = self._join(state[:, order.columns], order), "following"
+
+    def _join(self, state: Array, order: _Order) -> _Order:
+        """Lay the way from `state` onto a path. Returns the order, put off if that takes longer."""
+        (path, columns, delay), limits = order, self._limits
+        start = max(path.times[0], -delay)
+        first, lead = path.at(start), start + delay
+        if lead < limits.shortest:
+            now = np.array([[1, -lead, lead**2 / 2], [0, 1, -lead], [0, 0, 1]]) @ first
+            if abs(state[0] - now[0]).max() <= limits.speed * limits.shortest:
+                self._approach = Spline([0, lead], [now, first]) if lead > _STILL else None
+                gap = state - now
+                self._difference = Spline([0, self._window(gap, columns)], [gap, 0 * gap])
+                return order
+        (stop, stopped), (run_up, ready) = (
+            self._braking(state, columns),
+            self._braking(first, columns, -1),
+        )
+        # Time that the sender gave for this is kept to, as far as the joints' speed allows.
+        speeds = np.array([self._joints[column].speed / 2 for column in columns])
+        speeds = speeds if lead >= limits.shortest else speeds.clip(max=limits.speed)
+        time = max(
+            lead,
+            smoothstep_window(first[0] - state[0], speeds).max(),
+            stop,
+            run_up,
+            limits.shortest,
+        )
+        knots = {0.0: state, time: first}
+        if time > 2 * (
+            stop + run_up
+        ):  # One long quintic would carry a speed at either end too far.
+            knots = {stop: stopped, time - run_up: ready} | knots
+        self._approach = Spline(sorted(knots), [knots[moment] for moment in sorted(knots)])
+        return order._replace(delay=time - start)

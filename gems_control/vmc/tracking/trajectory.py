@@ -5,25 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
+from gems_control.vmc.tracking.spline import Spline
 from gems_description.errors import InputError
 from gems_description.model import Array
-
-_POWERS = np.arange(6)
-_FACTORS = np.array([np.ones(6), _POWERS, _POWERS * (_POWERS - 1)])
-_EXPONENTS = (_POWERS - np.arange(3)[:, None]).clip(min=0)
-_FROM_ENDS = np.linalg.inv(np.vstack([_FACTORS * 0.0**_EXPONENTS, _FACTORS]))
-
-
-def quintic(start: Array, end: Array, duration: float | Array) -> Array:
-    """Coefficients, by rising power of time, between states: rows of position, rate and acceleration."""
-    scales = np.asarray(duration)[..., None, None] ** _POWERS[:, None]
-    ends = np.concatenate([start * scales[..., :3, :], end * scales[..., :3, :]], axis=-2)
-    return _FROM_ENDS @ ends / scales
-
-
-def state_of(coefficients: Array, time: float) -> Array:
-    """The state of a quintic at `time`."""
-    return (_FACTORS * time**_EXPONENTS) @ coefficients
 
 
 def _table(name: str, values: ArrayLike, shape: tuple[int, ...]) -> Array:
@@ -38,7 +22,7 @@ def _table(name: str, values: ArrayLike, shape: tuple[int, ...]) -> Array:
     return table
 
 
-class JointTrajectory:
+class JointTrajectory(Spline):
     """What a ``trajectory_msgs/JointTrajectory`` holds: a row per time [s], and a column per name.
 
     Rates or accelerations that are left out come from a cubic spline that starts and ends at rest.
@@ -73,9 +57,7 @@ class JointTrajectory:
             if accelerations is None
             else _table("accelerations", accelerations, shape)
         )
-        self.points = np.stack([q, v, a], axis=1)
-        self._pieces = quintic(self.points[:-1], self.points[1:], steps)
-        self._lead_in = np.vstack([q[0], v[0], a[0] / 2, np.zeros((3, shape[1]))])
+        super().__init__(self.times, np.stack([q, v, a], axis=1))
 
     def _slopes(self, values: Array, ends: str) -> Array:
         from scipy.interpolate import (
@@ -85,23 +67,3 @@ class JointTrajectory:
         if len(values) < 2:
             return np.zeros_like(values)
         return np.asarray(CubicSpline(self.times, values, bc_type=ends)(self.times, 1))
-
-    @property
-    def duration(self) -> float:
-        return float(self.times[-1])
-
-    def at(self, time: float) -> Array:
-        """Rows of position, rate and acceleration. Before the first point, that point's motion."""
-        piece = int(self.times.searchsorted(time, "right")) - 1
-        if piece < 0:
-            return state_of(self._lead_in, time - self.times[0])
-        if piece == len(self._pieces):
-            return self.points[-1].copy()
-        return state_of(self._pieces[piece], time - self.times[piece])
-
-    def samples(self) -> Array:
-        """The states at each point, and at three times between each two."""
-        between = np.diff(self.times)[:, None] * (0.25, 0.5, 0.75)
-        rows = _FACTORS * between[..., None, None] ** _EXPONENTS
-        states = rows @ self._pieces[:, None]
-        return np.concatenate([self.points, states.reshape(-1, *self.points.shape[1:])])
