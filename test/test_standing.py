@@ -5,6 +5,7 @@ import math
 import numpy as np
 import pinocchio as pin
 import pytest
+from scipy.optimize import nnls
 
 from gems_control import InputError, Robot
 from gems_control.bench import balance
@@ -52,6 +53,8 @@ def test_the_ground_is_asked_only_for_what_it_can_give(urdf, random):
             assert abs(x) + abs(y) <= 0.6 * z + 1e-6
             assert abs(pitch + 0.066 * x) <= 0.12 * z + 1e-6
             assert abs(roll - 0.066 * y) <= 0.0425 * z + 1e-6
+        best = nnls(stance._sharing.matrix, stance._sharing.wanted, maxiter=1000)[0]
+        assert stance._sharing.pushes == pytest.approx(best, abs=1e-4)
     torques = stance.joint_torques(weight)
     ground = dict(zip(("l_foot", "r_foot"), stance.wrenches(), strict=True))
     needed = robot.inverse_dynamics(robot.ready_pose, np.zeros(37), np.zeros(37), external=ground)

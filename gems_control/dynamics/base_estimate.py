@@ -196,7 +196,7 @@ class BaseEstimator:
             return "the IMU has given no usable reading"
         return (
             None
-            if math.hypot(*self.readings.loads) < 1e6
+            if math.hypot(*self.readings.loads.tolist()) < 1e6
             else "a foot sensor has given no usable reading"
         )
 

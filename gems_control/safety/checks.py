@@ -9,7 +9,7 @@ from gems_control.compiled import bind
 from gems_control.dynamics.base_estimate import BaseEstimator
 from gems_control.dynamics.observer import MomentumObserver
 from gems_control.dynamics.snapshot import Snapshot
-from gems_control.safety.balance import Balance, StandingHold
+from gems_control.safety.balance import Balance
 from gems_control.safety.command import Command, clamp_rate, clamp_torque, is_finite, predict
 from gems_control.safety.contact import ContactCheck
 from gems_control.safety.droop import DroopCheck, delay_stretch
@@ -17,6 +17,7 @@ from gems_control.safety.heating import DERATE_FROM, STOP_AT, Heating
 from gems_control.safety.hold import Hold
 from gems_control.safety.joint_limits import JointLimits
 from gems_control.safety.limits import Limits
+from gems_control.safety.standing_hold import StandingHold
 from gems_control.safety.tripwire import Tripwire
 from gems_description.model import Array
 

@@ -45,16 +45,19 @@ class BodySensors:
             velocity - (velocity if self._velocity is None else self._velocity)
         ) / PERIOD
         acceleration[2] += GRAVITY
-        self._velocity, flaws = velocity, self._scene.imu_noise
-        error = flaws * (self._bias + _NOISE * self._random.standard_normal(9))
-        orientation = pin.Quaternion(rotation @ pin.exp3(error[:3])).coeffs()
-        imu = np.concatenate(
-            [orientation, motion.angular + error[3:6], acceleration @ rotation + error[6:]]
-        )
-        loads = plant.foot_loads()
+        self._velocity, loads = velocity, plant.foot_loads()
         loads = self._switches() if loads is None else loads
+        turning, force = motion.angular, acceleration @ rotation
+        if flaws := self._scene.imu_noise:
+            error = flaws * (self._bias + _NOISE * self._random.standard_normal(9))
+            rotation, turning, force = (
+                rotation @ pin.exp3(error[:3]),
+                turning + error[3:6],
+                force + error[6:],
+            )
+            loads = loads + flaws * _LOAD_NOISE * self._random.standard_normal(len(loads))
         self._queue.append(
-            (imu, loads + flaws * _LOAD_NOISE * self._random.standard_normal(len(loads)))
+            (np.concatenate([pin.Quaternion(rotation).coeffs(), turning, force]), loads)
         )
         self.readings.imu[:], self.readings.loads[:] = self._queue[0]
 

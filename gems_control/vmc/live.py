@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from gems_control.actuation.formulas import smoothstep, smoothstep_window
+from gems_control.compiled import bind, kernel
 from gems_control.vmc.blending import Blender
 from gems_control.vmc.components.base import Kind
 from gems_control.vmc.components.tracking import Supplied
@@ -26,6 +27,18 @@ def _goals_pulled_toward(coordinate: Part) -> Iterator[Part]:
             yield from _goals_pulled_toward(source)
 
 
+@kernel
+def _excess(before: Array, unblended: Array, blended: Array, allowed: float) -> float:
+    """The largest change that a step of blending made to a torque, over what it may."""
+    worst = 0.0
+    for j in range(blended.size):
+        jump = blended[j] - unblended[j]
+        # A goal that the robot keeps up with only undoes what the robot's own motion did.
+        undone = max((before[j] - unblended[j]) * math.copysign(1.0, jump), 0.0)
+        worst = max(worst, abs(jump) / (allowed + undone))
+    return worst
+
+
 class LiveController:
     """Blends every change in, within the mechanism's torque rate, goal speeds and tank.
 
@@ -37,6 +50,9 @@ class LiveController:
         self.controller, self.mechanism = controller, controller.mechanism
         self._numbers, self._tau = controller.program.numbers, controller.program.tau
         self._joints = slice(controller.robot.base_size, None)
+        self._before, self._unblended = np.zeros((2, self._tau.size))
+        torques = (tau[self._joints] for tau in (self._before, self._unblended, self._tau))
+        self._excess = bind(_excess, *torques, floats=1)
         self._blender = Blender(self.mechanism, self._numbers)
         self._blend_time = self.mechanism.option("tuning.blend_time")
         self._torque_rate = self.mechanism.option("tuning.torque_rate")
@@ -96,12 +112,12 @@ class LiveController:
                 tracker.reference.forget_orders()
         if self._starting:
             self._start(q, v)
-        before = self._tau.copy()
+        self._before[:] = self._tau
         tau = self.controller.step(q, v, dt)
         while self._pending:
             self._aim(*self._pending.popleft())
         if self._moving:
-            tau = self._blend(before, tau, dt)
+            tau = self._blend(tau, dt)
         return self._hand_over(tau, q, v, dt) if self._outgoing else tau
 
     def _start(self, q: Array, v: Array) -> None:
@@ -153,21 +169,15 @@ class LiveController:
             speed = part.settings["goal_speed"].value
         self._blender.aim(setting, target, speed, from_rest=from_rest)
 
-    def _blend(self, before: Array, tau: Array, dt: float) -> Array:
+    def _blend(self, tau: Array, dt: float) -> Array:
         ledger = self.controller.ledger
         stored, allowed = ledger.stored, self._torque_rate * dt
-        undone = before - tau
+        self._unblended[:] = tau
         self._moving = self._blender.advance(dt, self._blend_time)
         # The effect of a step is nearly linear in its length, so one shortening is the rule.
         for last in (False, False, True):
             self.controller.reevaluate()
-            jump, injected = self._tau - tau, ledger.stored - stored
-            # A goal that the robot keeps up with only undoes what the robot's own motion did.
-            excess = float(
-                (abs(jump) / (allowed + np.maximum(undone * np.sign(jump), 0.0)))[
-                    self._joints
-                ].max()
-            )
+            excess, injected = self._excess(allowed), ledger.stored - stored
             share = 0.99 / excess if excess > 1.0 else 1.0
             if injected > max(ledger.tank, 0.0):
                 share = min(share, 0.99 * max(ledger.tank, 0.0) / injected)

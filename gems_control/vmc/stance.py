@@ -1,9 +1,22 @@
 """Standing: the wrench that a mechanism wants on the root is asked of the ground, through the legs."""
 
+from typing import NamedTuple
+
 import numpy as np
-import pinocchio as pin
 from scipy.optimize import nnls
 
+from gems_control.compiled import bind, helper, kernel
+from gems_control.dynamics.coupling import Coupling
+from gems_control.dynamics.kinematics import Frames, frame_pose, twist
+from gems_control.dynamics.small_matrices import (
+    Triple,
+    combine,
+    cross,
+    dot,
+    invert_positive,
+    rotate,
+    triple,
+)
 from gems_control.vmc.controller import Controller
 from gems_description.document import Section, read_document
 from gems_description.feet import feet_of
@@ -12,7 +25,7 @@ from gems_description.paths import shipped
 
 # Cost of a miss in force, then in moment about the centre of mass. When the soles cannot give all,
 # the weight comes first; the body may turn a little for the sake of a horizontal force.
-_PRIORITIES = np.array([1.0, 1.0, 10.0, 3.0, 3.0, 1.0])
+_PRIORITIES = (1.0, 1.0, 10.0, 3.0, 3.0, 1.0)
 _SPREAD = 0.03  # Cost of each force, which shares the load out among the corners.
 
 
@@ -30,6 +43,91 @@ def with_balance(document: Section) -> Section:
     return Section(data, document.source)
 
 
+class _Sharing(NamedTuple):
+    edges: Array  # per foot and edge, the wrench of a unit push, in the foot's frame
+    loads: Array
+    centre: Array  # of mass
+    matrix: Array  # weighted wrench of each push about the centre, over the cost of each
+    wanted: Array
+    pushes: Array
+    tau: Array
+    pose: Array
+    normal: Array
+    inverse: Array
+    dual: Array
+
+
+@helper
+def _about(point: Triple, pose: Array, wrench: Array) -> tuple[Triple, Triple]:
+    """A wrench that is given in a frame, in world axes and about `point`."""
+    force, lever = rotate(pose, triple(wrench, 0)), combine(1.0, triple(pose, 9), -1.0, point)
+    return force, combine(1.0, rotate(pose, triple(wrench, 3)), 1.0, cross(lever, force))
+
+
+@kernel
+def _pose_problem(s: _Sharing, frames: Frames) -> None:
+    centre, (feet, edges, _) = triple(s.centre, 0), s.edges.shape
+    force, moment = _about(centre, frames.joint_poses[1], s.tau)
+    for i, value in enumerate(force + moment):
+        s.wanted[i] = _PRIORITIES[i] * value
+    for foot in range(feet):
+        frame_pose(frames, foot, s.pose)
+        for edge in range(edges):
+            force, moment = _about(centre, s.pose, s.edges[foot, edge])
+            for i, value in enumerate(force + moment):
+                s.matrix[i, foot * edges + edge] = _PRIORITIES[i] * s.loads[foot] * value
+
+
+@kernel
+def _update_pushes(s: _Sharing) -> bool:
+    """Solve with the edges that pushed last time, and say whether that led to the optimum."""
+    for _ in range(6):
+        for i in range(6):
+            for j in range(6):
+                s.normal[i, j] = _SPREAD**2 * (i == j)
+                for k in range(s.pushes.size):
+                    s.normal[i, j] += s.matrix[i, k] * s.matrix[j, k] * (s.pushes[k] > 0.0)
+        invert_positive(s.normal, s.inverse)
+        for i in range(6):
+            s.dual[i] = 0.0
+            for j in range(6):
+                s.dual[i] += s.inverse[i, j] * s.wanted[j]
+        same = True
+        for k in range(s.pushes.size):
+            push = 0.0
+            for i in range(6):
+                push += s.matrix[i, k] * s.dual[i]
+            same &= (push > 0.0) == (s.pushes[k] > 0.0)
+            s.pushes[k] = max(push, 0.0)
+        if same:
+            return True
+    return False
+
+
+@kernel
+def _stand_on(s: _Sharing, frames: Frames, coupling: Coupling) -> None:
+    """Take what the ground's pushes give off `tau`."""
+    feet, edges, _ = s.edges.shape
+    for foot in range(feet):
+        frame_pose(frames, foot, s.pose)
+        force = moment = (0.0, 0.0, 0.0)
+        for edge in range(edges):
+            push = s.loads[foot] * s.pushes[foot * edges + edge]
+            unit_force, unit_moment = _about((0.0, 0.0, 0.0), s.pose, s.edges[foot, edge])
+            force, moment = (
+                combine(1.0, force, push, unit_force),
+                combine(1.0, moment, push, unit_moment),
+            )
+        for rate in frames.chain[foot]:
+            if rate < 0:
+                break
+            linear, angular = twist(frames, foot, rate)
+            for k in range(coupling.source.shape[1]):
+                s.tau[coupling.source[rate, k]] -= coupling.gain[rate, k] * (
+                    dot(linear, force) + dot(angular, moment)
+                )
+
+
 class Stance:
     """Shares a wrench among the corners of the soles, by non-negative least squares.
 
@@ -39,14 +137,12 @@ class Stance:
 
     def __init__(self, controller: Controller) -> None:
         robot, mechanism = controller.robot, controller.mechanism
-        self._tree, self._data = robot.tree, controller.program.kinematics.data
-        self._spread, self.feet = robot.coupling_matrix, feet_of(robot.model)
-        self._frames = [robot.frame_id(foot.link) for foot in self.feet]
+        kinematics, self.feet = controller.program.kinematics, feet_of(robot.model)
         load = mechanism.settings["stance.load"]
         self.loads = controller.program.numbers[load.start : load.start + load.size]
         side = mechanism.option("stance.friction")
         edges = np.array([(side, 0, 1), (-side, 0, 1), (0, side, 1), (0, -side, 1)])
-        self._edges = np.array(
+        wrenches = np.array(
             [
                 [
                     (*edge, *np.cross(corner, edge))
@@ -56,30 +152,30 @@ class Stance:
                 for foot in self.feet
             ]
         )
-        """Per foot and edge, the wrench of a unit push, in the foot's frame."""
-        count = self._edges.shape[0] * self._edges.shape[1]
-        self._matrix = np.vstack([np.zeros((6, count)), _SPREAD * np.eye(count)])
-        self._wanted = np.zeros(6 + count)
-        self._pushes = np.zeros(count)
+        count = wrenches.shape[0] * wrenches.shape[1]
+        self._sharing = sharing = _Sharing(
+            wrenches,
+            self.loads,
+            kinematics.data.com[0],
+            np.vstack([np.zeros((6, count)), _SPREAD * np.eye(count)]),
+            *(np.zeros(shape) for shape in (6 + count, count, robot.nv, 12, (6, 6), (6, 6), 6)),
+        )
+        frames = kinematics.frames([foot.link for foot in self.feet], [True] * len(self.feet))
+        self._pose_problem = bind(_pose_problem, sharing, frames)
+        self._update_pushes = bind(_update_pushes, sharing)
+        self._stand_on = bind(_stand_on, sharing, frames, kinematics.coupling)
 
     def joint_torques(self, tau: Array) -> Array:
         """From the floating robot's `tau`, for the state of the controller's last step."""
-        tree, data = self._tree, self._data
-        jacobians = np.array(
-            [pin.getFrameJacobian(tree, data, frame, pin.LOCAL) for frame in self._frames]
-        )
-        effects = ((self._edges * self.loads[:, None, None]) @ jacobians).reshape(
-            len(self._pushes), -1
-        )
-        root = data.oMi[1]
-        weighting = (
-            _PRIORITIES[:, None] * pin.SE3(root.rotation, root.translation - data.com[0]).dualAction
-        )
-        self._matrix[:6], self._wanted[:6] = weighting @ effects[:, :6].T, weighting @ tau[:6]
-        self._pushes = nnls(self._matrix, self._wanted, maxiter=1000)[0]
-        return (tau - self._pushes @ effects @ self._spread)[6:]
+        sharing = self._sharing
+        sharing.tau[:] = tau
+        self._pose_problem()
+        if not self._update_pushes():  # SciPy's solver is sure, but takes ten times as long.
+            sharing.pushes[:] = nnls(sharing.matrix, sharing.wanted, maxiter=1000)[0]
+        self._stand_on()
+        return sharing.tau[6:].copy()
 
     def wrenches(self) -> Array:
         """The force and torque last asked of the ground, for each foot in its own frame."""
-        pushes = self._pushes.reshape(len(self.feet), 1, -1) * self.loads[:, None, None]
-        return (pushes @ self._edges)[:, 0]
+        pushes = self._sharing.pushes.reshape(len(self.feet), 1, -1) * self.loads[:, None, None]
+        return (pushes @ self._sharing.edges)[:, 0]
