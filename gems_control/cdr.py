@@ -23,17 +23,24 @@ def _padding(offset: int, alignment: int) -> int:
     return -(offset - len(_HEADER)) % alignment
 
 
-class _Builder:
+class Builder:
+    """A message, written field by field."""
+
     def __init__(self) -> None:
         self.buffer = bytearray(_HEADER)
 
     def count(self, *values: int) -> None:
-        for value in values:
-            self.buffer += bytes(_padding(len(self.buffer), 4)) + _COUNT.pack(value)
+        self.numbers("I", *values)
 
     def text(self, value: bytes) -> None:
         self.count(len(value) + 1)
         self.buffer += value + b"\0"
+
+    def numbers(self, kind: str, *values: float) -> None:
+        """Append values of one of `struct`'s kinds."""
+        if values:
+            self.buffer += bytes(_padding(len(self.buffer), struct.calcsize(kind)))
+            self.buffer += struct.pack(f"<{len(values)}{kind}", *values)
 
     def doubles(self, size: int) -> int:
         """Leave room for an array, and return where it starts."""
@@ -46,7 +53,7 @@ class JointStateWriter:
     """A ``JointState`` with fixed names. Fill its arrays, then `serialize`."""
 
     def __init__(self, names: Sequence[str], *, effort_only: bool = False) -> None:
-        builder = _Builder()
+        builder = Builder()
         builder.count(0, 0)
         builder.text(b"")
         builder.count(len(names))
@@ -69,7 +76,7 @@ class DoublesWriter:
     """A message of a header and then only doubles, such as ``Imu`` or ``WrenchStamped``."""
 
     def __init__(self, frame: str, size: int) -> None:
-        builder = _Builder()
+        builder = Builder()
         builder.count(0, 0)
         builder.text(frame.encode())
         self._buffer = builder.buffer + bytes(_padding(len(builder.buffer), 8) + 8 * size)
@@ -87,7 +94,7 @@ class CommandWriter:
     """
 
     def __init__(self, size: int) -> None:
-        builder = _Builder()
+        builder = Builder()
         builder.count(1)
         builder.text(_LABEL % (0, 0))
         builder.count(size, size, 0)

@@ -1,10 +1,11 @@
 """Publishing figures for RViz, beside the loop and only while someone watches."""
 
-from collections.abc import Callable, Iterable
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping
 
-from geometry_msgs.msg import Point
 from visualization_msgs.msg import Marker, MarkerArray
 
+from gems_control.cdr import Builder
 from gems_control.figures import Figure
 from gems_control.nodes import topics
 from gems_control.nodes.loop import LoopNode
@@ -17,6 +18,37 @@ _TYPES = {
     "box": Marker.CUBE,
     "text": Marker.TEXT_VIEW_FACING,
 }
+_GONE = Figure("", "sphere", [(0.0, 0.0, 0.0)], (1.0, 1.0, 1.0), (0.0, 0.0, 0.0, 0.0))
+
+
+def serialized(frame: str, figures: Mapping[tuple[str, int], Figure | None]) -> bytes:
+    """A ``MarkerArray``, from figures by namespace and id. None deletes one.
+
+    rclpy's own conversion would keep the interpreter from the loop for half a millisecond.
+    """
+    message = Builder()
+    message.count(len(figures))
+    for (namespace, index), given in figures.items():
+        figure = given or _GONE
+        points, position = (
+            (figure.points, (0.0,) * 3) if len(figure.points) > 1 else ((), figure.points[0])
+        )
+        message.count(0, 0)
+        message.text(frame.encode())
+        message.text(namespace.encode())
+        message.count(index, _TYPES[figure.shape], Marker.ADD if given else Marker.DELETE)
+        message.numbers("d", *position, 0.0, 0.0, 0.0, 1.0, *figure.size)
+        message.numbers("f", *figure.colour)
+        message.count(1, 0)  # lifetime
+        message.numbers("?", True)  # frame_locked
+        message.count(len(points))
+        message.numbers("d", *(value for point in points for value in point))
+        # An empty text is a 1 and a padded 0. These are the colours, the texture and its coordinates.
+        message.count(0, 1, 0, 0, 0, 1, 0, 1, 0, 0, 0)
+        message.text(figure.text.encode())
+        message.count(1, 0, 1, 0, 0)  # no mesh
+        message.numbers("?", False)
+    return bytes(message.buffer)
 
 
 class Markers:
@@ -27,29 +59,13 @@ class Markers:
     ) -> None:
         self._prefix, self._frame, self._draw = node.get_name(), frame, draw
         self._publisher = node.create_publisher(MarkerArray, topics.MARKERS, 5)
-        self._shown: dict[tuple[str, int], Marker] = {}
+        self._shown: list[tuple[str, int]] = []
         node.every(1 / rate, self._publish, only_while=self._publisher.get_subscription_count)
 
     def _publish(self) -> None:
-        gone, self._shown = self._shown, {}
+        figures, counts = dict[tuple[str, int], Figure | None](), Counter[str]()
         for figure in self._draw():
-            key = (figure.group, sum(group == figure.group for group, _ in self._shown))
-            # Reusing a message saves most of the time that it takes.
-            self._shown[key] = _filled(gone.pop(key, None) or self._blank(*key), figure)
-        for marker in gone.values():
-            marker.action = Marker.DELETE
-        self._publisher.publish(MarkerArray(markers=[*self._shown.values(), *gone.values()]))
-
-    def _blank(self, group: str, index: int) -> Marker:
-        marker = Marker(ns=f"{self._prefix}/{group}", id=index, frame_locked=True)
-        marker.header.frame_id, marker.lifetime.sec = self._frame, 1
-        return marker
-
-
-def _filled(marker: Marker, figure: Figure) -> Marker:
-    marker.type, marker.text = _TYPES[figure.shape], figure.text
-    marker.scale.x, marker.scale.y, marker.scale.z = map(float, figure.size)
-    marker.color.r, marker.color.g, marker.color.b, marker.color.a = figure.colour
-    points = [Point(x=float(x), y=float(y), z=float(z)) for x, y, z in figure.points]
-    marker.points, marker.pose.position = (points, Point()) if len(points) > 1 else ([], points[0])
-    return marker
+            figures[f"{self._prefix}/{figure.group}", counts[figure.group]] = figure
+            counts[figure.group] += 1
+        before, self._shown = self._shown, list(figures)
+        self._publisher.publish(serialized(self._frame, dict.fromkeys(before) | figures))

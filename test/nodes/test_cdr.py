@@ -5,8 +5,11 @@ import pytest
 from rclpy.serialization import deserialize_message, serialize_message
 from sensor_msgs.msg import BatteryState, JointState
 from std_msgs.msg import Float64MultiArray, MultiArrayDimension
+from visualization_msgs.msg import Marker, MarkerArray
 
 from gems_control import InputError, cdr
+from gems_control.figures import RED, Figure, solid
+from gems_control.nodes.markers import serialized
 
 
 def state(names, table, frame=""):
@@ -77,3 +80,28 @@ def test_other_publishers_commands_and_batteries_are_read():
     battery = BatteryState(voltage=47.5, current=-3.0)
     battery.header.frame_id = "pack_1"
     assert cdr.read_battery(serialize_message(battery)) == (47.5, -3)
+
+
+@pytest.mark.parametrize("length", range(8))
+def test_markers_are_read_by_rclpy_whatever_their_alignment(length):
+    name = "é" + "n" * length
+    figures = {
+        (name, 0): Figure("", "arrow", [(1, 2, 3), (4, 5, 6)], (0.1, 0.2, 0.0), RED, name),
+        (name, 1): None,
+        ("b", 2): solid("", (7, 8, 9), (0.5,)),
+    }
+    arrow, gone, ball = deserialize_message(serialized(name, figures), MarkerArray).markers
+    assert (arrow.header.frame_id, arrow.ns, arrow.text, arrow.type) == (
+        name,
+        name,
+        name,
+        Marker.ARROW,
+    )
+    assert (arrow.points[1].y, arrow.scale.y, arrow.color.r) == (5, 0.2, pytest.approx(RED[0]))
+    assert (gone.id, gone.action, ball.action) == (1, Marker.DELETE, Marker.ADD)
+    assert (
+        ball.pose.position.z,
+        ball.pose.orientation.w,
+        ball.lifetime.sec,
+        ball.frame_locked,
+    ) == (9, 1, 1, True)
