@@ -23,7 +23,7 @@ def register(commands: Any) -> None:
 
 def run(options: argparse.Namespace) -> int:
     port = free_port(options.host, options.port)
-    os.nice(10)  # Before any thread starts, as each keeps its own priority.
+    os.nice(19)  # Before any thread starts, as each keeps its own priority.
 
     from gems_control.dynamics import Robot
     from gems_control.viewer.page import Page

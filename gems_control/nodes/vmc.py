@@ -27,7 +27,7 @@ from gems_control.nodes.parameters import (
 )
 from gems_control.nodes.trajectories import TrajectoryTopics
 from gems_control.vmc import Controller, Energy
-from gems_control.vmc.drawing import draw
+from gems_control.vmc.drawing import Drawing
 from gems_control.vmc.live import LiveController
 from gems_control.vmc.mechanism import Mechanism
 from gems_control.vmc.parameters import START
@@ -78,7 +78,7 @@ class VmcNode(LoopNode):
         )
         self.create_service(Trigger, "~/reload", self._reload)
         self._diagnostics = Diagnostics(self, lambda: self._trajectories.statuses())
-        Markers(self, self._robot.model.root, lambda: draw(self._live.controller))
+        Markers(self, self._robot.model.root, lambda: self._drawing())
         self.every(1 / RATE, self._publish_energy, only_while=self._energy.get_subscription_count)
         self._recording = self.dormant_timer(0.1, self._record_goals)
         self.get_logger().info(
@@ -148,6 +148,7 @@ class VmcNode(LoopNode):
         for path, setting in mechanism.settings.items():
             descriptors[path] = describe(setting.parameter, setting.parameter.unit_on(setting.axes))
         self._live_parameters.declare(values, descriptors)
+        self._drawing = Drawing(self._live.controller)
         for old in self._subscribed:
             old.close()
         self._trajectories = TrajectoryTopics(self, self._live.controller, self._held)

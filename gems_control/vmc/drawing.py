@@ -41,61 +41,63 @@ def in_world(part: Part, mechanism: Mechanism) -> bool:
     )
 
 
-def draw(controller: Controller) -> list[Figure]:
-    """The figures for the last step, in the root's frame. Reads only, so any thread may call it."""
-    program, mechanism = controller.program, controller.mechanism
-    values, forces, numbers = (
-        program.values.copy(),
-        program.row_forces.copy(),
-        program.numbers.copy(),
-    )
+class Drawing:
+    """Call it for the figures of the last step, in the root's frame. It only reads, so any thread may."""
 
-    root = program.kinematics.data.oMi[1].copy()
+    def __init__(self, controller: Controller) -> None:
+        self._program, mechanism = controller.program, controller.mechanism
+        coordinates = mechanism.coordinates.values()
+        self._points = {part: in_world(part, mechanism) for part in coordinates if is_point(part)}
+        self._surfaces = [
+            part
+            for part in coordinates
+            if issubclass(part.type, SphereDistance) and part.sources[0] in self._points
+        ]
+        self._springs = [
+            part
+            for part in mechanism.components.values()
+            if kind_of(part) is Kind.STORAGE and part.sources
+        ]
 
-    def setting(part: Part, name: str) -> Array:
-        found = part.settings.get(name)
-        return numbers[found.start : found.start + found.size] if found else np.zeros(3)
+    def __call__(self) -> list[Figure]:
+        program, figures, places, goals = self._program, [], {}, {}
+        values, forces, numbers = (
+            x.tolist() for x in (program.values, program.row_forces, program.numbers)
+        )
+        root = program.kinematics.data.oMi[1].copy()
 
-    def placed(part: Part, position: Array) -> list[float]:
-        return list((root.actInv(position) if in_world(part, mechanism) else position).tolist())
+        def setting(part: Part, name: str) -> list[float]:
+            found = part.settings.get(name)
+            return numbers[found.start : found.start + found.size] if found else [0.0] * 3
 
-    def place(part: Part) -> list[float]:
-        return placed(part, values[list(part.signal.rows)] + setting(part, "goal"))
-
-    figures = []
-    for part in mechanism.coordinates.values():
-        if is_point(part):
-            figures += force_arrow(
-                "forces", place(part), forces[list(part.signal.rows)].tolist(), AMBER
-            )
+        for part, seen_from_world in self._points.items():
+            row, goal = part.signal.rows[0], setting(part, "goal")
+            place, force = [values[row + i] + goal[i] for i in range(3)], forces[row : row + 3]
+            if seen_from_world:
+                place, goal = (root.actInv(np.array(x)).tolist() for x in (place, goal))
+                force = (force @ root.rotation).tolist()
+            places[part], goals[part] = place, goal
+            figures += force_arrow("forces", place, force, AMBER)
             if part.type in (Rail, VirtualState):
-                figures.append(solid("virtual states", place(part), (0.02,), BLUE))
-        elif issubclass(part.type, SphereDistance) and is_point(part.sources[0]):
-            figures.append(
-                _surface(
-                    part.type,
-                    {name: setting(part, name) for name in part.settings},
-                    place(part.sources[0]),
+                figures.append(solid("virtual states", place, (0.02,), BLUE))
+        for part in self._surfaces:
+            settings = {name: np.array(setting(part, name)) for name in part.settings}
+            figures.append(_surface(part.type, settings, places[part.sources[0]]))
+        for part in (spring for spring in self._springs if setting(spring, "enabled")[0]):
+            (on,) = part.sources
+            if on in places and "goal" in on.settings:
+                if part.type is GaussianSpring:
+                    figures.append(solid("obstacles", goals[on], (setting(part, "sigma")[0],)))
+                else:
+                    figures.append(Figure("springs", "line", [places[on], goals[on]], _LINE, GREEN))
+                    figures.append(
+                        solid("goals", goals[on], (0.015,), GREEN)._replace(text=on.name)
+                    )
+            elif on.type is Difference and all(end in places for end in on.sources):
+                figures.append(
+                    Figure("springs", "line", [places[end] for end in on.sources], _LINE, GREEN)
                 )
-            )
-    for part in mechanism.components.values():
-        if kind_of(part) is not Kind.STORAGE or not part.sources or not setting(part, "enabled")[0]:
-            continue
-        (on,) = part.sources
-        if is_point(on) and "goal" in on.settings:
-            goal = placed(on, setting(on, "goal"))
-            if part.type is GaussianSpring:
-                figures.append(solid("obstacles", goal, (float(setting(part, "sigma")[0]),)))
-            else:
-                figures += [
-                    Figure("springs", "line", [place(on), goal], _LINE, GREEN),
-                    solid("goals", goal, (0.015,), GREEN)._replace(text=on.name),
-                ]
-        elif on.type is Difference and all(map(is_point, on.sources)):
-            figures.append(
-                Figure("springs", "line", [place(end) for end in on.sources], _LINE, GREEN)
-            )
-    return figures
+        return figures
 
 
 def _surface(kind: type, settings: dict[str, Array], point: list[float]) -> Figure:
