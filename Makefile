@@ -2,6 +2,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
+PARALLEL := --numprocesses 2 --dist loadfile
 CONDA ?= $(shell command -v micromamba || command -v mamba || command -v conda)
 
 .PHONY: demo test lint gazebo test-gazebo test-kilted test-install install
@@ -12,7 +13,7 @@ demo: .venv/installed
 install: .venv/installed
 
 test: .venv/developing
-	$(BIN)/python -m pytest -m "not gazebo"
+	$(BIN)/python -m pytest $(PARALLEL) -m "not gazebo"
 
 lint: .venv/developing
 	$(BIN)/ruff check .
@@ -25,7 +26,7 @@ test-gazebo: .venv/developing .gazebo/installed
 	$(BIN)/python -m pytest -m gazebo
 
 test-kilted: .venv-kilted/installed
-	.venv-kilted/bin/python -m pytest -m "nodes and not gazebo"
+	.venv-kilted/bin/python -m pytest $(PARALLEL) -m "nodes and not gazebo"
 
 test-install: .venv/developing
 	test/install.sh $(PYTHON)

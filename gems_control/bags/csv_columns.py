@@ -57,7 +57,7 @@ def find_columns(
         name, unit = _split(heading)
         if name not in meanings:
             continue
-        (key, si), unit = meanings[name], unit or "".join(units[place : place + 1]).strip("[]() ")
+        (key, si), unit = meanings[name], unit or "".join(units[place : place + 1]).strip("[]() -")
         if key in columns:
             raise InputError(f"the columns '{columns[key].heading}' and '{heading}' mean the same")
         try:

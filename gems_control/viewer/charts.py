@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 _COLOURS = ("#1c7ed6", "#f08c00", "#2f9e44", "#c92a2a", "#7048e8", "#495057")
-_POINTS = 120
+_SECONDS, _POINTS = 60.0, 120
 _STALE = 2.0  # s
 
 
@@ -20,7 +20,10 @@ class Chart:
         self, gui: Any, tab: Any, title: str, span: tuple[float, float] | None = None
     ) -> None:
         self._gui = gui
-        self._scales = {"x": {"time": False}, "y": {"range": span} if span else {}}
+        self._scales = {
+            "x": {"time": False, "range": (-_SECONDS, 0.0)},
+            "y": {"range": span} if span else {},
+        }
         with tab:
             self._folder = gui.add_folder(title)
         self._plot: Any = None
