@@ -150,9 +150,8 @@ class System:
                 again = child.restarts <= _MOST_RESTARTS
                 # The others stay up in any case: they are what holds the robot.
                 child.restart_at = now + _RESTART_DELAY if again else float("inf")
-                say(
-                    f"{name} ended with exit code {code}; {'restarting it' if again else 'giving up on it'}"
-                )
+                outcome = "restarting it as at launch" if again else "giving up on it"
+                say(f"{name} ended with exit code {code}; {outcome}")
             elif child.restart_at is not None and now >= child.restart_at:
                 self.start(name)
         return True

@@ -25,7 +25,7 @@ class Progress:
             self._due = time.monotonic() + self._period
             self._erase()
             print(
-                f"{self._what}: {self._done / self._total:.0%}",
+                f"{self._what}: {min(self._done / self._total, 1):.0%}",
                 end="" if self._terminal else "\n",
                 file=sys.stderr,
                 flush=True,

@@ -103,6 +103,8 @@ def open_bag(path: Path, namespace: str = "") -> Iterator[Bag]:
     )
     if not path.exists():
         raise InputError(f"{path}: no such bag")
+    if path.is_dir() and not (path / "metadata.yaml").exists():
+        raise InputError(f"{path}: not a ROS 2 bag, as it has no metadata.yaml")
     folder = path.parent if path.name == "metadata.yaml" else path
     try:
         with highlevel.AnyReader(

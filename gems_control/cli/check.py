@@ -50,6 +50,13 @@ def _mechanism(robot: "Robot", given: str, standing: bool) -> list[str]:
     from gems_description.document import read_document
 
     document = read_document(find_file(given, "mechanism"))
+    for key, flag in (
+        ("tripwire", "--safety"),
+        ("contact", "--safety"),
+        ("links", "--identification"),
+    ):
+        if key in document:
+            raise InputError(f"{given}: this is no mechanism; give it as {flag} {given}")
     mechanism = Mechanism(
         Robot(robot.model, standing), with_balance(document) if standing else document
     )

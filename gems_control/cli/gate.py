@@ -2,6 +2,7 @@
 
 import argparse
 import functools
+import math
 import time
 from typing import Any
 
@@ -46,9 +47,21 @@ def _goal(options: argparse.Namespace) -> int:
 
     position = [to_si(value, "m") for value in options.position]
     with connect(options) as client:
-        client.parameters("vmc", [f"coordinates.{options.coordinate}.goal"])
-        if options.frame and options.frame not in (links := parse_urdf(client.description()).links):
-            raise InputError(unknown("frame", options.frame, links))
+        goals = [name.split(".")[1] for name in client.parameters("vmc") if name.endswith(".goal")]
+        if options.coordinate not in goals:
+            raise InputError(unknown("coordinate with a goal", options.coordinate, goals))
+        model = parse_urdf(client.description())
+        if options.frame and options.frame not in (*model.links, "odom"):
+            raise InputError(unknown("frame", options.frame, model.links))
+        size = sum(
+            math.hypot(*joint.origin.xyz)
+            + (joint.kind == "prismatic") * max(map(abs, joint.travel))
+            for joint in model.joints.values()
+        )
+        if (distance := math.hypot(*position)) > size + 1.0:
+            raise InputError(
+                f"that is {distance:.3g} m away, far out of reach; bare numbers are metres"
+            )
         client.send_goal(options.coordinate, position, options.frame)
         time.sleep(0.3)  # A publisher that goes at once may take its message with it.
     return 0

@@ -127,9 +127,10 @@ def _record(options: argparse.Namespace) -> Path:
             raise InputError("nothing has moved; answer y, or add --yes")
         try:
             excite(client, bag, seconds, bounds, abs(options.seed or 0))
-        except GemsError as error:
+        except (GemsError, KeyboardInterrupt) as error:
             kept = f". What was recorded is in {bag}" if bag.exists() else ""
-            raise GemsError(f"{error}{kept}") from None
+            cause = str(error) or "interrupted; the gate is stopped until `gems reset`"
+            raise GemsError(f"{cause}{kept}") from None
     print(f"Recorded in {bag}.\n")
     return bag
 
@@ -162,7 +163,7 @@ def _payload(robot: "Robot", samples: "Samples", link: str) -> None:
     with Progress("fitting", PASSES * len(samples.q)) as progress:
         mass, doubt, centre = fit_payload(robot, samples, link, progress.advance)
     print(
-        f"{link} carries {mass:.3f} kg, give or take {doubt:.3f} kg if the robot's own model is right."
+        f"{link} carries {max(0.0, mass):.3f} kg, give or take {doubt:.3f} kg if the robot's own model is right."
     )
     if not math.isnan(centre[0]):
         offset = ", ".join(f"{x:.3f}" for x in centre)

@@ -52,8 +52,8 @@ def _linearised(
     robot: Robot, q: ArrayLike, v: ArrayLike, constraints: Sequence[Constraint]
 ) -> tuple[Array, Array, list[Array]]:
     """J and c of ``J a + c = 0``, and each constraint's directions among a wrench's six."""
-    if not constraints:
-        raise InputError("constraints is empty")
+    if isinstance(constraints, Constraint) or not constraints:
+        raise InputError("constraints must be a list of one Constraint or more")
     tree, data = robot.tree, robot.tree.createData()
     rates = robot.coupling_matrix @ checked("v", v, robot.nv)
     pin.forwardKinematics(tree, data, robot.full_positions(q), rates, np.zeros(tree.nv))

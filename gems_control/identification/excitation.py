@@ -26,6 +26,7 @@ _DURATIONS = (0.6, 1.4)  # s of one move
 _CANDIDATES = 3
 _JOINT_SPEED = 2.0  # rad/s, and at most `_SPEED_SHARE` of a joint's limit
 _SPEED_SHARE, _TORQUE_SHARE = 0.3, 0.45
+_LASTING_SHARE = 0.7  # of a joint's continuous torque, for weight alone
 _CHECKED_EVERY = 0.04  # rad, or m, along a move
 _PEAK_CURVATURE = 5.7735  # of a smoothstep
 
@@ -68,6 +69,11 @@ class _Designer:
         self._torques = np.maximum(
             _TORQUE_SHARE * self._regression.strength, 1.2 * abs(robot.gravity_torque(start))
         )
+        # Any pose on the way may have to be held for long, after a stop.
+        lasting = [_LASTING_SHARE * (j.drive.continuous_torque or math.inf) for j in joints]
+        self._weights = np.maximum(
+            np.minimum(lasting, self._torques), 1.2 * abs(robot.gravity_torque(start))
+        )
         self._moved_by = np.array(
             [
                 abs(robot.coupling_matrix[[j - 1 for j in chain if j]]).any(axis=0)
@@ -90,11 +96,10 @@ class _Designer:
         offenders = self._moved_by[speeds > self._bounds.speed].any(axis=0) | (
             abs(rates) > self._speeds * 1.001
         )
-        for share, sign in ((0.07, 1), (0.93, -1), (1.0, 0)):
+        for share, sign in ((0.07, 1), (0.93, -1), (0.5, 0), (1.0, 0)):
             a = sign * _PEAK_CURVATURE * step / duration**2
-            for joint in np.flatnonzero(
-                abs(robot.inverse_dynamics(q + share * step, 0 * a, a)) > self._torques
-            ):
+            torque = abs(robot.inverse_dynamics(q + share * step, 0 * a, a))
+            for joint in np.flatnonzero(torque > (self._torques if sign else self._weights)):
                 offenders |= self._moved_by[self._moved_by[:, joint]].any(axis=0)
         return np.asarray(offenders)
 

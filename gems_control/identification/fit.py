@@ -21,6 +21,7 @@ PASSES = 2
 _DETERMINED = 0.5  # of the prior's doubt, at most, is left
 _BODY_TERMS = {"mass": slice(0, 1), "centre": slice(1, 4), "inertia": slice(4, 10)}
 _NEGLIGIBLE = 1e-3  # of the robot's mass; such links are left out of the report
+_ODD = 1.7  # factor in a link's mass that is likelier a payload, or a wrong unit
 _OUT_OF_RANGE = 0.5  # rad or m
 _MOST_JUDGED = 20_000  # samples
 
@@ -42,8 +43,8 @@ class Fit:
     still: list[str]
     effort: float
     """RMS of the measured torque."""
-    reweighed: list[str]
-    """Links whose mass changed beyond belief."""
+    reweighed: dict[str, float]
+    """Per link of some weight, its identified mass over the declared one."""
 
     @property
     def totals(self) -> tuple[float, float]:
@@ -64,9 +65,9 @@ class Fit:
                 f"the fit leaves {own / self.effort:.0%} of the torque unexplained; check that the "
                 "efforts are motor torques in N m, with the joints' signs, and that nothing touched the robot"
             )
-        if self.reweighed:
+        if odd := [name for name, gain in self.reweighed.items() if not 1 / _ODD < gain < _ODD]:
             doubts.append(
-                f"the fit more than halves or doubles {', '.join(self.reweighed)}; "
+                f"the fit changes the mass of {', '.join(odd)} by a factor over {_ODD:g}; "
                 "check the efforts' unit and sign, and for a payload"
             )
         return doubts
@@ -149,5 +150,5 @@ def fit_robot(
         undetermined,
         [name for name, did in zip(robot.joint_names, moved, strict=True) if not did],
         float(np.sqrt(np.nanmean(samples.tau[held_out] ** 2))),
-        [bodies.names[i] for i in np.flatnonzero(weighty & (abs(np.log2(gains)) > 1))],
+        {bodies.names[i]: float(gains[i]) for i in np.flatnonzero(weighty)},
     )

@@ -34,6 +34,14 @@ def report(fit: Fit, samples: Samples) -> list[str]:
             f"  {name:<24}"
             + ("no effort was logged" if math.isnan(after) else f"{before:>10.3f}{after:>12.3f}")
         )
+    if changed := [
+        f"{n} {gain - 1:+.0%}" for n, gain in fit.reweighed.items() if abs(gain - 1) > 0.1
+    ]:
+        lines += [
+            "",
+            "Masses that changed by over 10 %. A payload would show here too:",
+            *_listed("links", changed),
+        ]
     lines += [
         "",
         f"The data fixed {fit.determined} independent combinations of the {fit.parameter_count} parameters.",

@@ -38,6 +38,7 @@ from gems_description.document import Section, read_document
 from gems_description.errors import GemsError, InputError
 
 _FIRST_STEP, _LONGEST_STEP = 0.001, 0.01  # s
+_SENSORS_START = 5.0  # s after which a first state that cannot be used is worth an error
 _FILE = ParameterDescriptor(
     description="Mechanism file; another one is blended in", dynamic_typing=True
 )
@@ -96,6 +97,7 @@ class VmcNode(LoopNode):
         reader = JointStateReader(names, state, ("position", "velocity"), recode=inbox.recode)
         request, answered = JointStateWriter(names, effort_only=True), None
         sensors = self._estimator and SensorInput(self, self._robot.model, self._estimator.readings)
+        since = time.perf_counter()
         while not self.closing:
             self.tend()
             waiter.wait(0.05)
@@ -116,9 +118,10 @@ class VmcNode(LoopNode):
                     answered = stamp
             except GemsError as error:
                 # No request follows, so the gate takes over.
-                self.get_logger().error(
-                    f"no torque for this joint state: {error}", throttle_duration_sec=1.0
-                )
+                if answered is not None or started - since > _SENSORS_START:
+                    self.get_logger().error(
+                        f"no torque for this joint state: {error}", throttle_duration_sec=1.0
+                    )
                 continue
             publish(request.serialize(stamp))
             self._diagnostics.note(time.perf_counter() - started)

@@ -68,6 +68,9 @@ class Gains:
             descriptor.description
             + ". The largest entry; the others keep in proportion" * isinstance(value, list)
         )
+        label += "".join(
+            descriptor.description.rpartition(" [")[1:]
+        ) * descriptor.description.endswith("]")
         step = 10.0 ** (math.floor(math.log10(high - low)) - 3)
         return self._gui.add_slider(label, low, high, step, size, marks=(), hint=hint)
 

@@ -42,14 +42,14 @@ class Page:
             self._goal_folder, self._push_folder = gui.add_folder("Goals"), self._add_push()
         self._goals: dict[str, Goal] = {}
         self._gains = Gains(gui, tune, client, requests)
-        self._margins = Chart(gui, watch, "Safety margins: at 0 the gate stops", span=(0.0, 1.05))
+        self._margins = Chart(gui, watch, "Safety margins: at 0 the gate stops", span=(0.0, 1.15))
         self._energy = Chart(gui, watch, "Energy [J]")
         self._latency = Chart(gui, watch, "Latency in each node [ms]")
         self._heard = dict.fromkeys(("vmc", "safety"), -_SILENT)
         self._charts_due = 0.0
 
     def _frame_the_scene(self) -> None:
-        server, height = self._server, max(self._robot.model.gantry_height, 0.4)
+        server, height = self._server, max(self._robot.model.gantry_height, 0.6)
         server.gui.configure_theme(
             control_layout="fixed", control_width="large", show_logo=False, show_share_button=False
         )

@@ -38,7 +38,9 @@ class Requests:
             action()
             self._notice.content = ""
         except GemsError as error:
-            self._notice.content = paragraph(f"Refused: {error}", "color: #c92a2a")
+            self._notice.content = paragraph(
+                f"Refused: {str(error).removeprefix('refused: ')}", "color: #c92a2a"
+            )
 
     def carry_out(self) -> None:
         for key in list(self._waiting):

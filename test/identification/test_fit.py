@@ -50,6 +50,9 @@ def test_the_motion_stays_in_range_touches_nothing_in_mujoco_and_comes_back(gems
         q, v, _ = motion.at(time)
         assert (q >= lower).all() and (q <= upper).all()
         assert np.linalg.norm(gems.frame_jacobian(q, "l_hand", GRIP)[:3] @ v) < 0.75
+        assert (
+            abs(gems.gravity_torque(q)) < [j.drive.continuous_torque for j in gems.model.actuated]
+        ).all()
         plant.data.qpos = gems.full_positions(q)
         mujoco.mj_fwdPosition(plant.model, plant.data)
         assert plant.data.ncon == 0

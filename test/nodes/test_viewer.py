@@ -61,17 +61,17 @@ def page():
         browser.close()
 
 
-def row(page, label, index):
-    return page.get_by_text(label, exact=True).nth(index).locator("xpath=ancestor::*[.//input][1]")
+def row(page, label):
+    return page.get_by_text(label, exact=True).first.locator("xpath=ancestor::*[.//input][1]")
 
 
-def field(page, label, index=0):
-    """The text boxes beside the `index`-th label of that name."""
-    return row(page, label, index).locator("input:not([type=hidden])")
+def field(page, label):
+    """The text boxes beside the first label of that name."""
+    return row(page, label).locator("input:not([type=hidden])")
 
 
-def slide(page, label, share, index=0):
-    track = row(page, label, index).locator(".mantine-Slider-track")
+def slide(page, label, share):
+    track = row(page, label).locator(".mantine-Slider-track")
     track.click(position={"x": share * track.bounding_box()["width"], "y": 2})
 
 
@@ -121,11 +121,11 @@ def test_a_user_moves_tunes_pushes_stops_resets_and_saves(served, page, gems, tm
     see("running", "moved")
 
     page.get_by_role("tab", name="Tune").click()
-    slide(page, "stiffness", 0.1)
+    slide(page, "stiffness [N/m]", 0.1)
     client.wait("the softer spring", lambda: parameter("components.l_pull.stiffness") < 2000)
-    slide(page, "damping", 0.99, index=2)
+    slide(page, "damping [N*m*s/rad]", 0.99)
     see("is unstable at 1000 Hz", "refused")
-    playwright.expect(field(page, "damping", 2)).to_have_value("150", timeout=90_000)
+    playwright.expect(field(page, "damping [N*m*s/rad]")).to_have_value("150", timeout=90_000)
     with page.expect_download() as download:
         page.get_by_role("button", name="Save the mechanism").click()
     saved = Controller.from_file(gems, download.value.path()).parameters()
