@@ -12,13 +12,13 @@ git clone --quiet "$root" "$work/src/gems_control"
 cd "$work"
 
 echo "== colcon build"
-PATH="$root/.venv/bin:$PATH" colcon build --event-handlers console_cohesion+ >colcon.log 2>&1 || { cat colcon.log; exit 1; }
+PATH="$root/.venv/bin:$PATH" colcon build --event-handlers console_direct+ >colcon.log 2>&1 || { cat colcon.log; exit 1; }
 prefix=install/gems_control
 ls "$prefix"/lib/gems_control/{description,vmc,safety,simulator} "$prefix"/share/gems_control/launch/sim.launch.py
 PYTHONPATH=$(echo "$work/$prefix"/lib/python*/site-packages) "$prefix/lib/gems_control/gems" urdf --check
 
 echo "== colcon test, on one folder: make test runs them all"
-PATH="$root/.venv/bin:$PATH" colcon test --return-code-on-test-failure --event-handlers console_cohesion+ \
+PATH="$root/.venv/bin:$PATH" colcon test --return-code-on-test-failure --event-handlers console_direct+ \
   --pytest-args test/description >colcon.log 2>&1 || { cat colcon.log; exit 1; }
 grep passed colcon.log
 
