@@ -51,7 +51,9 @@ def test_drive_data_travel_in_the_control_block(urdf):
         "resistance": 0.12,
         "continuous_torque": 20 / 3,
     }
-    assert data == pytest.approx(expected | {"coulomb_friction": 0.1, "viscous_friction": 0.05})
+    assert data == pytest.approx(
+        expected | {"coulomb_friction": 0.1, "viscous_friction": 0.05, "load_friction": 0}
+    )
 
 
 def changed(path, key, value):
