@@ -55,7 +55,11 @@ def stored(controller, y, rate=(0, 0, 0)):
 
 
 def test_every_component_has_a_case():
-    assert {case[0] for case in CASES} == {
+    elsewhere = {
+        "AdaptivePayload",
+        "ComputedTorque",
+    }  # In test_tracking.py: they need a trajectory.
+    assert {case[0] for case in CASES} | elsewhere == {
         name for name, kind in COMPONENT_TYPES.items() if kind.built_in
     }
 

@@ -48,7 +48,8 @@ def value(controller, name, q):
 
 
 def test_every_coordinate_has_a_case():
-    assert {type(c).__name__ for c in COORDINATES.values()} == set(COORDINATE_TYPES)
+    elsewhere = {"TrajectoryError"}  # In test_tracking.py, as a reset moves its zero.
+    assert {type(c).__name__ for c in COORDINATES.values()} | elsewhere == set(COORDINATE_TYPES)
 
 
 @pytest.mark.parametrize("name", COORDINATES)

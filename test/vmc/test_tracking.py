@@ -43,6 +43,29 @@ def test_a_trajectory_passes_its_points_and_its_rates_are_its_derivatives(random
         )
 
 
+def test_the_errors_jacobian_matches_finite_differences_and_carries_the_force(gems, random):
+    controller, rest = Controller.from_dict(gems, SPRING), np.zeros(31)
+    controller.step(gems.ready_pose, rest, 0.001)
+
+    def error(q):
+        controller.step(q, rest, 0.001)
+        return controller.value("path")
+
+    q = random.uniform(-1, 1, 31)
+    assert derivative(error, q) == pytest.approx(controller.jacobian("path"), abs=1e-7)
+    assert controller.step(q, rest, 0.001) == pytest.approx(gems.ready_pose - q)
+
+
+def test_computed_torque_alone_carries_a_mass_along_its_trajectory():
+    ahead = {"ahead": {"type": "ComputedTorque", "coordinate": "path"}}
+    controller, q, v = Controller.from_dict(sliders(1), SPRING | {"components": ahead}), 0.0, 0.0
+    controller.follow("path", JointTrajectory(["s0"], [2.0], [[0.4]]))
+    for _ in range(2500):
+        v += 0.001 * controller.step([q], [v], 0.001)[0]
+        q += 0.001 * v
+    assert (q, v) == pytest.approx((0.4, 0.0), abs=1e-4)
+
+
 def test_one_point_ahead_is_reached_on_time_by_a_minimum_jerk_move():
     path, share = (
         reference({0: JointTrajectory(["s1"], [2.0], [[0.4]])}, 2.5),
