@@ -1,5 +1,6 @@
 """The DDS settings of processes that must never wait."""
 
+import importlib.metadata
 import os
 from collections.abc import Mapping
 
@@ -31,5 +32,9 @@ def without_shared_memory(environment: Mapping[str, str]) -> dict[str, str]:
         return {}
     if environment.get("ROS_AUTOMATIC_DISCOVERY_RANGE") != "LOCALHOST":
         return {"FASTDDS_BUILTIN_TRANSPORTS": "UDPv4"}
+    # Jazzy knows only the old name, and later releases warn of it. In doubt, give both.
+    distributions = importlib.metadata.distributions(name="ros-kilted-rclpy")
+    later = environment.get("ROS_DISTRO", "") > "jazzy" or any(True for _ in distributions)
+    names = _PROFILES[1:] if later else _PROFILES
     profile = str(shipped("config/fastdds_localhost.xml"))
-    return {"ROS_AUTOMATIC_DISCOVERY_RANGE": "SYSTEM_DEFAULT", **dict.fromkeys(_PROFILES, profile)}
+    return {"ROS_AUTOMATIC_DISCOVERY_RANGE": "SYSTEM_DEFAULT", **dict.fromkeys(names, profile)}

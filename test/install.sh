@@ -30,5 +30,5 @@ timeout -s KILL 300 venv/bin/gems demo
 
 echo "== from a git URL"
 venv/bin/pip uninstall --quiet --yes gems_control
-venv/bin/pip install --quiet "gems_control[standalone] @ git+file://$root"
+venv/bin/pip install --quiet "git+file://$root"
 timeout -s KILL 300 venv/bin/gems demo
