@@ -79,6 +79,8 @@ def _measure(system: System, client: Client, seconds: float, changes: float) -> 
     settings = itertools.cycle(
         [{name: share * value} for share in (0.9, 1.0) for name, value in tuned.items()]
     )
+    for _ in range(2 * len(tuned)):  # The first change of each gain fills a cache.
+        client.set("vmc", next(settings))
     time.sleep(_WARM_UP)
     client.turn()
     batches.clear()
