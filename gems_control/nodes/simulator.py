@@ -41,7 +41,7 @@ _PUSH_DURATION = extent("push_duration", "Simulated time for which a push lasts"
 
 
 class SimulatorNode(LoopNode):
-    """In real time it never waits for a command. In lockstep it always does, after the first."""
+    """In real time it never waits for a command. In lockstep it always does, once one has come or if it stands."""
 
     def __init__(self) -> None:
         super().__init__("simulator")
@@ -126,20 +126,21 @@ class SimulatorNode(LoopNode):
             while not self.closing:
                 writer.position[:], writer.velocity[:], writer.effort[:] = simulation.measure()
                 state = writer.serialize(stamp)
-                if self._sensors and simulation.sensors:
-                    self._sensors.publish(simulation.sensors.readings, stamp)
+                self._publish_sensors(stamp)
                 self._sent_at[stamp] = sent = time.perf_counter()
                 self._states.publish(state)
                 due = max(due, sent - _MOST_BEHIND) + period
                 # Waking and stepping take time, so the wait ends that much before the state is due.
                 lead += 0.02 * (min(sent - until, period / 2) - lead)
                 until = max(due, sent + _CATCH_UP * period) - lead
-                waiting = self._lockstep and self._commanded
+                # A robot that stands on its drives' hold sags, so its start must not depend on the gate's.
+                waiting = self._lockstep and (self._commanded or self._standing)
                 while not self.closing and ((left := until - time.perf_counter()) > 0 or waiting):
                     waiter.wait(left if left > 0 else 0.05)
                     waiting &= not self._take_command(stamp)
                     if waiting and time.perf_counter() - sent > _RESEND:
                         sent = time.perf_counter()
+                        self._publish_sensors(stamp)
                         self._states.publish(state)
                 self._take_command(stamp)
                 self._between_states(stamp)
@@ -149,6 +150,10 @@ class SimulatorNode(LoopNode):
                 stamp += _PERIOD_NS
         finally:
             simulation.plant.close()
+
+    def _publish_sensors(self, stamp: int) -> None:
+        if self._sensors and self._simulation.sensors:
+            self._sensors.publish(self._simulation.sensors.readings, stamp)
 
     def _take_command(self, stamp: int) -> bool:
         """Apply a command if one came, and say whether it answers the state of `stamp`."""
