@@ -1,0 +1,60 @@
+# Limits of the safety gate for GEMs. `gems check --safety FILE` shows what they permit.
+# Figures of the drives and the bus are assumed: measure your robot's.
+version: 1
+
+# Where contacts are predicted and felt. Declare what a hand holds as its `payload`.
+points:
+  l_hand: {frame: l_hand, offset: [0, 0, -0.06 m], payload: 0 kg}
+  r_hand: {frame: r_hand, offset: [0, 0, -0.06 m], payload: 0 kg}
+  l_elbow: {frame: l_upper_arm, offset: [0, 0, -0.30 m]}
+  r_elbow: {frame: r_upper_arm, offset: [0, 0, -0.30 m]}
+
+tripwire:
+  contact_force: 15 N       # reported
+  collision_force: 30 N     # stops
+  joint_torque: {default: 5 %, "trunk_*": 2 %}  # of peak, where no point explains it
+  model_error: 15 %
+  velocity_noise: 0.002 rad/s
+  observer_gain: 150 1/s
+  torque_source: measured   # or `commanded`, where effort is not motor-side torque
+
+contact:
+  region: chest
+  clamped: true
+  speed_share: 80 %
+
+joints:
+  torque: 100 %             # of the URDF's limits
+  speed: 50 %
+  margin: 2 deg
+  torque_rate: {default: 2000 N*m/s, "*_hip_*": 3000 N*m/s, "*_knee": 3000 N*m/s, "trunk_*": 6000 N*m/s}
+
+hold:
+  strength: 20 %            # of peak torque; pushed harder, a joint yields
+  settle_time: 0.2 s
+  resume_time: 0.25 s
+
+droop:
+  voltage: 48 V
+  floor: 40 V
+  margin: 1 V
+  resistance: 25 mohm
+  inductance: 2 uH
+  base_load: 130 W
+  rail_voltage: 0.85 V
+  rail_threshold: 0.42 V
+  rail_coupling: 5 mV/V
+  max_delay_stretch: 10 %
+
+heating:
+  time_constant: 60 s
+
+fall:                       # when standing
+  overshoot: 10 cm
+  max_lean: 15 deg
+
+timing:
+  state_timeout: 50 ms
+  request_timeout: 15 ms
+  battery_timeout: 2 s
+  plant_delay: 2 ms
