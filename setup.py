@@ -41,6 +41,7 @@ setup(
         "pint>=0.23",
         "pyyaml>=6",
         "scipy>=1.11",
+        "tqdm>=4.66",
     ],
     extras_require={
         # Third-party builds of ROS, for machines without it. Never install them beside a real one.

@@ -6,8 +6,8 @@ import re
 from pathlib import Path
 
 from gems_control import actuation
+from gems_control.bringup.launch_arguments import LAUNCH_ARGUMENTS
 from gems_control.cli.main import parser
-from gems_control.launch_arguments import LAUNCH_ARGUMENTS
 from gems_control.safety.limits import LIMITS
 from gems_control.vmc.components.base import COMPONENT_TYPES
 from gems_control.vmc.coordinates.base import COORDINATE_TYPES

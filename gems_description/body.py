@@ -6,8 +6,8 @@ from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
-from gems_description.document import Section, read_document
 from gems_description.errors import InputError, unknown
+from gems_description.files.document import Section, read_document
 from gems_description.model import Drive, Joint, Link, Mimic, Model, Origin, Sensor, Shape, Vector
 from gems_description.paths import shipped
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import yaml
 
-from gems_description.document import FORMAT_VERSION, Section, read_document
+from gems_description.files.document import FORMAT_VERSION, Section, read_document
 from gems_description.model import MAX_LOAD_FRICTION, Joint, Link, Model, Origin
 from gems_description.urdf_reader import parse_urdf, parse_xml
 from gems_description.urdf_writer import add, add_inertial, numbers, to_text

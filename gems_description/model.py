@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
+from gems_description.plant import PlantSettings
+
 Vector = tuple[float, ...]
 Array = NDArray[np.float64]
 
@@ -72,6 +74,7 @@ class Drive:
     """A joint's motor, seen from the joint. Zero stands for "not declared".
 
     `load_friction` is the share of the motor's torque that adds to its Coulomb friction.
+    `encoder_resolution` is one count of the position sensor [rad or m].
     """
 
     reflected_inertia: float = 0.0
@@ -81,6 +84,7 @@ class Drive:
     coulomb_friction: float = 0.0
     viscous_friction: float = 0.0
     load_friction: float = 0.0
+    encoder_resolution: float = 0.0
 
 
 @dataclass(frozen=True)
@@ -128,6 +132,7 @@ class Model:
     links: dict[str, Link]
     joints: dict[str, Joint]
     sensors: tuple[Sensor, ...] = field(default=())
+    plant: PlantSettings = field(default_factory=PlantSettings)
 
     @property
     def root(self) -> str:

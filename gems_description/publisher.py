@@ -10,9 +10,9 @@ from rclpy.qos import DurabilityPolicy, QoSProfile
 from std_msgs.msg import String
 
 from gems_description.errors import GemsError
+from gems_description.files.quantities import to_si
 from gems_description.generate import generate_urdf, load_urdf
 from gems_description.identification import identified
-from gems_description.quantities import to_si
 
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 

@@ -7,6 +7,7 @@ import xml.etree.ElementTree as ET
 from pathlib import Path
 
 from gems_description.errors import InputError, optional_module, unknown
+from gems_description.files.yaml_reader import read_text
 from gems_description.model import (
     MAX_LOAD_FRICTION,
     Drive,
@@ -19,7 +20,6 @@ from gems_description.model import (
     Shape,
     Vector,
 )
-from gems_description.yaml_reader import read_text
 
 JOINT_KINDS = ("revolute", "continuous", "prismatic", "fixed")
 MAX_URDF_BYTES = 16 * 1024 * 1024

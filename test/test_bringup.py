@@ -11,7 +11,7 @@ from support import ROOT, public_urdf
 
 from gems_control import InputError, Robot
 from gems_control.bringup import Setup, plan
-from gems_control.launch_arguments import LAUNCH_ARGUMENTS, setup_from_arguments
+from gems_control.bringup.launch_arguments import LAUNCH_ARGUMENTS, setup_from_arguments
 from gems_description.ros2_control import controllers
 
 LAUNCH_FILES = {

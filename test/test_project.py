@@ -20,16 +20,20 @@ SOURCES = sorted(
     for path in (ROOT / package).rglob("*.py")
 )
 LAYERS = [
-    {"actuation"},
+    {"__init__.py", "actuation", "reporting", "serialization"},
+    {"kernels"},
     {"dynamics"},
     {"vmc"},
+    {"legs"},
     {"safety"},
-    {"identification"},
+    {"runtime"},
+    {"identification", "starter"},
+    {"bringup"},
     {"simulation", "bags"},
     {"nodes"},
     {"viewer"},
     {"demos", "bench"},
-    {"cli"},
+    {"cli", "warm_up.py"},
 ]
 ROS = re.compile(r"rclpy|launch|launch_ros|\w+_(msgs|srvs|interfaces)")
 

@@ -10,9 +10,9 @@ from scipy.optimize import nnls
 from gems_control import InputError, Robot
 from gems_control.bench import balance
 from gems_control.bench.standing import Standing
-from gems_control.dynamics.base_estimate import BaseEstimator
+from gems_control.legs.base_estimate import BaseEstimator
+from gems_control.legs.stance import Stance
 from gems_control.vmc import Controller
-from gems_control.vmc.stance import Stance
 
 
 def test_the_estimate_follows_the_true_base_through_a_push(limits):

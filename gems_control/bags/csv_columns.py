@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from gems_description.errors import InputError
-from gems_description.quantities import to_si
+from gems_description.files.quantities import to_si
 
 FIELDS = (
     ("position", "positions", "pos", "q", "angle"),

@@ -8,7 +8,7 @@ from gems_control.bags import writer
 from gems_control.bags.csv_log import csv_stretches
 from gems_control.bags.reader import open_bag
 from gems_control.identification.samples import Samples, smoothed
-from gems_control.progress import Progress
+from gems_control.reporting.progress import Progress
 from gems_description.errors import InputError
 from gems_description.model import Model
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from gems_control.cdr import JointStateReader
+from gems_control.serialization.cdr import JointStateReader
 from gems_description.errors import GemsError, InputError, optional_module
 from gems_description.model import Array
 

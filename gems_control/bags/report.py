@@ -8,11 +8,11 @@ import numpy as np
 from gems_control.bags import writer
 from gems_control.bags.reader import Bag
 from gems_control.bags.replay import recorded_limits
-from gems_control.cdr import read_command
 from gems_control.dynamics import Robot
-from gems_control.plots import new_figure, save
+from gems_control.reporting.plots import new_figure, save
 from gems_control.safety.checks import CHECK_VALUES
 from gems_control.safety.droop import effective_floor
+from gems_control.serialization.cdr import read_command
 from gems_description.model import Array
 
 _SHOWN_JOINTS = 4

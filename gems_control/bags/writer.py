@@ -14,9 +14,9 @@ from typing import IO, Any
 import numpy as np
 import yaml
 
-from gems_control.cdr import CommandWriter, JointStateWriter
-from gems_description.document import nest
+from gems_control.serialization.cdr import CommandWriter, JointStateWriter
 from gems_description.errors import GemsError, optional_module
+from gems_description.files.document import nest
 
 STATES, REQUESTS, COMMANDS = "/joint_states", "/vmc/effort_request", "/effort_controller/commands"
 CHECKS, GATE_STATE, LIMITS, DESCRIPTION = (

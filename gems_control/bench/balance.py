@@ -6,9 +6,9 @@ import numpy as np
 
 from gems_control.bench.standing import Standing
 from gems_control.dynamics.robot import GRAVITY, Robot
-from gems_control.progress import Progress
+from gems_control.reporting.progress import Progress
+from gems_control.reporting.scorecard import Scorecard
 from gems_control.safety import Limits
-from gems_control.scorecard import Scorecard
 from gems_description.feet import feet_of
 from gems_description.generate import generate_urdf
 from gems_description.model import Array

@@ -16,7 +16,7 @@ from gems_control.simulation.plant import PERIOD
 from gems_control.simulation.scene import Obstacle, Scene
 from gems_control.simulation.simulation import Simulation
 from gems_control.vmc import Controller
-from gems_description.document import nest
+from gems_description.files.document import nest
 from gems_description.model import Array
 from gems_description.paths import shipped
 

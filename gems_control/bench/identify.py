@@ -13,11 +13,11 @@ import numpy as np
 
 from gems_control.bags import writer
 from gems_control.bags.reader import open_bag
-from gems_control.cdr import JointStateWriter
 from gems_control.dynamics import Robot
 from gems_control.identification.excitation import design
-from gems_control.progress import Progress
-from gems_control.scorecard import Scorecard
+from gems_control.reporting.progress import Progress
+from gems_control.reporting.scorecard import Scorecard
+from gems_control.serialization.cdr import JointStateWriter
 from gems_control.simulation.flaws import flawed
 from gems_control.simulation.scene import load_scene
 from gems_description.errors import GemsError

@@ -9,9 +9,9 @@ import numpy as np
 
 from gems_control.bench.peer import PeerRobot, library
 from gems_control.dynamics import Robot
-from gems_control.scorecard import Scorecard
+from gems_control.reporting.scorecard import Scorecard
 from gems_control.vmc import Controller
-from gems_description.document import nest
+from gems_description.files.document import nest
 from gems_description.generate import generate_urdf
 from gems_description.model import Array
 from gems_description.paths import shipped

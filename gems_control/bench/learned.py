@@ -10,8 +10,8 @@ import numpy as np
 from gems_control.dynamics import Robot, probe_dynamics
 from gems_control.identification.fit import fit_robot
 from gems_control.identification.samples import Samples
-from gems_control.progress import Progress
-from gems_control.scorecard import Scorecard
+from gems_control.reporting.progress import Progress
+from gems_control.reporting.scorecard import Scorecard
 from gems_control.simulation.flaws import flawed
 from gems_control.simulation.scene import Scene
 from gems_description.errors import GemsError, optional_module

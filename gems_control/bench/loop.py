@@ -15,11 +15,11 @@ import numpy as np
 from std_msgs.msg import Float64MultiArray
 
 from gems_control.bringup import Setup
+from gems_control.bringup.processes import System, node_command
 from gems_control.nodes import topics
 from gems_control.nodes.client import Client
 from gems_control.nodes.session import FIRST_START, private_session
-from gems_control.processes import System, node_command
-from gems_control.scorecard import Scorecard
+from gems_control.reporting.scorecard import Scorecard
 from gems_control.viewer.address import LOOPBACK
 from gems_description.errors import InputError
 from gems_description.model import Array

@@ -6,10 +6,10 @@ import numpy as np
 
 from gems_control.bench import collisions, faults
 from gems_control.dynamics import Robot
-from gems_control.progress import Progress
+from gems_control.reporting.progress import Progress
+from gems_control.reporting.scorecard import Scorecard
 from gems_control.safety import Limits
 from gems_control.safety.regions import REGIONS, Region
-from gems_control.scorecard import Scorecard
 from gems_description.generate import generate_urdf
 from gems_description.paths import shipped
 

@@ -4,17 +4,17 @@ import numpy as np
 
 from gems_control.bench.collisions import FLAWS, GRIP
 from gems_control.dynamics import Robot
-from gems_control.dynamics.base_estimate import BaseEstimator
+from gems_control.legs.base_estimate import BaseEstimator
+from gems_control.legs.stance import with_balance
+from gems_control.legs.standing import StandingController
 from gems_control.safety import Gate, Limits
 from gems_control.simulation.closed_loop import ClosedLoop
 from gems_control.simulation.scene import Scene
 from gems_control.simulation.simulation import Simulation
 from gems_control.vmc import Controller
 from gems_control.vmc.mechanism import Mechanism
-from gems_control.vmc.stance import with_balance
-from gems_control.vmc.standing import StandingController
-from gems_description.document import read_document
 from gems_description.feet import feet_of
+from gems_description.files.document import read_document
 from gems_description.model import Array
 from gems_description.paths import shipped
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from gems_control.cli.common import add_robot_options, command, load_robot
 from gems_description.errors import InputError
-from gems_description.quantities import in_unit
+from gems_description.files.quantities import in_unit
 
 if TYPE_CHECKING:
     from gems_control.dynamics import Robot
@@ -43,11 +43,11 @@ def run(options: argparse.Namespace) -> int:
 def _mechanism(robot: "Robot", given: str, standing: bool) -> list[str]:
     from gems_control.bringup import find_file
     from gems_control.dynamics import Robot
+    from gems_control.legs.stance import with_balance
     from gems_control.vmc import GravityCompensation
     from gems_control.vmc.mechanism import Mechanism
     from gems_control.vmc.stability import Stability
-    from gems_control.vmc.stance import with_balance
-    from gems_description.document import read_document
+    from gems_description.files.document import read_document
 
     document = read_document(find_file(given, "mechanism"))
     for key, flag in (

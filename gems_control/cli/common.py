@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from gems_description.errors import InputError
-from gems_description.quantities import to_si
+from gems_description.files.quantities import to_si
 
 if TYPE_CHECKING:
     from gems_control.dynamics import Robot

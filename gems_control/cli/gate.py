@@ -7,7 +7,7 @@ import time
 from typing import Any
 
 from gems_control.cli.common import add_client_options, command, connect
-from gems_description.quantities import to_si
+from gems_description.files.quantities import to_si
 
 _SERVICES = {
     "stop": "stop the robot, which then holds its pose",

@@ -16,7 +16,7 @@ from gems_control.cli.common import (
     positive,
     write_whole,
 )
-from gems_control.progress import Progress
+from gems_control.reporting.progress import Progress
 from gems_description.errors import GemsError, InputError
 
 if TYPE_CHECKING:

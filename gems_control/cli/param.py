@@ -75,7 +75,7 @@ def _set(options: argparse.Namespace) -> int:
 def _dump(options: argparse.Namespace) -> int:
     import yaml
 
-    from gems_description.document import nest
+    from gems_description.files.document import nest
 
     with connect(options) as client:
         name = client.node.resolve_topic_name(_node(options))

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from gems_control.cli.common import add_robot_options, command, load_robot
-from gems_control.progress import Progress
+from gems_control.reporting.progress import Progress
 
 
 def register(commands: Any) -> None:
@@ -35,7 +35,7 @@ def register(commands: Any) -> None:
 def _report(options: argparse.Namespace) -> int:
     from gems_control.bags.reader import open_bag
     from gems_control.bags.report import report
-    from gems_control.plots import check_destination
+    from gems_control.reporting.plots import check_destination
 
     plot = options.output or Path(f"{options.bag.resolve().stem}.png")
     check_destination(plot)
@@ -64,13 +64,15 @@ def _replay(options: argparse.Namespace) -> int:
                 progress.say(f"{time:8.3f} s  {cause}")
                 found += 1
     print(f"{replay.count} states, {found} cause(s) for a stop.")
-    if replay.least_margins:
+    if replay.judge.least_margins:
         print(
             "Least margins: "
-            + ", ".join(f"{name} {margin:.0%}" for name, margin in replay.least_margins.items())
+            + ", ".join(
+                f"{name} {margin:.0%}" for name, margin in replay.judge.least_margins.items()
+            )
         )
-    if replay.without_effort:
+    if replay.judge.without_effort:
         print(
-            f"{replay.without_effort} states have no effort, so the tripwire could not judge them."
+            f"{replay.judge.without_effort} states have no effort, so the tripwire could not judge them."
         )
     return 1 if found else 0

@@ -58,8 +58,8 @@ def register(commands: Any) -> None:
 
 def run(options: argparse.Namespace) -> int:
     from gems_control.bringup import Setup
-    from gems_control.processes import BAD_INPUT, System
-    from gems_control.transport import keep_discovery_local
+    from gems_control.bringup.processes import BAD_INPUT, System
+    from gems_control.bringup.transport import keep_discovery_local
 
     importlib.import_module("rclpy")  # One hint now, rather than a traceback from each node.
     if options.plant != "external":

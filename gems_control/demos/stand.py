@@ -8,12 +8,12 @@ from nav_msgs.msg import Odometry
 
 from gems_control.bench.balance import LIFT, SQUAT, SQUAT_LEAN
 from gems_control.bringup import Setup
+from gems_control.bringup.processes import System
 from gems_control.demos.story import Story, conclude, stage
 from gems_control.dynamics import Robot
 from gems_control.nodes import topics
 from gems_control.nodes.client import Client
-from gems_control.plots import check_destination, new_figure, save
-from gems_control.processes import System
+from gems_control.reporting.plots import check_destination, new_figure, save
 from gems_description.model import Array
 from gems_description.paths import shipped
 

@@ -7,12 +7,12 @@ from pathlib import Path
 from typing import Any
 
 from gems_control.bringup import Setup
+from gems_control.bringup.processes import System
 from gems_control.dynamics import Robot
 from gems_control.nodes import topics
 from gems_control.nodes.client import Client, JointLog
 from gems_control.nodes.session import FIRST_START, private_session
-from gems_control.processes import System
-from gems_control.scorecard import Scorecard
+from gems_control.reporting.scorecard import Scorecard
 from gems_control.viewer.address import LOOPBACK, url
 
 _PATIENCE = 600.0  # s

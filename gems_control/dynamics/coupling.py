@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from gems_control.compiled import helper, kernel
+from gems_control.kernels.compiled import helper, kernel
 from gems_description.model import Array
 
 Indices = NDArray[np.int64]

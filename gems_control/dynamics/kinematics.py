@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 import numpy as np
 import pinocchio as pin
 
-from gems_control.compiled import bind, helper
 from gems_control.dynamics.coupling import Coupling, Indices, expand_positions
 from gems_control.dynamics.robot import Robot
-from gems_control.dynamics.small_matrices import Triple, combine, cross, rotate, triple, unrotate
+from gems_control.kernels.compiled import bind, helper
+from gems_control.kernels.small_matrices import Triple, combine, cross, rotate, triple, unrotate
 from gems_description.errors import GemsError
 from gems_description.model import Array
 

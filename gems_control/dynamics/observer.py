@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gems_control.compiled import bind, kernel
 from gems_control.dynamics.robot import FRICTION_SPEED
 from gems_control.dynamics.snapshot import Terms
+from gems_control.kernels.compiled import bind, kernel
 from gems_description.model import Array
 
 SLOW_GAIN = 10.0  # 1/s. Follows a model's error, but not the blow of a contact.

@@ -8,11 +8,11 @@ from typing import NamedTuple
 import numpy as np
 import pinocchio as pin
 
-from gems_control.compiled import bind, kernel
 from gems_control.dynamics.coupling import Coupling, expand_rates
 from gems_control.dynamics.kinematics import Frames, Kinematics, frame_pose, point_jacobian
 from gems_control.dynamics.robot import FRICTION_SPEED, GRAVITY, Robot
-from gems_control.dynamics.small_matrices import combine, invert_positive, rotate, triple
+from gems_control.kernels.compiled import bind, kernel
+from gems_control.kernels.small_matrices import combine, invert_positive, rotate, triple
 from gems_description.model import Array, Vector
 
 

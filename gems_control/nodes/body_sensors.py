@@ -6,10 +6,10 @@ from typing import Any
 from geometry_msgs.msg import WrenchStamped
 from sensor_msgs.msg import Imu
 
-from gems_control import cdr
-from gems_control.dynamics.base_estimate import Readings
+from gems_control.legs.base_estimate import Readings
 from gems_control.nodes import topics
 from gems_control.nodes.loop import Inbox, LoopNode
+from gems_control.serialization import cdr
 from gems_description.feet import feet_of, imu_of
 from gems_description.model import Model
 from gems_description.ros2_control import broadcaster_name

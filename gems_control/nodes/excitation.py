@@ -13,7 +13,6 @@ from rclpy.qos import QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import JointState
 
 from gems_control.bags import writer
-from gems_control.cdr import JointStateReader, stamp_of
 from gems_control.dynamics import Robot
 from gems_control.identification.excitation import Bounds, design
 from gems_control.nodes import topics
@@ -21,8 +20,9 @@ from gems_control.nodes.client import Client
 from gems_control.nodes.loop import Inbox
 from gems_control.nodes.parameters import mechanism_text
 from gems_control.nodes.trajectories import to_message
-from gems_control.progress import Progress
+from gems_control.reporting.progress import Progress
 from gems_control.safety.hold import joint_gains
+from gems_control.serialization.cdr import JointStateReader, stamp_of
 from gems_control.vmc import JointTrajectory
 from gems_description.errors import GemsError
 

@@ -8,12 +8,12 @@ import numpy as np
 from sensor_msgs.msg import BatteryState, JointState
 from std_msgs.msg import Float64MultiArray
 
-from gems_control.cdr import CommandWriter, JointStateReader, read_battery
 from gems_control.nodes import topics
 from gems_control.nodes.body_sensors import SensorInput
 from gems_control.nodes.loop import Inbox, LoopNode, Waiter
 from gems_control.nodes.surveillance import Rivals
 from gems_control.safety import Gate
+from gems_control.serialization.cdr import CommandWriter, JointStateReader, read_battery
 from gems_description.errors import InputError
 from gems_description.model import Array
 

@@ -22,10 +22,10 @@ from launch_ros.parameter_descriptions import ParameterValue
 from launch_ros.substitutions import FindPackageShare
 
 from gems_control.bringup import PACKAGE, Process, plan
-from gems_control.launch_arguments import LAUNCH_ARGUMENTS, setup_from_arguments
-from gems_control.processes import BAD_INPUT
-from gems_control.transport import without_shared_memory
-from gems_description.document import to_flag
+from gems_control.bringup.launch_arguments import LAUNCH_ARGUMENTS, setup_from_arguments
+from gems_control.bringup.processes import BAD_INPUT
+from gems_control.bringup.transport import without_shared_memory
+from gems_description.files.document import to_flag
 from gems_description.paths import shipped
 
 

@@ -29,13 +29,13 @@ from rclpy.utilities import get_rmw_implementation_identifier
 from std_msgs.msg import String
 
 from gems_control.bringup import MOUNTS
-from gems_control.cdr import is_plain
+from gems_control.bringup.processes import BAD_INPUT
+from gems_control.bringup.transport import without_shared_memory
 from gems_control.nodes import topics
-from gems_control.processes import BAD_INPUT
-from gems_control.transport import without_shared_memory
-from gems_description.document import to_choice, to_flag
+from gems_control.serialization.cdr import is_plain
 from gems_description.errors import GemsError, InputError
-from gems_description.quantities import to_si
+from gems_description.files.document import to_choice, to_flag
+from gems_description.files.quantities import to_si
 
 Result = TypeVar("Result")
 _CHORE_PERIOD = 0.1  # s

@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterable, Mapping
 
 from visualization_msgs.msg import Marker, MarkerArray
 
-from gems_control.cdr import Builder
-from gems_control.figures import Figure
 from gems_control.nodes import topics
 from gems_control.nodes.loop import LoopNode
+from gems_control.reporting.figures import Figure
+from gems_control.serialization.cdr import Builder
 
 RATE = 30.0  # Hz
 _TYPES = {

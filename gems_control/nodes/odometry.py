@@ -6,7 +6,7 @@ from geometry_msgs.msg import TransformStamped
 from nav_msgs.msg import Odometry
 from rclpy.time import Time
 
-from gems_control.dynamics.base_estimate import BaseEstimator
+from gems_control.legs.base_estimate import BaseEstimator
 from gems_control.nodes import topics
 from gems_control.nodes.loop import LoopNode
 from gems_control.safety.inputs import StateStream

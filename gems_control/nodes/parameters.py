@@ -13,9 +13,9 @@ from rclpy.node import Node
 from rclpy.parameter import Parameter as RosParameter
 
 from gems_control.vmc.parameters import Form, Parameter
-from gems_description.document import FORMAT_VERSION, NODE_PARAMETERS, Section, flatten, nest
 from gems_description.errors import GemsError, InputError, unknown
-from gems_description.yaml_reader import read_yaml
+from gems_description.files.document import FORMAT_VERSION, NODE_PARAMETERS, Section, flatten, nest
+from gems_description.files.yaml_reader import read_yaml
 
 FIXED = "fixed by the file"
 Proposal = tuple[Mapping[str, Any], Callable[[], None]]

@@ -10,7 +10,6 @@ from std_msgs.msg import String
 from std_srvs.srv import Trigger
 
 from gems_control.dynamics import Robot
-from gems_control.figures import AMBER, BLUE, GREEN, RED, Figure, force_arrow
 from gems_control.nodes import topics
 from gems_control.nodes.diagnostics import ERROR, OK, WARN, Diagnostics, Status
 from gems_control.nodes.gate_loop import GateLoop
@@ -24,6 +23,7 @@ from gems_control.nodes.parameters import (
     document_with_overrides,
 )
 from gems_control.nodes.surveillance import CommandOrder, Rivals
+from gems_control.reporting.figures import AMBER, BLUE, GREEN, RED, Figure, force_arrow
 from gems_control.safety import Gate, Limits
 from gems_control.safety.black_box import BlackBox
 from gems_control.safety.budget import budget
@@ -31,8 +31,8 @@ from gems_control.safety.checks import Checks
 from gems_control.safety.gate import LIMITED, RUNNING, STOPPED, WAITING
 from gems_control.safety.limits import LIMITS
 from gems_control.vmc.parameters import Form, gain
-from gems_description.document import read_document
 from gems_description.errors import GemsError, InputError
+from gems_description.files.document import read_document
 from gems_description.paths import shipped
 
 _TIME_TO_REST = (0.3, 2.0)  # s: the least and the most that a shutdown holds

@@ -11,9 +11,9 @@ from pathlib import Path
 from typing import Any
 
 from gems_control.bringup import Setup
+from gems_control.bringup.processes import System
+from gems_control.bringup.transport import keep_discovery_local
 from gems_control.nodes.client import Client
-from gems_control.processes import System
-from gems_control.transport import keep_discovery_local
 from gems_description.errors import GemsError
 
 FIRST_START = 180.0

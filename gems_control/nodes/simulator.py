@@ -14,22 +14,22 @@ from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import BatteryState, JointState
 from std_msgs.msg import Float64, Float64MultiArray
 
-from gems_control import cdr
-from gems_control.figures import solid
 from gems_control.nodes import topics
 from gems_control.nodes.body_sensors import SensorOutput
 from gems_control.nodes.loop import Inbox, LoopNode, Waiter, run
 from gems_control.nodes.markers import Markers
 from gems_control.nodes.odometry import odometry
 from gems_control.nodes.parameters import LiveParameters, Proposal, describe
+from gems_control.reporting.figures import solid
+from gems_control.serialization import cdr
 from gems_control.simulation.gazebo_plant import GazeboPlant
 from gems_control.simulation.mujoco_plant import MujocoPlant
 from gems_control.simulation.plant import PERIOD
 from gems_control.simulation.scene import Scene, load_scene
 from gems_control.simulation.simulation import Simulation
 from gems_control.vmc.parameters import Axes, extent
-from gems_description.document import to_choice
 from gems_description.errors import InputError
+from gems_description.files.document import to_choice
 from gems_description.ros2_control import EFFORT_CONTROLLER
 from gems_description.urdf_reader import parse_urdf, read_urdf_text
 

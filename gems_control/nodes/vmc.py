@@ -10,9 +10,10 @@ from std_msgs.msg import Float64MultiArray, MultiArrayDimension, String
 from std_srvs.srv import Trigger
 
 from gems_control.bringup import find_file
-from gems_control.cdr import JointStateReader, JointStateWriter
 from gems_control.dynamics import Robot
-from gems_control.dynamics.base_estimate import BaseEstimator
+from gems_control.legs.base_estimate import BaseEstimator
+from gems_control.legs.stance import with_balance
+from gems_control.legs.standing import StandingController
 from gems_control.nodes import topics
 from gems_control.nodes.body_sensors import SensorInput
 from gems_control.nodes.diagnostics import Diagnostics
@@ -26,16 +27,15 @@ from gems_control.nodes.parameters import (
     document_with_overrides,
 )
 from gems_control.nodes.trajectories import TrajectoryTopics
+from gems_control.serialization.cdr import JointStateReader, JointStateWriter
 from gems_control.vmc import Controller, Energy
 from gems_control.vmc.drawing import Drawing
 from gems_control.vmc.live import LiveController
 from gems_control.vmc.mechanism import Mechanism
 from gems_control.vmc.parameters import START
 from gems_control.vmc.stability import Stability
-from gems_control.vmc.stance import with_balance
-from gems_control.vmc.standing import StandingController
-from gems_description.document import Section, read_document
 from gems_description.errors import GemsError, InputError
+from gems_description.files.document import Section, read_document
 
 _FIRST_STEP, _LONGEST_STEP = 0.001, 0.01  # s
 _SENSORS_START = 5.0  # s after which a first state that cannot be used is worth an error

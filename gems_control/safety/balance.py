@@ -9,13 +9,13 @@ import pinocchio as pin
 from numpy.typing import NDArray
 
 from gems_control.actuation import formulas
-from gems_control.compiled import bind, kernel
-from gems_control.dynamics.base_estimate import BaseEstimator
 from gems_control.dynamics.coupling import Coupling, expand_rates
 from gems_control.dynamics.kinematics import Frames, Kinematics, frame_pose
 from gems_control.dynamics.robot import GRAVITY, Robot
-from gems_control.dynamics.small_matrices import combine, rotate, triple
 from gems_control.dynamics.snapshot import Terms
+from gems_control.kernels.compiled import bind, kernel
+from gems_control.kernels.small_matrices import combine, rotate, triple
+from gems_control.legs.base_estimate import BaseEstimator
 from gems_description.feet import feet_of, leg_joints
 from gems_description.model import Array
 

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from gems_control.compiled import bind
-from gems_control.dynamics.base_estimate import BaseEstimator
 from gems_control.dynamics.observer import MomentumObserver
 from gems_control.dynamics.snapshot import Snapshot
+from gems_control.kernels.compiled import bind
+from gems_control.legs.base_estimate import BaseEstimator
 from gems_control.safety.balance import Balance
 from gems_control.safety.command import Command, clamp_rate, clamp_torque, is_finite, predict
 from gems_control.safety.contact import ContactCheck

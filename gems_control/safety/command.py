@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gems_control.compiled import helper, kernel
 from gems_control.dynamics.observer import Residuals
 from gems_control.dynamics.snapshot import Terms
+from gems_control.kernels.compiled import helper, kernel
 from gems_description.model import Array
 
 

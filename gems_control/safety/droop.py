@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from gems_control.actuation import formulas
-from gems_control.compiled import bind, helper, kernel
 from gems_control.dynamics.snapshot import Terms
+from gems_control.kernels.compiled import bind, helper, kernel
 from gems_control.safety.command import Command
 from gems_control.safety.limits import Limits
 from gems_description.model import Array, Model

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from gems_control.actuation.formulas import smoothstep, smoothstep_window
-from gems_control.dynamics.base_estimate import BaseEstimator
+from gems_control.legs.base_estimate import BaseEstimator
 from gems_control.safety.checks import Checks
 from gems_control.safety.inputs import RequestStream, StateStream
 from gems_control.safety.limits import Limits

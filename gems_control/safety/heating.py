@@ -7,8 +7,8 @@ import math
 
 import numpy as np
 
-from gems_control.compiled import bind, kernel
 from gems_control.dynamics.snapshot import Terms
+from gems_control.kernels.compiled import bind, kernel
 from gems_control.safety.command import Command
 from gems_control.safety.limits import Limits
 from gems_description.model import Array

@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from gems_control.compiled import bind, kernel
 from gems_control.dynamics.robot import Robot
+from gems_control.kernels.compiled import bind, kernel
 from gems_description.model import Array
 
 NOT_FINITE, JUMPED = 1, 2

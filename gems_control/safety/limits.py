@@ -11,10 +11,10 @@ import numpy as np
 from gems_control.dynamics.robot import Robot
 from gems_control.safety.regions import REGIONS, Region
 from gems_control.vmc.parameters import LARGEST, Axes, Form, Parameter
-from gems_description.document import Section, flatten, nest, read_document, to_choice
 from gems_description.errors import InputError, unknown
+from gems_description.files.document import Section, flatten, nest, read_document, to_choice
+from gems_description.files.quantities import in_unit
 from gems_description.model import Array, Vector
-from gems_description.quantities import in_unit
 
 LOWER, HIGHER, NEITHER = -1, 1, 0
 

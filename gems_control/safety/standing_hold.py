@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 
 from gems_control.dynamics.robot import Robot
+from gems_control.legs.stance import Stance
 from gems_control.safety.balance import FALLEN, Balance
 from gems_control.safety.hold import Hold, hold_mechanism
 from gems_control.vmc import Controller
-from gems_control.vmc.stance import Stance
 from gems_description.feet import feet_of, leg_joints
 from gems_description.model import Array
 

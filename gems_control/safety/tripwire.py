@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gems_control.compiled import bind, helper, kernel
 from gems_control.dynamics.coupling import Indices
 from gems_control.dynamics.observer import Residuals
-from gems_control.dynamics.small_matrices import dot, solve_symmetric, triple
 from gems_control.dynamics.snapshot import Terms
+from gems_control.kernels.compiled import bind, helper, kernel
+from gems_control.kernels.small_matrices import dot, solve_symmetric, triple
 from gems_control.safety.limits import Limits
 from gems_control.vmc.stability import sample_poses
 from gems_description.model import Array

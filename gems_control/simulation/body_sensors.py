@@ -5,8 +5,8 @@ from collections import deque
 import numpy as np
 import pinocchio as pin
 
-from gems_control.dynamics.base_estimate import Readings
 from gems_control.dynamics.robot import GRAVITY, Robot
+from gems_control.legs.base_estimate import Readings
 from gems_control.simulation.plant import PERIOD, Plant
 from gems_control.simulation.scene import Scene
 from gems_description.feet import feet_of, imu_of

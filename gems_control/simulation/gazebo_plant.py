@@ -13,8 +13,8 @@ from pathlib import Path
 import numpy as np
 import pinocchio as pin
 
+from gems_control.bringup.processes import die_with_parent
 from gems_control.dynamics import Robot
-from gems_control.processes import die_with_parent
 from gems_control.simulation.scene import Obstacle
 from gems_description.errors import GemsError, InputError
 from gems_description.feet import standing_height

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from gems_control.safety.regions import REGIONS
-from gems_description.document import Section, read_document
+from gems_description.files.document import Section, read_document
 from gems_description.model import Vector
 
 

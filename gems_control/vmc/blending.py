@@ -5,8 +5,8 @@ import math
 import numpy as np
 
 from gems_control.actuation.formulas import smoothstep
-from gems_control.compiled import bind, kernel
 from gems_control.dynamics.coupling import Indices
+from gems_control.kernels.compiled import bind, kernel
 from gems_control.vmc.mechanism import Mechanism, Setting
 from gems_description.model import Array
 

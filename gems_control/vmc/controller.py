@@ -17,8 +17,8 @@ from gems_control.vmc.program import Program
 from gems_control.vmc.tracking.tracker import Tracker
 from gems_control.vmc.tracking.trajectory import JointTrajectory
 from gems_control.vmc.virtual_dynamics import VirtualDynamics
-from gems_description.document import Section, read_document
 from gems_description.errors import GemsError, InputError, unknown
+from gems_description.files.document import Section, read_document
 from gems_description.model import Array
 
 

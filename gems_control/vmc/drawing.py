@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from gems_control.figures import AMBER, BLUE, GHOST, GREEN, Figure, force_arrow, solid
+from gems_control.reporting.figures import AMBER, BLUE, GHOST, GREEN, Figure, force_arrow, solid
 from gems_control.vmc.components.base import Kind
 from gems_control.vmc.components.springs import GaussianSpring
 from gems_control.vmc.controller import Controller

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gems_control.compiled import bind, kernel
 from gems_control.dynamics.coupling import Indices
+from gems_control.kernels.compiled import bind, kernel
 from gems_control.vmc.mechanism import Mechanism
 from gems_control.vmc.program import Program
 from gems_description.model import Array

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from gems_control.actuation.formulas import smoothstep, smoothstep_window
-from gems_control.compiled import bind, kernel
+from gems_control.kernels.compiled import bind, kernel
 from gems_control.vmc.blending import Blender
 from gems_control.vmc.components.base import Kind
 from gems_control.vmc.components.tracking import Supplied

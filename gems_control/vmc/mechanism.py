@@ -17,9 +17,9 @@ from gems_control.vmc.coordinates.states import TrajectoryError
 from gems_control.vmc.element import Element
 from gems_control.vmc.parameters import START, Axes, Form, Parameter, Value, extent, gain
 from gems_control.vmc.plugins import load_plugins
-from gems_description.document import Section
 from gems_description.errors import InputError, unknown
 from gems_description.feet import feet_of
+from gems_description.files.document import Section
 from gems_description.model import Array
 
 MAX_ENTRIES = 1000

@@ -9,11 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from gems_description.document import to_flag
 from gems_description.errors import InputError, unknown
+from gems_description.files.document import to_flag
+from gems_description.files.quantities import in_unit, to_si
+from gems_description.files.yaml_reader import parse_yaml
 from gems_description.model import Array
-from gems_description.quantities import in_unit, to_si
-from gems_description.yaml_reader import parse_yaml
 
 START = "start"
 """The value of a goal that is taken from the robot at activation."""

@@ -4,7 +4,7 @@ import importlib
 import runpy
 from pathlib import Path
 
-from gems_description.document import Section
+from gems_description.files.document import Section
 
 
 def load_plugins(document: Section) -> list[str]:

@@ -9,10 +9,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gems_control.compiled import bind, call, helper, kernel, window
 from gems_control.dynamics.coupling import Coupling, Indices
 from gems_control.dynamics.kinematics import Frames, Kinematics, frame_pose, twist
-from gems_control.dynamics.small_matrices import combine, cross, triple
+from gems_control.kernels.compiled import bind, call, helper, kernel, window
+from gems_control.kernels.small_matrices import combine, cross, triple
 from gems_control.vmc.components.base import Kind
 from gems_control.vmc.mechanism import Mechanism, Part
 from gems_description.model import Array

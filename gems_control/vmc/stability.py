@@ -22,8 +22,8 @@ from gems_control.vmc.coordinates.frames import FrameOrientation
 from gems_control.vmc.mechanism import Mechanism, Part, kind_of
 from gems_control.vmc.parameters import Value
 from gems_description.errors import InputError
+from gems_description.files.quantities import in_unit
 from gems_description.model import Array
-from gems_description.quantities import in_unit
 
 TOLERATED_GROWTH = 0.5
 """1/s. Any delay lets an undamped spring's swing grow; this slowly, friction stops it."""

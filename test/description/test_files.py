@@ -3,9 +3,9 @@ import math
 import pint
 import pytest
 
-from gems_description.document import read_document
 from gems_description.errors import InputError
-from gems_description.quantities import to_si
+from gems_description.files.document import read_document
+from gems_description.files.quantities import to_si
 
 
 @pytest.mark.parametrize(

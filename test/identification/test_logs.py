@@ -9,8 +9,8 @@ from support import ROOT
 from gems_control import InputError, Robot
 from gems_control.bags import writer
 from gems_control.bags.logs import read_samples
-from gems_control.cdr import JointStateWriter
 from gems_control.cli.main import main
+from gems_control.serialization.cdr import JointStateWriter
 
 HEADINGS = ["time", "j.position", "j.velocity", "j.effort"]
 

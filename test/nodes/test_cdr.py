@@ -8,8 +8,8 @@ from std_msgs.msg import Float64MultiArray, MultiArrayDimension
 from visualization_msgs.msg import Marker, MarkerArray
 
 from gems_control import InputError, cdr
-from gems_control.figures import RED, Figure, solid
 from gems_control.nodes.markers import serialized
+from gems_control.reporting.figures import RED, Figure, solid
 
 
 def state(names, table, frame=""):

@@ -12,9 +12,9 @@ from std_msgs.msg import Float64MultiArray
 from support import ROOT, gems_command, public_urdf
 
 from gems_control.bringup import Setup
+from gems_control.bringup.processes import node_command
 from gems_control.nodes.client import Client, JointLog
 from gems_control.nodes.session import FIRST_START, private_session
-from gems_control.processes import node_command
 
 
 def processes_in(namespace):

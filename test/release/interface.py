@@ -8,8 +8,8 @@ import pkgutil
 
 import gems_control
 import gems_description
+from gems_control.bringup.launch_arguments import LAUNCH_ARGUMENTS
 from gems_control.cli.main import parser
-from gems_control.launch_arguments import LAUNCH_ARGUMENTS
 from gems_control.nodes import topics
 from gems_control.safety.limits import LIMITS
 

@@ -38,6 +38,7 @@ def test_every_module_is_importable_at_its_old_path():
 
 def test_a_moved_module_is_the_same_object_at_both_paths():
     from gems_control.cdr import stamp_of
+
     from gems_control.serialization import cdr
 
     assert stamp_of is cdr.stamp_of

@@ -4,7 +4,7 @@ from support import ROOT, Rig, sliders
 
 from gems_control import Controller, InputError, vmc
 from gems_control.vmc.live import LiveController
-from gems_description.document import nest
+from gems_description.files.document import nest
 
 RATE = 500 * 0.001 * 1.01  # N m per step: the default tuning.torque_rate
 

@@ -4,7 +4,7 @@ import yaml
 from support import ROOT
 
 from gems_control import Controller, InputError
-from gems_description.document import nest
+from gems_description.files.document import nest
 
 CLEAN = """\
 coordinates:

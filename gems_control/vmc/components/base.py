@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 import numba
 import numpy as np
 
-from gems_control.compiled import piece
+from gems_control.kernels.compiled import piece
 from gems_control.vmc.element import Element
 from gems_control.vmc.parameters import Form, Parameter, extent
 from gems_description.model import Array

@@ -10,8 +10,8 @@ from numba.np.unsafe.ndarray import to_fixed_tuple
 
 from gems_control.vmc.components.base import COMPONENT_TYPES, Component, Kind
 from gems_control.vmc.parameters import Parameter
-from gems_description.document import to_choice
 from gems_description.errors import InputError
+from gems_description.files.document import to_choice
 from gems_description.model import Array
 
 Decorator = Callable[[Callable[..., Any]], type[Component]]

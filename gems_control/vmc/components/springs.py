@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from gems_control.compiled import helper
+from gems_control.kernels.compiled import helper
 from gems_control.vmc.components.base import MAX_FORCE, Component, Kind
 from gems_control.vmc.parameters import Form, Parameter, extent, gain
 from gems_description.errors import InputError

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping
 
-from gems_control.compiled import helper
+from gems_control.kernels.compiled import helper
 from gems_control.vmc.coordinates.base import (
     POINT,
     Connection,
@@ -15,10 +15,10 @@ from gems_control.vmc.coordinates.base import (
     position,
 )
 from gems_control.vmc.parameters import Axes
-from gems_description.document import Section
 from gems_description.errors import InputError
+from gems_description.files.document import Section
+from gems_description.files.quantities import to_si
 from gems_description.model import Array
-from gems_description.quantities import to_si
 
 
 @helper

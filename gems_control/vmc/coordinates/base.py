@@ -6,12 +6,12 @@ from typing import Any, ClassVar, Protocol
 
 import numba
 
-from gems_control.compiled import piece
 from gems_control.dynamics.robot import Robot
+from gems_control.kernels.compiled import piece
 from gems_control.vmc.element import Element
 from gems_control.vmc.parameters import Axes, Form, Parameter
-from gems_description.document import Section
 from gems_description.errors import InputError
+from gems_description.files.document import Section
 from gems_description.model import Array
 
 _ROW = numba.float64[::1]

@@ -4,8 +4,8 @@ import math
 from collections.abc import Mapping
 from typing import ClassVar
 
-from gems_control.compiled import helper
-from gems_control.dynamics.small_matrices import Triple, combine, dot, triple
+from gems_control.kernels.compiled import helper
+from gems_control.kernels.small_matrices import Triple, combine, dot, triple
 from gems_control.vmc.coordinates.base import (
     Connection,
     Coordinate,
@@ -15,7 +15,7 @@ from gems_control.vmc.coordinates.base import (
     position,
 )
 from gems_control.vmc.parameters import Axes, Form, Parameter, gain
-from gems_description.document import Section
+from gems_description.files.document import Section
 from gems_description.model import Array
 
 _RADIUS = gain("radius", "Radius", "m", Form.SCALAR)

@@ -5,7 +5,7 @@ They are seen from the root link. With a floating base, ``reference: world`` see
 
 import math
 
-from gems_control.dynamics.small_matrices import (
+from gems_control.kernels.small_matrices import (
     combine,
     cross,
     dot,
@@ -17,7 +17,7 @@ from gems_control.dynamics.small_matrices import (
 )
 from gems_control.vmc.coordinates.base import POINT, Connection, Coordinate, Wiring, position
 from gems_control.vmc.parameters import Axes
-from gems_description.document import Section
+from gems_description.files.document import Section
 from gems_description.model import Array
 
 

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from gems_control.vmc.coordinates.base import Connection, Coordinate, Wiring, position
 from gems_control.vmc.parameters import Axes, Form, Parameter, extent, matching
-from gems_description.document import Section
+from gems_description.files.document import Section
 from gems_description.model import Array
 
 MAX_SIZE = 64

@@ -3,12 +3,12 @@
 from collections.abc import Mapping
 from typing import Any
 
-from gems_control.bringup import Setup
-from gems_description.document import Section, to_flag
+from gems_control.bringup.planning import Setup
 from gems_description.errors import InputError
-from gems_description.quantities import to_si
+from gems_description.files.document import Section, to_flag
+from gems_description.files.quantities import to_si
+from gems_description.files.yaml_reader import parse_yaml
 from gems_description.ros2_control import MOCK_PLUGIN, Hardware
-from gems_description.yaml_reader import parse_yaml
 
 _SIM, _GAZEBO, _HARDWARE, _DISPLAY = (
     ("mujoco",),

@@ -2,7 +2,7 @@
 
 import math
 
-from gems_control.compiled import helper
+from gems_control.kernels.compiled import helper
 from gems_description.model import Array
 
 Triple = tuple[float, float, float]

@@ -28,14 +28,14 @@ _OPTIONS: dict[str, Any] = {
 
 # Numba refreshes a cached function only when its own file changes. These files hold what kernels
 # in other files call, so their contents name the cache folder.
-_PACKAGE = Path(__file__).parent
+_PACKAGE = Path(__file__).parents[1]
 _CALLED_ACROSS_FILES = (
-    "compiled.py",
+    "kernels/compiled.py",
+    "kernels/small_matrices.py",
     "actuation/formulas.py",
     "dynamics/coupling.py",
     "dynamics/kinematics.py",
     "dynamics/observer.py",
-    "dynamics/small_matrices.py",
     "dynamics/snapshot.py",
     "safety/command.py",
 )

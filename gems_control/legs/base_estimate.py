@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gems_control.compiled import bind, kernel
 from gems_control.dynamics.coupling import Coupling, expand_rates
 from gems_control.dynamics.kinematics import Frames, Kinematics, frame_pose, twist
 from gems_control.dynamics.robot import GRAVITY, Robot
-from gems_control.dynamics.small_matrices import (
+from gems_control.kernels.compiled import bind, kernel
+from gems_control.kernels.small_matrices import (
     Triple,
     combine,
     cross,

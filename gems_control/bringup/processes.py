@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
 
-from gems_control.bringup import MODULES, Setup, plan
+from gems_control.bringup.planning import MODULES, Setup, plan
 from gems_description.errors import GemsError
 
 BAD_INPUT = 2

@@ -1,9 +1,9 @@
 """A live mechanism on a standing robot: estimate the base, run the law, share out the wrench."""
 
-from gems_control.dynamics.base_estimate import BaseEstimator
+from gems_control.legs.base_estimate import BaseEstimator
+from gems_control.legs.stance import Stance
 from gems_control.vmc.controller import Controller
 from gems_control.vmc.live import LiveController
-from gems_control.vmc.stance import Stance
 from gems_description.model import Array
 
 

@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy.optimize import nnls
 
-from gems_control.compiled import bind, helper, kernel
 from gems_control.dynamics.coupling import Coupling
 from gems_control.dynamics.kinematics import Frames, frame_pose, twist
-from gems_control.dynamics.small_matrices import (
+from gems_control.kernels.compiled import bind, helper, kernel
+from gems_control.kernels.small_matrices import (
     Triple,
     combine,
     cross,
@@ -18,8 +18,8 @@ from gems_control.dynamics.small_matrices import (
     triple,
 )
 from gems_control.vmc.controller import Controller
-from gems_description.document import Section, read_document
 from gems_description.feet import feet_of
+from gems_description.files.document import Section, read_document
 from gems_description.model import Array
 from gems_description.paths import shipped
 

@@ -8,9 +8,9 @@ from typing import Any
 import yaml
 
 from gems_description import gazebo
-from gems_description.document import to_choice
 from gems_description.errors import InputError
 from gems_description.feet import standing_height
+from gems_description.files.document import to_choice
 from gems_description.generate import check_effort_interfaces, generate_urdf, load_urdf
 from gems_description.identification import identified
 from gems_description.model import Model

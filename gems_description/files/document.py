@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from gems_description.errors import InputError, unknown
-from gems_description.quantities import in_unit, to_si
-from gems_description.yaml_reader import read_yaml
+from gems_description.files.quantities import in_unit, to_si
+from gems_description.files.yaml_reader import read_yaml
 
 FORMAT_VERSION = 1
 _FLAGS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}

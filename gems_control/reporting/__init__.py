@@ -1,0 +1,1 @@
+"""Results for people: figures to draw, plots, progress and scorecards."""

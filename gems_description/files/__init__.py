@@ -1,0 +1,1 @@
+"""Reading the project's files: YAML, its sections, and numbers with units."""
