@@ -115,7 +115,10 @@ class Mechanism:
 
     def __init__(self, robot: Robot, document: Section) -> None:
         document.allow("coordinates", "components", "plugins", "stance", *OPTIONS)
-        self.robot, self.source = robot, document.source
+        self.robot = robot
+        self.source = document.source
+        self.source_of = document.source_of
+        """Gives the file that holds a path, such as ``components.pull.stiffness``."""
         self.coordinates: dict[str, Part] = {}
         self.components: dict[str, Part] = {}
         self.settings: dict[str, Setting] = {}

@@ -13,7 +13,7 @@ def load_plugins(document: Section) -> list[str]:
     for name in document.names("plugins") if "plugins" in document else ():
         try:
             if name.endswith(".py"):
-                name = str((Path(document.source).parent / name).resolve())
+                name = str((Path(document.source_of("plugins")).parent / name).resolve())
                 runpy.run_path(name, run_name=Path(name).stem)
             else:
                 importlib.import_module(name)

@@ -11,7 +11,7 @@ from typing import Any
 
 from gems_description.errors import InputError, unknown
 from gems_description.files.quantities import in_unit, to_si
-from gems_description.files.yaml_reader import read_yaml
+from gems_description.files.yaml_reader import MAX_DEPTH, read_yaml
 
 FORMAT_VERSION = 1
 _FLAGS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
@@ -44,7 +44,10 @@ class Section:
     """A mapping from a file, which knows where in that file it stands."""
 
     def __init__(self, data: object, source: str = "", path: str = "") -> None:
-        self.source, self.path = source, path
+        self.source = source
+        self.path = path
+        self._layers: tuple[Section, Section] | None = None  # The top one, and the one below.
+        self._levels = 0
         if data is not None and not isinstance(data, Mapping):
             raise self.error("", f"expected 'key: value' lines, got {data!r:.60}")
         self.data: dict[str, Any] = dict(data or {})
@@ -52,9 +55,38 @@ class Section:
     def __contains__(self, key: str) -> bool:
         return key in self.data
 
+    def laid_over(self, base: "Section", levels: int = MAX_DEPTH) -> "Section":
+        """This document on top of `base`. An error about a key names the source that holds it.
+
+        Args:
+            base: Gives whatever this one leaves out.
+            levels: How deep mappings are merged. Below that, an entry replaces the base's whole.
+
+        Returns:
+            A new section, whose own `source` is this one's.
+        """
+        merged = Section(base.data | self.data, self.source, self.path)
+        merged._layers = (self, base)
+        merged._levels = levels
+        for key in self.data:
+            if merged._merges(key):
+                merged.data[key] = merged.section(key).data
+        return merged
+
+    def source_of(self, path: str) -> str:
+        """The source that holds a key, or a dotted path of keys, of this section."""
+        if self._layers is None:
+            return self.source
+        key, _, rest = (path, "", "") if path in self.data else path.partition(".")
+        if key not in self.data:
+            return self.source
+        if self._merges(key):
+            return self.section(key).source_of(rest)
+        return self._holder(key).source_of(path)
+
     def error(self, key: str, cause: str) -> InputError:
         """An error about `key`, or about the section itself when `key` is empty."""
-        return InputError(": ".join(filter(None, (self.source, self._path(key), cause))))
+        return InputError(": ".join(filter(None, (self.source_of(key), self._path(key), cause))))
 
     @contextlib.contextmanager
     def at(self, key: str) -> Iterator[Any]:
@@ -70,12 +102,18 @@ class Section:
         """Refuse any key but these."""
         for key in self.data:
             if key not in keys:
-                raise self.error("", unknown("key", key, keys))
+                holder = Section({}, self.source_of(str(key)), self.path)
+                raise holder.error("", unknown("key", key, keys))
         return self
 
     def section(self, key: str) -> "Section":
         """The section under `key`; empty if there is none."""
-        return Section(self.data.get(key), self.source, self._path(key))
+        if self._layers is None or key not in self.data:
+            return Section(self.data.get(key), self.source, self._path(key))
+        if self._merges(key):
+            top, base = self._layers
+            return top.section(key).laid_over(base.section(key), self._levels - 1)
+        return self._holder(key).section(key)
 
     def named(self, key: str) -> dict[str, "Section"]:
         """The sections under `key`, whose names the user chose."""
@@ -128,6 +166,22 @@ class Section:
             if not isinstance(value, list | tuple) or len(value) != length:
                 raise InputError(f"expected a list of {length} numbers, got {value!r:.60}")
             return tuple(to_si(item, unit) for item in value)
+
+    def _holder(self, key: str) -> "Section":
+        assert self._layers
+        top, base = self._layers
+        return top if key in top else base
+
+    def _merges(self, key: str) -> bool:
+        """Whether `key` has a mapping from each layer. An empty ``key:`` on top adds nothing."""
+        assert self._layers
+        top, base = self._layers
+        return (
+            self._levels > 1
+            and key in top
+            and isinstance(top.data[key], Mapping | None)
+            and isinstance(base.data.get(key), Mapping)
+        )
 
     def _path(self, key: str) -> str:
         return ".".join(filter(None, (self.path, key)))

@@ -3,7 +3,6 @@
 Scalars stay text. YAML's own typing would read ``1e3`` as a word and ``010`` as eight.
 """
 
-import codecs
 import itertools
 import re
 from pathlib import Path
@@ -12,33 +11,16 @@ from typing import Any
 import yaml
 
 from gems_description.errors import InputError
+from gems_description.files.text import read_text
 
 MAX_BYTES = 256 * 1024
 MAX_DEPTH = 20
 MAX_VALUES = 50_000
 
 
-def read_text(path: Path, max_bytes: int = MAX_BYTES) -> str:
-    """Read a text file in any encoding that editors commonly save."""
-    try:
-        if path.exists() and not path.is_file():
-            raise InputError(f"{path}: not a regular file")
-        with path.open("rb") as stream:
-            raw = stream.read(max_bytes + 1)
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from None
-    if len(raw) > max_bytes:
-        raise InputError(f"{path}: larger than the limit of {max_bytes // 1024} KiB")
-    wide = raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    try:
-        return raw.decode("utf-16" if wide else "utf-8-sig")
-    except UnicodeDecodeError:
-        return raw.decode("cp1252", errors="replace")
-
-
 def read_yaml(path: Path) -> Any:
     """Read one YAML document, refusing duplicate keys, decimal commas and oversized input."""
-    return parse_yaml(read_text(path), str(path))
+    return parse_yaml(read_text(path, MAX_BYTES), str(path))
 
 
 def parse_yaml(text: str, source: str) -> Any:

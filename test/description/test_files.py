@@ -4,7 +4,7 @@ import pint
 import pytest
 
 from gems_description.errors import InputError
-from gems_description.files.document import read_document
+from gems_description.files.document import Section, read_document
 from gems_description.files.quantities import to_si
 
 
@@ -66,6 +66,32 @@ def test_a_bad_quantity_is_refused(typed, unit, cause):
 )
 def test_other_ways_to_save_a_file_give_the_same_contents(write, content):
     assert read_document(write(content)).data == {"a": {"b": ["0", "0", "1"]}}
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be", "cp1252"])
+def test_a_unit_sign_survives_each_encoding(write, encoding):
+    text = "\ufeff" * (encoding == "utf-16-be") + "a: 90°"
+    assert read_document(write(text.encode(encoding))).number("a", "rad") == math.pi / 2
+
+
+def test_a_comment_in_another_code_page_does_no_harm(write):
+    assert read_document(write("# ťuk\na: 1".encode("cp1250"))).data == {"a": "1"}
+
+
+def test_an_error_in_layered_documents_names_the_one_that_holds_the_key():
+    base = Section({"parts": {"a": {"x": "?", "y": "1"}, "b": {"x": "?"}}, "odd": "1"}, "base")
+    top = Section({"parts": {"a": {"y": "?"}, "c": {"x": "?"}}}, "top")
+    merged = top.laid_over(base)
+    assert merged.data["parts"]["a"] == {"x": "?", "y": "?"}
+    parts = merged.named("parts")
+    for part, key, source in ("a", "x", "base"), ("a", "y", "top"), ("b", "x", "base"):
+        assert merged.source_of(f"parts.{part}.{key}") == source
+        with pytest.raises(InputError, match=f"^{source}: parts.{part}.{key}: expected a number"):
+            parts[part].number(key, "")
+    with pytest.raises(InputError, match=r"^base: unknown key 'odd'"):
+        merged.allow("parts")
+    assert Section({}, "third").laid_over(merged).source_of("parts.a.x") == "base"
+    assert top.laid_over(base, levels=2).data["parts"]["a"] == {"y": "?"}
 
 
 BOMB = "a0: &a0 [x, x]\n" + "".join(
