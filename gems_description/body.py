@@ -27,6 +27,7 @@ _DRIVE_UNITS = {
     "coulomb_friction": "",
     "viscous_friction": "N*m*s/rad",
     "load_friction": "",
+    "encoder_resolution": "rad",
 }
 _SEGMENT_KEYS = ("parent", "rises", "spacing", "joints", "share", "box", "cylinder", "colour")
 _CONNECTOR_RADIUS = 0.01  # m; gives the shapeless links an inertia that every tool accepts
@@ -150,7 +151,7 @@ def _read_joint(name: str, section: Section, drives: dict[str, Section]) -> Join
     data = {
         key: drive.positive(key, unit, or_zero=True)
         for key, unit in _DRIVE_UNITS.items()
-        if key in drive or key != "load_friction"
+        if key in drive or key not in ("load_friction", "encoder_resolution")
     }
     data["continuous_torque"] *= torque
     data["coulomb_friction"] *= torque

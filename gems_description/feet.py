@@ -32,12 +32,16 @@ def feet_of(model: Model) -> list[Foot]:
     for sensor in (s for s in model.sensors if s.kind == "force_torque"):
         boxes = [shape for shape in model.links[sensor.link].shapes if shape.kind == "box"]
         if not boxes or any(boxes[0].origin.rpy):
-            raise InputError(f"foot '{sensor.link}' needs an unturned visual box, for its sole")
+            raise InputError(
+                f"foot '{sensor.link}' has no sole: give its size and centre under 'feet' in a "
+                "robot file, or an unturned visual box in the URDF"
+            )
         centre = np.subtract(boxes[0].origin.xyz, (0, 0, boxes[0].size[2] / 2))
         feet.append(Foot(sensor, centre, np.array(boxes[0].size[:2]) / 2))
     if not feet:
         raise InputError(
-            "to stand, a robot needs a force-torque sensor with a frame_id on each foot"
+            "to stand, a robot needs a force-torque sensor on each foot: name the links under "
+            "'feet' in a robot file, or as each sensor's frame_id in <ros2_control>"
         )
     return feet
 
@@ -46,7 +50,10 @@ def imu_of(model: Model) -> Sensor:
     for sensor in model.sensors:
         if sensor.kind == "imu":
             return sensor
-    raise InputError("to stand, a robot needs an IMU with a frame_id in its <ros2_control> block")
+    raise InputError(
+        "to stand, a robot needs an IMU: name its link under 'imu' in a robot file, or as the "
+        "sensor's frame_id in <ros2_control>"
+    )
 
 
 def leg_joints(model: Model) -> NDArray[np.bool_]:

@@ -4,8 +4,9 @@ from pathlib import Path
 
 from gems_description.body import load_body
 from gems_description.errors import InputError
+from gems_description.robot_file import adapted_urdf
 from gems_description.ros2_control import Hardware, add_control_block
-from gems_description.urdf_reader import parse_urdf, parse_xml, read_urdf_text
+from gems_description.urdf_reader import parse_urdf, parse_xml
 from gems_description.urdf_writer import to_element, to_text
 
 
@@ -24,14 +25,9 @@ def load_urdf(path: str | Path, hardware: Hardware | None = None) -> str:
 
     The file's own blocks stay, unless `hardware` is given to replace them.
     """
-    text = read_urdf_text(path)
-    model = parse_urdf(text, str(path))
+    text = adapted_urdf(urdf=path)
+    model = parse_urdf(text)
     robot = parse_xml(text)
-    for mesh in robot.iter("mesh"):
-        # A description on a topic has no folder for a relative path to start from.
-        beside = Path(path).parent / mesh.get("filename", "")
-        if beside.is_file():
-            mesh.set("filename", beside.resolve().as_uri())
     blocks = robot.findall("ros2_control")
     if hardware or not blocks:
         for block in blocks:

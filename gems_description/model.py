@@ -22,6 +22,11 @@ def rotation_about(axis: Vector, angle: float) -> Array:
     return rotation
 
 
+def working_range(travel: Vector, soft: Vector) -> Vector:
+    """The positions that lie within both a joint's travel and its soft limits."""
+    return max(travel[0], soft[0]), min(travel[1], soft[1])
+
+
 @dataclass(frozen=True)
 class Origin:
     """A placement in the parent's frame: position, then fixed-axis roll, pitch and yaw."""
@@ -98,7 +103,10 @@ class Mimic:
 
 @dataclass(frozen=True)
 class Joint:
-    """A joint of URDF `kind`. `travel` is its mechanical range, `soft` its working range."""
+    """A joint of URDF `kind`. `travel` is its mechanical range, `soft` its working range.
+
+    A `passive` joint takes no command from us, and neither do its followers.
+    """
 
     name: str
     kind: str
@@ -113,6 +121,7 @@ class Joint:
     mimic: Mimic | None = None
     drive: Drive = Drive()
     ready: float = 0.0
+    passive: bool = False
 
 
 @dataclass(frozen=True)
@@ -146,7 +155,12 @@ class Model:
     @property
     def actuated(self) -> list[Joint]:
         """The joints that take a command. This order is the order of commands everywhere."""
-        return [joint for joint in self.moving if joint.mimic is None]
+        return [joint for joint in self.moving if joint.mimic is None and not joint.passive]
+
+    @property
+    def passive(self) -> list[Joint]:
+        """The joints that neither take a command nor follow another, such as a gripper's."""
+        return [joint for joint in self.moving if joint.mimic is None and joint.passive]
 
     @property
     def gantry_height(self) -> float:
@@ -155,8 +169,11 @@ class Model:
         return depth + _GANTRY_CLEARANCE if depth > 0 else 0.0
 
     def placements(self, positions: dict[str, float] | None = None) -> dict[str, Array]:
-        """Each link's transform to the root, for actuated `positions` (zero where absent)."""
-        positions = positions or {}
+        """Each link's transform to the root, for joint `positions` by name.
+
+        Where a position is absent, an actuated joint is at zero and a passive one at `ready`.
+        """
+        positions = {joint.name: joint.ready for joint in self.passive} | (positions or {})
         placed = {self.root: np.eye(4)}
         pending = [self.root]
         for parent in pending:

@@ -1,8 +1,13 @@
 """How a robot's drives and their ros2_control plugin behave."""
 
-from dataclasses import dataclass
+import re
+from dataclasses import dataclass, fields
+from typing import Any
+
+from gems_description.files.document import Section
 
 EFFORT_STATES = ("motor", "link", "current", "none")
+RATES = (20.0, 10_000.0)  # Hz
 
 
 @dataclass(frozen=True)
@@ -34,3 +39,25 @@ class PlantSettings:
     def period(self) -> float:
         """Seconds between joint states."""
         return 1.0 / self.rate
+
+
+def read_plant(section: Section) -> dict[str, Any]:
+    """The fields of `PlantSettings` that a ``plant`` section gives, checked."""
+    section.allow(*(field.name for field in fields(PlantSettings)))
+    values: dict[str, Any] = {
+        key: section.flag(key, False)
+        for key in ("adds_gravity", "velocity", "heartbeat")
+        if key in section
+    }
+    if "rate" in section:
+        values["rate"] = rate = section.number("rate", "1/s")
+        if not RATES[0] <= rate <= RATES[1]:
+            raise section.error("rate", f"must be {RATES[0]:g} to {RATES[1]:g} Hz, got {rate:g} Hz")
+    if "effort" in section:
+        values["effort"] = section.choice("effort", "effort state", EFFORT_STATES)
+    for key in ("controller", "holding_controller"):
+        if key in section:
+            values[key] = name = section.text(key)
+            if not re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII) and (name or key == "controller"):
+                raise section.error(key, "a controller's name has letters, digits and underscores")
+    return values

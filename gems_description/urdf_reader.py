@@ -2,12 +2,11 @@
 
 import dataclasses
 import math
-import re
 import xml.etree.ElementTree as ET
-from pathlib import Path
 
-from gems_description.errors import InputError, optional_module, unknown
-from gems_description.files.yaml_reader import read_text
+from gems_description.errors import InputError, unknown
+from gems_description.files.document import Section
+from gems_description.inertia import is_possible, without_rounding
 from gems_description.model import (
     MAX_LOAD_FRICTION,
     Drive,
@@ -19,23 +18,16 @@ from gems_description.model import (
     Sensor,
     Shape,
     Vector,
+    working_range,
 )
+from gems_description.plant import PlantSettings, read_plant
+from gems_description.xacro_reader import read_urdf_text
+
+__all__ = ["parse_urdf", "parse_xml", "read_urdf_text"]
 
 JOINT_KINDS = ("revolute", "continuous", "prismatic", "fixed")
-MAX_URDF_BYTES = 16 * 1024 * 1024
-
-
-def read_urdf_text(path: str | Path) -> str:
-    """The URDF in a file, expanded first if it is xacro."""
-    path = Path(path).expanduser()
-    text = read_text(path, MAX_URDF_BYTES)
-    if path.suffix != ".xacro" and "<xacro:" not in re.sub(r"(?s)<!--.*?-->", "", text):
-        return text
-    xacro = optional_module("xacro", f"reading {path.name}")
-    try:
-        return str(xacro.process_file(str(path)).toxml())
-    except Exception as error:  # xacro passes on whatever a macro's expression raised.
-        raise InputError(f"{path}: xacro: {' '.join(str(error).split())}") from None
+_SOLE_THICKNESS = 0.02  # m
+_IN_A_ROBOT_FILE = "in a robot file (--robot)"
 
 
 def parse_xml(text: str, source: str = "URDF") -> ET.Element:
@@ -50,11 +42,13 @@ def parse_xml(text: str, source: str = "URDF") -> ET.Element:
 
 
 def parse_urdf(text: str, source: str = "URDF") -> Model:
-    """Read a URDF text, with the drive data and start pose of its ``<ros2_control>`` blocks."""
+    """Read a URDF text, with what its ``<ros2_control>`` blocks and ``<gems>`` element add."""
     robot = parse_xml(text, source)
     links: dict[str, Link] = {}
     joints: dict[str, Joint] = {}
     controlled = {joint.get("name"): joint for joint in robot.iterfind("ros2_control/joint")}
+    drives = {drive.get("joint"): drive.attrib for drive in robot.iterfind("gems/drive")}
+    soles = {sole.get("link"): sole for sole in robot.iterfind("gems/sole")}
     for element in robot:
         name = element.get("name", "")
         try:
@@ -63,9 +57,10 @@ def parse_urdf(text: str, source: str = "URDF") -> Model:
             ):
                 raise InputError("declared twice")
             if element.tag == "link":
-                links[name] = _link(element)
+                links[name] = _link(element, soles.get(name))
             elif element.tag == "joint":
-                joints[name] = _joint(element, controlled.get(name))
+                control = controlled.get(name, ET.Element("joint"))
+                joints[name] = _joint(element, control, drives.get(name, {}))
         except InputError as error:
             raise InputError(f"{source}: {element.tag} '{name}': {error}") from None
     try:
@@ -73,9 +68,16 @@ def parse_urdf(text: str, source: str = "URDF") -> Model:
         joints = {name: _following_its_leader(joint, joints) for name, joint in joints.items()}
     except InputError as error:
         raise InputError(f"{source}: {error}") from None
-    model = Model(robot.get("name", "robot"), links, joints, _sensors(robot))
+    given = robot.find("gems/plant")
+    plant = read_plant(Section({} if given is None else given.attrib, source, "plant"))
+    model = Model(
+        robot.get("name", "robot"), links, joints, _sensors(robot), PlantSettings(**plant)
+    )
     if not model.actuated:
-        raise InputError(f"{source}: the robot has no joint that can be driven")
+        raise InputError(
+            f"{source}: the robot has no joint that can be driven, and needs a revolute, "
+            "continuous or prismatic one"
+        )
     return model
 
 
@@ -104,8 +106,15 @@ def _origin(parent: ET.Element) -> Origin:
     return Origin(*(_vector(parent, "origin", key, (0.0, 0.0, 0.0)) for key in ("xyz", "rpy")))
 
 
-def _link(element: ET.Element) -> Link:
-    shapes = []
+def _sole(element: ET.Element) -> Shape:
+    """A plate whose underside is the sole."""
+    length, width = _floats(element.get("size"), "<sole size>", 2)
+    x, y, z = _floats(element.get("centre"), "<sole centre>", 3)
+    return Shape("box", (length, width, _SOLE_THICKNESS), Origin((x, y, z + _SOLE_THICKNESS / 2)))
+
+
+def _link(element: ET.Element, sole: ET.Element | None) -> Link:
+    shapes = [] if sole is None else [_sole(sole)]
     for visual in element.iterfind("visual"):
         colour = _vector(visual, "material/color", "rgba", (0.6, 0.6, 0.6, 1.0))[:3]
         for kind, keys in (("cylinder", ("radius", "length")), ("sphere", ("radius",))):
@@ -118,12 +127,14 @@ def _link(element: ET.Element) -> Link:
     inertial = element.find("inertial")
     inertial = ET.Element("inertial") if inertial is None else inertial
     mass = _number(inertial, "mass", "value")
-    if mass < 0:
-        raise InputError(f"negative mass {mass:g} kg")
     inertia = tuple(
         _number(inertial, "inertia", f"i{axes}") for axes in ("xx", "xy", "xz", "yy", "yz", "zz")
     )
-    return Link(element.get("name", ""), mass, _origin(inertial), inertia, tuple(shapes))
+    if mass < 0 or not is_possible(inertia):
+        fault = f"negative mass {mass:g} kg" if mass < 0 else "its inertia has a negative moment"
+        raise InputError(f"{fault}; give its mass and inertia {_IN_A_ROBOT_FILE}, under 'links'")
+    name = element.get("name", "")
+    return Link(name, mass, _origin(inertial), without_rounding(inertia), tuple(shapes))
 
 
 def _attribute(parent: ET.Element, tag: str, key: str) -> str:
@@ -133,10 +144,19 @@ def _attribute(parent: ET.Element, tag: str, key: str) -> str:
     return element.attrib[key]
 
 
-def _joint(element: ET.Element, control: ET.Element | None) -> Joint:
+def _joint(element: ET.Element, control: ET.Element, extension: dict[str, str]) -> Joint:
+    """A ``<joint>``, with its entries in ``<ros2_control>`` and in ``<gems>``."""
     kind = element.get("type", "")
+    passive = extension.get("passive") == "true"
+    if kind in ("floating", "planar"):
+        if not passive:
+            raise InputError(
+                f"type '{kind}' is not supported; to take it as fixed, list the other joints "
+                f"{_IN_A_ROBOT_FILE}, under 'joints'"
+            )
+        kind = "fixed"
     if kind not in JOINT_KINDS:
-        raise InputError(f"type '{kind}' is not supported. Supported: {', '.join(JOINT_KINDS)}")
+        raise InputError(unknown("type", kind, JOINT_KINDS))
     parent, child = _attribute(element, "parent", "link"), _attribute(element, "child", "link")
     joint = Joint(element.get("name", ""), kind, parent, child, _origin(element))
     if kind == "fixed":
@@ -161,9 +181,8 @@ def _joint(element: ET.Element, control: ET.Element | None) -> Joint:
         mimic = Mimic(_attribute(element, "mimic", "joint"), multiplier, offset)
     effort = _number(element, "limit", "effort", math.inf)
     speed = _number(element, "limit", "velocity", math.inf)
-    if mimic is None and (travel[0] >= travel[1] or effort <= 0 or speed <= 0):
-        raise InputError("its <limit> needs lower < upper, and an effort and velocity above 0")
-    control = ET.Element("joint") if control is None else control
+    if mimic is None and not passive:
+        _check_limits(travel, effort, speed)
     return dataclasses.replace(
         joint,
         axis=tuple(component / math.hypot(*axis) for component in axis),
@@ -172,34 +191,49 @@ def _joint(element: ET.Element, control: ET.Element | None) -> Joint:
         effort=effort,
         speed=speed,
         mimic=mimic,
-        drive=_drive(element, control),
-        ready=_ready(control, soft),
+        drive=_drive(element, control, extension),
+        ready=_ready(control, extension, working_range(travel, soft)),
+        passive=passive,
     )
 
 
-def _drive(element: ET.Element, control: ET.Element) -> Drive:
+def _check_limits(travel: Vector, effort: float, speed: float) -> None:
+    usable = {"range": travel[0] < travel[1], "effort": effort > 0, "velocity": speed > 0}
+    if lacking := [key for key, given in usable.items() if not given]:
+        raise InputError(
+            f"its <limit> needs a usable {' and '.join(lacking)}; give that {_IN_A_ROBOT_FILE}, "
+            "under 'limits', or leave the joint out of 'joints'"
+        )
+
+
+def _drive(element: ET.Element, control: ET.Element, extension: dict[str, str]) -> Drive:
     data = {
         "coulomb_friction": _number(element, "dynamics", "friction"),
         "viscous_friction": _number(element, "dynamics", "damping"),
     }
     for key in (field.name for field in dataclasses.fields(Drive)):
-        if (text := control.findtext(f"param[@name='{key}']")) is not None:
+        if (text := extension.get(key, control.findtext(f"param[@name='{key}']"))) is not None:
             (data[key],) = _floats(text, key, 1)
         if data.get(key, 0.0) < 0:
-            raise InputError(f"{key} must not be negative, got {data[key]:g}")
+            raise InputError(
+                f"{key} must not be negative, got {data[key]:g}; "
+                f"give it {_IN_A_ROBOT_FILE}, under 'drives'"
+            )
     if data.get("load_friction", 0.0) > MAX_LOAD_FRICTION:
         raise InputError(f"load_friction is a share, of at most {MAX_LOAD_FRICTION:g}")
     return Drive(**data)
 
 
-def _ready(control: ET.Element, soft: Vector) -> float:
+def _ready(control: ET.Element, extension: dict[str, str], soft: Vector) -> float:
     text = control.findtext("state_interface[@name='position']/param[@name='initial_value']")
-    if text is not None:
+    if (text := extension.get("ready", text)) is not None:
         return _floats(text, "initial_value", 1)[0]
     return 0.0 if soft[0] < 0 < soft[1] else (soft[0] + soft[1]) / 2
 
 
 def _check_tree(links: dict[str, Link], joints: dict[str, Joint]) -> None:
+    if not links:
+        raise InputError("it has no links; if it only defines macros, give the file that uses them")
     parents: dict[str, str] = {}
     for joint in joints.values():
         for link in (joint.parent, joint.child):
@@ -213,20 +247,23 @@ def _check_tree(links: dict[str, Link], joints: dict[str, Joint]) -> None:
         parents[joint.child] = joint.parent
     roots = [name for name in links if name not in parents]
     if len(roots) != 1:
-        raise InputError(f"expected one root link, found: {', '.join(roots) or 'none'}")
+        raise InputError(f"expected one root link, found: {', '.join(roots)}")
 
 
 def _following_its_leader(joint: Joint, joints: dict[str, Joint]) -> Joint:
-    """Resolve a chain of mimic joints down to the actuated joint at its head."""
+    """Resolve a chain of mimic joints down to the joint at its head."""
     if (mimic := joint.mimic) is None:
         return joint
     for _ in joints:
         leader = joints.get(mimic.leader)
         if leader is None or leader.kind == "fixed":
-            raise InputError(f"joint '{joint.name}' mimics '{mimic.leader}', no moving joint")
+            raise InputError(
+                f"joint '{joint.name}' mimics '{mimic.leader}', which is no moving joint; to keep "
+                f"it still, list the other joints {_IN_A_ROBOT_FILE}, under 'joints'"
+            )
         if leader.mimic is None:
             ready = mimic.multiplier * leader.ready + mimic.offset
-            return dataclasses.replace(joint, mimic=mimic, ready=ready)
+            return dataclasses.replace(joint, mimic=mimic, ready=ready, passive=leader.passive)
         mimic = Mimic(
             leader.mimic.leader,
             mimic.multiplier * leader.mimic.multiplier,
@@ -236,10 +273,16 @@ def _following_its_leader(joint: Joint, joints: dict[str, Joint]) -> Joint:
 
 
 def _sensors(robot: ET.Element) -> tuple[Sensor, ...]:
+    """Those of ``<gems>``, and for each kind that it lacks, those of ``<ros2_control>``."""
+    declared = [
+        Sensor(element.get("name", ""), element.get("kind", ""), element.get("link", ""))
+        for element in robot.iterfind("gems/sensor")
+    ]
     sensors = []
     for element in robot.iterfind("ros2_control/sensor"):
         link = element.findtext("param[@name='frame_id']")
         for kind, interface in (("imu", "orientation.w"), ("force_torque", "force.z")):
             if link and element.find(f"state_interface[@name='{interface}']") is not None:
                 sensors.append(Sensor(element.get("name", ""), kind, link.strip()))
-    return tuple(sensors)
+    kinds = {sensor.kind for sensor in declared}
+    return (*declared, *(sensor for sensor in sensors if sensor.kind not in kinds))

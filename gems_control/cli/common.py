@@ -40,6 +40,9 @@ def positive(unit: str) -> Callable[[str], float]:
 
 
 def add_robot_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--robot", metavar="FILE", default="", help="robot file, laid over the description"
+    )
     robot = parser.add_mutually_exclusive_group()
     robot.add_argument("--urdf", metavar="FILE", default="", help="URDF or xacro of another robot")
     robot.add_argument(
@@ -58,15 +61,16 @@ def add_identification_option(parser: argparse.ArgumentParser) -> None:
 
 
 def load_robot(options: argparse.Namespace, recorded: Sequence[str] = ()) -> "Robot":
-    """The robot that the options name, else the last of the `recorded` URDFs, else GEMs."""
-    from gems_control.dynamics import Robot
-    from gems_description.generate import generate_urdf
+    """The robot that the options name, else the last of the `recorded` URDFs, else GEMs.
 
-    if options.urdf:
-        robot = Robot.from_urdf(options.urdf)
-    else:
-        use_recorded = recorded and not options.body
-        robot = Robot.from_urdf_text(recorded[-1] if use_recorded else generate_urdf(options.body))
+    A robot file is laid over whichever it is.
+    """
+    from gems_control.dynamics import Robot
+    from gems_description.robot_file import adapted_urdf
+
+    text = recorded[-1] if recorded else None
+    adapted = adapted_urdf(options.robot, urdf=options.urdf, body=options.body, text=text)
+    robot = Robot.from_urdf_text(adapted, source=options.urdf or options.robot or "URDF")
     return robot.with_identification(options.identification) if options.identification else robot
 
 

@@ -1,6 +1,7 @@
 """Pinocchio's kinematics as plain arrays, so that one compiled pass can read them all."""
 
 import functools
+import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -11,8 +12,8 @@ from gems_control.dynamics.coupling import Coupling, Indices, expand_positions
 from gems_control.dynamics.robot import Robot
 from gems_control.kernels.compiled import bind, helper
 from gems_control.kernels.small_matrices import Triple, combine, cross, rotate, triple, unrotate
-from gems_description.errors import GemsError
-from gems_description.model import Array
+from gems_description.errors import GemsError, InputError
+from gems_description.model import Array, Mimic
 
 
 class Frames(NamedTuple):
@@ -42,6 +43,29 @@ class Kinematics:
         )
         """Compute joint poses, their Jacobians, and the centre of mass with its Jacobian."""
         self.update()
+        leaders = [joint.name for joint in robot.model.passive]
+        carried = [joint for joint in robot.model.moving if joint.passive]
+        mimics = [joint.mimic or Mimic(joint.name) for joint in carried]
+        self._passive_count = len(leaders)
+        self._passive = [
+            (robot.row_of(joint.name), leaders.index(mimic.leader), mimic)
+            for joint, mimic in zip(carried, mimics, strict=True)
+        ]
+
+    def place_passive(self, positions: Sequence[float] | Array) -> None:
+        """Move the passive joints, and their followers, from the next `expand` on.
+
+        Args:
+            positions: One per joint of ``Model.passive`` [rad or m]. A joint whose position is
+                not finite stays where it was.
+        """
+        if len(positions) != self._passive_count:
+            raise InputError(
+                f"expected {self._passive_count} passive positions, got {len(positions)}"
+            )
+        for row, leader, mimic in self._passive:
+            if math.isfinite(position := positions[leader]):
+                self.coupling.offset[row] = mimic.multiplier * position + mimic.offset
 
     def frames(self, links: Sequence[str], in_world: Sequence[bool]) -> Frames:
         """The tables that `frame_pose` and `point_jacobian` read, for these links."""

@@ -16,6 +16,7 @@ from gems_control.dynamics.tree import build_tree, link_inertia, with_inertia
 from gems_description.errors import InputError, unknown
 from gems_description.identification import read_identification
 from gems_description.model import Array, Mimic, Model
+from gems_description.robot_file import adapted_urdf
 from gems_description.urdf_reader import parse_urdf, read_urdf_text
 
 GRAVITY = 9.81  # m/s^2, Pinocchio's
@@ -47,6 +48,7 @@ class Robot:
     `q`, `v`, `a` and `tau` have one entry per name in `joint_names`. With a floating base, `q`
     starts with the root's position and x-y-z-w quaternion in the world, and the others with its
     linear then angular part in the root's own axes. With a fixed base the root is the world.
+    Passive joints are not among the coordinates: they stand still at their ready positions.
     """
 
     def __init__(self, model: Model, floating: bool = False) -> None:
@@ -65,8 +67,12 @@ class Robot:
         for joint in model.moving:
             row = self.row_of(joint.name)
             mimic = joint.mimic or Mimic(joint.name)
-            column = self.base_size + self.joint_names.index(mimic.leader)
-            self._spread[row, column], self._offset[row] = mimic.multiplier, mimic.offset
+            if joint.passive:
+                self._offset[row] = joint.ready
+            else:
+                column = self.base_size + self.joint_names.index(mimic.leader)
+                self._spread[row, column] = mimic.multiplier
+                self._offset[row] = mimic.offset
             armature[row] = joint.drive.reflected_inertia
             self._coulomb[row] = joint.drive.coulomb_friction
             self._viscous[row] = joint.drive.viscous_friction
@@ -83,6 +89,11 @@ class Robot:
         return cls.from_urdf_text(read_urdf_text(path), floating, source=str(path))
 
     @classmethod
+    def from_robot_file(cls, path: str | Path, floating: bool = False) -> "Robot":
+        """Load the description that a robot file names (GEMs if none), adapted as it says."""
+        return cls.from_urdf_text(adapted_urdf(path), floating, source=str(path))
+
+    @classmethod
     def from_urdf_text(cls, text: str, floating: bool = False, source: str = "URDF") -> "Robot":
         """Load a URDF from its text, as it arrives on ``robot_description``."""
         robot = cls(parse_urdf(text, source), floating)
@@ -90,7 +101,8 @@ class Robot:
         if moved.min() <= 0:
             name = robot.joint_names[int(moved.argmin())]
             raise InputError(
-                f"{source}: joint '{name}' moves no inertia; add <inertial> to its link"
+                f"{source}: joint '{name}' moves no inertia; in a robot file (--robot), give its "
+                "link a mass under 'links', or leave the joint out of 'joints'"
             )
         return robot
 

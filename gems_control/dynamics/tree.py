@@ -5,14 +5,16 @@ from typing import Any
 import numpy as np
 import pinocchio as pin
 
+from gems_description.inertia import tensor
 from gems_description.model import Joint, Link, Model, Origin
 
 
 def link_inertia(link: Link) -> Any:
     """A link's ``pin.Inertia``, in the link's frame."""
-    xx, xy, xz, yy, yz, zz = link.inertia
-    about_centre = np.array([[xx, xy, xz], [xy, yy, yz], [xz, yz, zz]], dtype=float)
-    return pin.SE3(link.centre.matrix()).act(pin.Inertia(link.mass, np.zeros(3), about_centre))
+    # The constructor refuses a moment that rounding has put a hair below zero.
+    about_centre = pin.Inertia(link.mass, np.zeros(3), np.eye(3))
+    about_centre.inertia = tensor(link.inertia)
+    return pin.SE3(link.centre.matrix()).act(about_centre)
 
 
 def with_inertia(link: Link, inertia: Any) -> Link:

@@ -1,6 +1,7 @@
 """MuJoCo's model of a robot: the URDF's links and joints, plus what URDF cannot say."""
 
 import itertools
+import math
 import xml.etree.ElementTree as ET
 from collections.abc import Sequence
 from typing import Any
@@ -16,6 +17,8 @@ from gems_description.urdf_writer import add, numbers
 
 # As rigid as the time step allows.
 _RIGID = {"solref": numbers(2 * PERIOD, 1), "solimp": "0.9999 0.9999 0.001"}
+# A constraint is stiff in proportion to the inertia behind it, and a finger has next to none.
+_LOCKED_INERTIA = 100.0  # kg m^2 or kg
 
 
 def compile_model(model: Model, obstacles: Sequence[Obstacle], floor: float | None = None) -> Any:
@@ -96,7 +99,15 @@ def _document(model: Model, obstacles: Sequence[Obstacle], floor: float | None) 
         )
     equality = add(document, "equality")
     for joint in model.moving:
-        if mimic := joint.mimic:
+        if joint.passive:
+            add(
+                equality,
+                "joint",
+                joint1=joint.name,
+                polycoef=numbers(joint.ready, 0, 0, 0, 0),
+                **_RIGID,
+            )
+        elif mimic := joint.mimic:
             polynomial = numbers(mimic.offset, mimic.multiplier, 0, 0, 0)
             add(
                 equality,
@@ -142,12 +153,14 @@ def _add_link(body: ET.Element, model: Model, link: Link) -> None:
                 name=joint.name,
                 type="slide" if joint.kind == "prismatic" else "hinge",
                 axis=numbers(*joint.axis),
-                armature=numbers(joint.drive.reflected_inertia),
+                armature=numbers(
+                    _LOCKED_INERTIA if joint.passive else joint.drive.reflected_inertia
+                ),
                 damping=numbers(joint.drive.viscous_friction),
                 frictionloss=numbers(joint.drive.coulomb_friction),
                 solreflimit=numbers(4 * PERIOD, 1),
             )
-            if joint.kind != "continuous" and joint.travel[0] < joint.travel[1]:
+            if not joint.passive and -math.inf < joint.travel[0] < joint.travel[1]:
                 element.set("range", numbers(*joint.travel))
         _add_link(child, model, model.links[joint.child])
 
@@ -157,7 +170,7 @@ def _touching(mujoco: Any, compiled: Any, model: Model) -> set[tuple[str, ...]]:
     links = {compiled.body(body_name(name)).id: name for name in model.links}
     for share in (0.0, 1.0):
         for joint in model.moving:
-            data.joint(joint.name).qpos = share * joint.ready
+            data.joint(joint.name).qpos = joint.ready if joint.passive else share * joint.ready
         mujoco.mj_fwdPosition(compiled, data)
         for geoms in data.contact.geom:
             if all(bodies := compiled.geom_bodyid[geoms]):  # Not the floor.

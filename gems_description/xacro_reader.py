@@ -1,0 +1,64 @@
+"""The text of a URDF file, with xacro expanded."""
+
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from unittest import mock
+
+from gems_description.errors import InputError, optional_module
+from gems_description.files.yaml_reader import read_text
+from gems_description.packages import Packages
+
+MAX_URDF_BYTES = 16 * 1024 * 1024
+
+
+def read_urdf_text(
+    path: str | Path, arguments: Mapping[str, str] | None = None, packages: Packages | None = None
+) -> str:
+    """The URDF in a file, expanded first if it is xacro.
+
+    Args:
+        path: The URDF or xacro file.
+        arguments: Values for ``$(arg)``.
+        packages: Where ``$(find)`` looks. By default, where ROS would and around the file.
+    """
+    path = Path(path).expanduser()
+    text = read_text(path, MAX_URDF_BYTES)
+    if path.suffix != ".xacro" and "<xacro:" not in re.sub(r"(?s)<!--.*?-->", "", text):
+        return text
+    return _expand(path, dict(arguments or {}), packages or Packages(description=path))
+
+
+def _expand(path: Path, arguments: dict[str, str], packages: Packages) -> str:
+    xacro = optional_module("xacro", f"reading {path.name}")
+    substitutions = optional_module("xacro.substitution_args", f"reading {path.name}")
+
+    def find(name: str) -> str:
+        if folder := packages.find(name):
+            return str(folder)
+        raise InputError(
+            f"the package '{name}' was not found; source its workspace, or give its folder in a "
+            "robot file (--robot) as 'packages: [FOLDER]'"
+        )
+
+    try:
+        # xacro has no hook for $(find), and its own lookup needs ROS.
+        with (
+            mock.patch.object(substitutions, "_eval_find", find),
+            mock.patch.dict(substitutions._eval_dict, find=find),
+        ):
+            return str(xacro.process_file(str(path), mappings=arguments).toxml())
+    except Exception as error:  # xacro passes on whatever a macro's expression raised.
+        cause: BaseException = error
+        while wrapped := getattr(cause, "exc", None):
+            cause = wrapped
+        if isinstance(cause, InputError):
+            problem = str(cause)
+        elif isinstance(cause, substitutions.ArgException):
+            problem = (
+                f"the argument '{cause}' has no value; give it in a robot file (--robot) as "
+                f"'xacro: {{{cause}: VALUE}}', or to gems init as {cause}:=VALUE"
+            )
+        else:
+            problem = " ".join(str(error).split())
+        raise InputError(f"{path}: xacro: {problem}") from None
