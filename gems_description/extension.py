@@ -29,7 +29,7 @@ def set_drive(robot: ET.Element, joint: str, values: Mapping[str, float | bool])
     _entry(robot, "drive", joint=joint).attrib |= {k: _text(v) for k, v in values.items()}
     for controlled in robot.iterfind("ros2_control/joint"):
         for parameter in controlled.iterfind("param") if controlled.get("name") == joint else ():
-            if (name := parameter.get("name")) in values:
+            if (name := parameter.get("name", "")) in values:
                 parameter.text = _text(values[name])
 
 

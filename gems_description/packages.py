@@ -6,9 +6,10 @@ import xml.etree.ElementTree as ET
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from gems_description.files.yaml_reader import read_text
+from gems_description.files.text import read_text
 
 _SEARCH_DEPTH = 3  # Enough for workspace/src/repository/package.
+_MAX_MANIFEST_BYTES = 1024 * 1024
 
 
 class Packages:
@@ -93,4 +94,5 @@ def _is_package(folder: Path, name: str) -> bool:
     manifest = folder / "package.xml"
     if not manifest.is_file():
         return folder.name == name
-    return re.search(rf"<name>\s*{re.escape(name)}\s*</name>", read_text(manifest)) is not None
+    text = read_text(manifest, _MAX_MANIFEST_BYTES)
+    return re.search(rf"<name>\s*{re.escape(name)}\s*</name>", text) is not None

@@ -6,7 +6,7 @@ from pathlib import Path
 from unittest import mock
 
 from gems_description.errors import InputError, optional_module
-from gems_description.files.yaml_reader import read_text
+from gems_description.files.text import read_text
 from gems_description.packages import Packages
 
 MAX_URDF_BYTES = 16 * 1024 * 1024

@@ -11,6 +11,8 @@ from gems_description.files.quantities import in_unit
 if TYPE_CHECKING:
     from gems_control.dynamics import Robot
 
+_MOST_BOUNDS = 60  # Each takes some thirty trials, and nobody reads a thousand.
+
 
 def register(commands: Any) -> None:
     parser = command(
@@ -64,7 +66,7 @@ def _mechanism(robot: "Robot", given: str, standing: bool) -> list[str]:
     print(f"{len(mechanism.components)} components on {len(mechanism.coordinates)} coordinates.")
     if not any(part.type is GravityCompensation for part in mechanism.components.values()):
         print("There is no GravityCompensation, so the springs must carry the robot's weight.")
-    for bound in stability.bounds():
+    for bound in stability.bounds(most=_MOST_BOUNDS):
         print(f"  {bound.path:<40}{f'{bound.value:g}{in_unit(bound.unit)}':>18}   stable: {bound}")
     try:
         stability.check()

@@ -1,38 +1,35 @@
 """Whether a mechanism's gains are stable for a robot's inertia, at a given rate and delay.
 
-Linearised, the loop is M q'' = -K q(t - T) - D q'(t - T), where T is the delay plus half a
-period. One mode, with k and d per unit of inertia, is stable inside the curve
-k = w^2 cos(w T), d = w sin(w T). That region is convex, and M, K and D are symmetric. So the
-whole robot is stable if K and D satisfy, as matrices, each side of a polygon inside the curve.
-
-Each component counts with its steepest slope, at the ready pose and at a few seeded others.
+`margins` has the criterion. Each component counts with its steepest slope, at the ready pose and at
+a few seeded others.
 """
 
+import itertools
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
+from gems_control.dynamics.robot import Robot
 from gems_control.vmc.components.base import Kind
 from gems_control.vmc.controller import Controller
 from gems_control.vmc.coordinates.algebra import Norm
 from gems_control.vmc.coordinates.frames import FrameOrientation
-from gems_control.vmc.mechanism import Mechanism, Part, kind_of
+from gems_control.vmc.margins import Margins
+from gems_control.vmc.mechanism import Mechanism, Part, Setting, kind_of
 from gems_control.vmc.parameters import Value
 from gems_description.errors import InputError
 from gems_description.files.quantities import in_unit
 from gems_description.model import Array
+from gems_description.rotors import with_guessed_rotors
 
-TOLERATED_GROWTH = 0.5
-"""1/s. Any delay lets an undamped spring's swing grow; this slowly, friction stops it."""
-MAX_INERTANCE_SHARE = 0.5
-"""Of the robot's own inertia. Fed back late, a virtual inertia as large as that is unstable."""
+Changes = Mapping[str, Value]
 
 _POSES = 4
-_CORNERS = np.array([0.0, 0.25, 0.5, 0.75, 1.0, 1.2, 1.4, math.pi / 2])  # w T
 _GAINS = ("stiffness", "damping", "inertia", "kg")
+_SUSPECTS = 4  # components among which a refusal looks for the gain to name
 
 
 @dataclass(frozen=True)
@@ -64,98 +61,158 @@ def sample_poses(robot: Any, count: int) -> list[Array]:
 
 
 class Stability:
-    """Judges settings of a mechanism. It has its own program, so it never disturbs a running one."""
+    """Judges settings of a mechanism. It has its own program, so it never disturbs a running one.
 
-    def __init__(self, mechanism: Mechanism) -> None:
-        self._mechanism, robot = mechanism, mechanism.robot
+    Args:
+        mechanism: The mechanism, whose settings may change later.
+        rate: Rate of joint states [Hz], in place of the file's ``loop.rate``.
+        delay: Time from a state to its torque [s], in place of the file's ``loop.delay``.
+    """
+
+    def __init__(
+        self, mechanism: Mechanism, rate: float | None = None, delay: float | None = None
+    ) -> None:
+        rate = mechanism.option("loop.rate") if rate is None else rate
+        delay = mechanism.option("loop.delay") if delay is None else delay
+        self.conditions = f"{rate:.4g} Hz and {1e3 * delay:.3g} ms of delay"
+        self._lag = delay + 0.5 / rate
+        self._mechanism = mechanism
         self._probe = Controller(mechanism)
-        self._poses = sample_poses(robot, _POSES)
-        size = robot.nv + len(mechanism.state_rows)
-        self._inertia = np.zeros((_POSES, size, size))
-        self._inertia[:, : robot.nv, : robot.nv] = [robot.mass_matrix(q) for q in self._poses]
-        spread = robot.coupling_matrix
-        self._friction = np.zeros((size, size))
-        self._friction[: robot.nv, : robot.nv] = spread.T * robot.friction_coefficients[1] @ spread
-        self._lag = mechanism.option("loop.delay") + 0.5 / mechanism.option("loop.rate")
-        k, d = _CORNERS**2 * np.cos(_CORNERS), _CORNERS * np.sin(_CORNERS)
-        # Each side is a K T^2 + b D T <= c M.
-        self._sides = np.diff(d), -np.diff(k), np.diff(d) * k[:-1] - np.diff(k) * d[:-1]
-        rate, delay = mechanism.option("loop.rate"), mechanism.option("loop.delay")
-        self.conditions = f"{rate:g} Hz and {1e3 * delay:g} ms of delay"
+        self._poses = sample_poses(mechanism.robot, _POSES)
+        self._margins = self._margins_of(mechanism.robot)
         self._jacobians = self._measure({})
-        self._shares: dict[str, tuple[Any, Array]] = {}
+        self._last: tuple[Changes, Array] | None = None
+        """The components' settings when the total was last summed, and that total."""
 
-    def check(self, changes: Mapping[str, Value] | None = None) -> None:
-        """Raise `InputError`, with the bound, if the mechanism is unstable after `changes`."""
+    def check(self, changes: Changes | None = None) -> None:
+        """Raise `InputError`, with a gain and its bound, if it is unstable after `changes`."""
         changes = changes or {}
+        kept = self._jacobians, self._last
         if any(path.startswith("coordinates.") and not path.endswith(".goal") for path in changes):
-            kept = self._jacobians, self._shares
-            self._jacobians, self._shares = self._measure(changes), {}
-            try:
-                self._judge(changes)
-            except InputError:
-                self._jacobians, self._shares = kept
-                raise
-        else:
-            self._judge(changes)
+            self._jacobians = self._measure(changes)
+            self._last = None
+        try:
+            if self._probe.virtual:
+                self._probe.virtual.check(self._mechanism.numbers(changes), self._jacobians[0])
+            total = self._total(changes)
+            if not self._margins.hold(total):
+                raise InputError(self._refusal(total, changes) + self._rotor_advice(total))
+        except InputError:
+            self._jacobians, self._last = kept
+            raise
 
-    def _judge(self, changes: Mapping[str, Value]) -> None:
-        if self._probe.virtual:
-            self._probe.virtual.check(self._mechanism.numbers(changes), self._jacobians[0])
-        if self._holds(self._total(changes)):
-            return
-        # Blame the changed gain, else the one that needs the smallest cut.
-        bounds = [bound for path in changes if (bound := self._bound(path, changes))]
-        bounds = bounds or [b for b in self.bounds(changes) if b.highest < b.value]
-        if not bounds:
-            raise InputError(
-                f"the gains together are unstable at {self.conditions}; lower the stiffest"
-            )
-        bound = max(bounds, key=lambda b: b.highest / (b.value or 1))
-        raise InputError(
-            f"{bound.path}: {bound.value:g}{in_unit(bound.unit)} is unstable at {self.conditions}; "
-            f"with the other gains as they are, the bound is {bound}"
-        )
-
-    def bounds(self, changes: Mapping[str, Value] | None = None) -> list[Bound]:
-        """The bound of each gain that has a stable range."""
-        found = (self._bound(path, changes or {}) for path in self._mechanism.settings)
+    def bounds(self, changes: Changes | None = None, most: int | None = None) -> list[Bound]:
+        """The bound of each gain that has a stable range, or of the first `most` gains."""
+        changes = changes or {}
+        total = self._total(changes)
+        gains = ((p, s) for p in self._mechanism.components.values() for s in _gains_of(p))
+        found = (self._bound(*gain, total, changes) for gain in itertools.islice(gains, most))
         return [bound for bound in found if bound]
 
-    def _bound(self, path: str, changes: Mapping[str, Value]) -> Bound | None:
-        setting = self._mechanism.settings[path]
-        if not path.startswith("components.") or setting.parameter.unit not in _GAINS:
-            return None
-        part = self._mechanism.components[path.split(".")[1]]
-        if setting.parameter.unit == "kg" and kind_of(part) is not Kind.INERTANCE:
-            return None
+    def _refusal(self, total: Array, changes: Changes) -> str:
+        """Blame a changed gain, else the gain that needs the smallest cut."""
+        parts = list(self._mechanism.components.values())
+        changed = [(p, s) for p in parts for s in _gains_of(p) if s.path in changes][:_SUSPECTS]
+        bounds = [bound for gain in changed if (bound := self._bound(*gain, total, changes))]
+        bounds = bounds or [
+            bound
+            for part in self._most_harmful(parts, total, changes)[:_SUSPECTS]
+            for bound in self._cuts(part, total, changes)
+        ]
+        others = "with the other gains as they are"
+        if not bounds:
+            culprit, accomplices, rest = self._offenders(total, changes)
+            bounds = list(self._cuts(culprit, rest, changes))
+            bounds = bounds or [self._scale_bound(culprit, rest, changes)]
+            if accomplices:
+                more = f" and {len(accomplices) - 3} more" if len(accomplices) > 3 else ""
+                names = ", ".join(part.name for part in accomplices[:3])
+                others = f"it is not the only one, and without {names}{more}"
+        bound = max(bounds, key=lambda b: b.highest / (b.value or 1))
+        return (
+            f"{bound.path}: {bound.value:g}{in_unit(bound.unit)} is unstable at {self.conditions}; "
+            f"{others}, the bound is {bound}"
+        )
+
+    def _rotor_advice(self, total: Array) -> str:
+        """What to add to a refusal if a modest rotor inertia on each joint would lift it."""
+        robot = self._mechanism.robot
+        lacking = [j for j in robot.model.actuated if not j.drive.reflected_inertia]
+        if not lacking:
+            return ""
+        geared = robot.with_model(with_guessed_rotors(robot.model))
+        pose, motion, _ = self._margins.weakest(total)
+        rates = motion[: robot.nv]
+        inertia = robot.mass_matrix(self._poses[pose])
+        rotors = geared.mass_matrix(self._poses[pose]) - inertia
+        mostly_rotor = rates @ rotors @ rates > rates @ inertia @ rates
+        if not (mostly_rotor or self._margins_of(geared).hold(total)):
+            return ""
+        name = robot.joint_names[int((np.diag(rotors) * rates**2)[robot.base_size :].argmax())]
+        return (
+            f". The bound is this low because '{name}' has no rotor inertia: give its "
+            "reflected_inertia in a robot file (--robot), under 'drives'"
+        )
+
+    def _most_harmful(self, parts: list[Part], total: Array, changes: Changes) -> list[Part]:
+        """`parts`, in the order of their harm to the least stable motion."""
+        pose, motion, weights = self._margins.weakest(total)
+        rates = self._jacobians[pose] @ motion
+
+        def harm(part: Part) -> float:
+            rows, slopes = _slopes(part, changes)
+            return float(weights @ (rates[rows] @ slopes @ rates[rows]))
+
+        return sorted(parts, key=harm, reverse=True)
+
+    def _offenders(self, total: Array, changes: Changes) -> tuple[Part, list[Part], Array]:
+        """The most harmful component, others that must go too, and the total without those."""
+        left = list(self._mechanism.components.values())
+        removed: list[Part] = []
+        while left and not self._margins.hold(total):
+            left = self._most_harmful(left, total, changes)
+            # One at a time while they are few, so that none is blamed in vain.
+            count = 1 if len(removed) < 2 * _SUSPECTS else len(removed)
+            total = total - sum(self._share(part, changes) for part in left[:count])
+            removed += left[:count]
+            left = left[count:]
+        return removed[0], removed[1:], total + self._share(removed[0], changes)
+
+    def _cuts(self, part: Part, total: Array, changes: Changes) -> Iterator[Bound]:
+        """The bounds of those of a component's gains that can be lowered to stability."""
+        numbers = [s for s in part.settings.values() if s.parameter.unit and s.value is not None]
+        for setting in _gains_of(part) or numbers:
+            bound = self._bound(part, setting, total, changes)
+            if bound and bound.highest < bound.value:
+                yield bound
+
+    def _bound(self, part: Part, setting: Setting, total: Array, changes: Changes) -> Bound | None:
+        path = setting.path
         given = np.asarray(changes.get(path, setting.value), dtype=float)
         value = float(abs(given).max())
         shape = given / value if value else np.ones(())
-        others = self._total(changes) - self._share(part, changes)
+        others = total - self._share(part, changes)
 
         def stable(size: float) -> bool:
-            return self._holds(
-                others + self._compute_share(part, {**changes, path: (size * shape).tolist()})
-            )
+            resized = {**changes, path: (size * shape).tolist()}
+            return self._margins.hold(others + self._share(part, resized))
 
-        # The stable sizes form one interval. Find a point of it, near the given value, then its ends.
-        ladder = sorted(
-            np.geomspace(1e-4, 1e8, 49), key=lambda size: abs(math.log(size / (value or 1)))
-        )
-        inside = next((size for size in (value, *ladder) if stable(size)), None)
-        if inside is None:
-            return None
-        ends = []
-        for outside, unbounded in ((1e-6, 0.0), (1e9, math.inf)):
-            good, open_end = max(inside, 1e-6), stable(outside)
-            for _ in range(0 if open_end else 16):
-                middle = math.sqrt(good * outside)
-                good, outside = (middle, outside) if stable(middle) else (good, middle)
-            ends.append(unbounded if open_end else good)
-        return Bound(path, value, setting.parameter.unit_on(setting.axes), *ends)
+        ends = _stable_range(stable, value)
+        return ends and Bound(path, value, setting.parameter.unit_on(setting.axes), *ends)
 
-    def _measure(self, changes: Mapping[str, Value]) -> Array:
+    def _scale_bound(self, part: Part, total: Array, changes: Changes) -> Bound:
+        """The bound of a component's force as a whole, where no one parameter can mend it."""
+        share = self._share(part, changes)
+        ends = _stable_range(lambda size: self._margins.hold(total + (size - 1) * share), 1.0)
+        return Bound(f"components.{part.name}", 1.0, "times its gains", *(ends or (0.0, 0.0)))
+
+    def _margins_of(self, robot: Robot) -> Margins:
+        inertia = np.array([robot.mass_matrix(q) for q in self._poses])
+        spread = robot.coupling_matrix
+        own_damping = spread.T * robot.friction_coefficients[1] @ spread
+        return Margins(inertia, own_damping, len(self._mechanism.state_rows), self._lag)
+
+    def _measure(self, changes: Changes) -> Array:
         """Every row's Jacobian at each pose, with orientation goals reached."""
         probe, jacobians = self._probe, []
         probe.program.numbers[:] = self._mechanism.numbers(changes)
@@ -170,53 +227,66 @@ class Stability:
             jacobians.append(probe.program.jacobian().copy())
         return np.array(jacobians)
 
-    def _total(self, changes: Mapping[str, Value]) -> Array:
-        return sum(self._share(part, changes) for part in self._mechanism.components.values())  # type: ignore[return-value]
+    def _total(self, changes: Changes) -> Array:
+        """K, D and virtual inertia of all components. Only those that changed are summed anew."""
+        parts = self._mechanism.components.values()
+        values: Any = {
+            s.path: changes.get(s.path, s.value) for part in parts for s in part.settings.values()
+        }
+        if self._last is None:
+            total: Any = sum(self._share(part, values) for part in parts)
+        else:
+            before, total = self._last
+            for part in parts:
+                if any(before[s.path] != values[s.path] for s in part.settings.values()):
+                    total = total - self._share(part, before) + self._share(part, values)
+        self._last = values, total
+        return np.asarray(total)
 
-    def _share(self, part: Part, changes: Mapping[str, Value]) -> Array:
-        key = [changes.get(setting.path, setting.value) for setting in part.settings.values()]
-        if part.name not in self._shares or self._shares[part.name][0] != key:
-            self._shares[part.name] = key, self._compute_share(part, changes)
-        return self._shares[part.name][1]
-
-    def _compute_share(self, part: Part, changes: Mapping[str, Value]) -> Array:
-        """One component's part of K, D and M, at each pose."""
-        kind: Any = part.type
-        values = part.values(changes)
-        enabled = values["enabled"][0, 0]
-        gains = [*kind.steepest(values), 0.0]
-        if kind_of(part) is Kind.INERTANCE:
-            gains[2] = kind.matrix(next(iter(values.values())))
-        size = part.signal.axes.size
-        square = [g if np.shape(g) == (size, size) else np.eye(size) * g for g in gains]
-        rows = part.signal.rows
-        if part.sources and part.sources[0].type is Norm:
-            # A length can turn to any direction, and at zero it has none.
-            rows = part.sources[0].inputs
-            square = [np.eye(len(rows)) * gain for gain in square]
-        jacobian = self._jacobians[:, list(rows)]
-        return enabled * (jacobian.transpose(0, 2, 1) @ np.array(square)[:, None] @ jacobian)
-
-    def _holds(self, total: Array) -> bool:
-        stiffness, damping, virtual = total
-        nv = self._mechanism.robot.nv
-        inertia = self._inertia + virtual
-        damping = damping + self._friction + 2 * TOLERATED_GROWTH * inertia
-        a, b, c = (side[:, None, None, None] for side in self._sides)
-        margins = c * inertia - a * self._lag**2 * stiffness - b * self._lag * damping
-        try:
-            np.linalg.cholesky(margins)
-            np.linalg.cholesky(
-                MAX_INERTANCE_SHARE * self._inertia[:, :nv, :nv] - _felt(virtual, nv)
-            )
-        except np.linalg.LinAlgError:
-            return False
-        return True
+    def _share(self, part: Part, changes: Changes) -> Array:
+        """One component's part of K, D and virtual inertia, at each pose."""
+        rows, slopes = _slopes(part, changes)
+        jacobian = self._jacobians[:, rows]
+        return jacobian.transpose(0, 2, 1) @ slopes[:, None] @ jacobian
 
 
-def _felt(virtual: Array, nv: int) -> Array:
-    """The virtual inertia that the robot feels once the virtual states are free to give way."""
-    direct, across = virtual[:, :nv, :nv], virtual[:, nv:, :nv]
-    if not across.any():
-        return direct
-    return direct - across.transpose(0, 2, 1) @ np.linalg.solve(virtual[:, nv:, nv:], across)
+def _gains_of(part: Part) -> list[Setting]:
+    """A component's stiffnesses, dampings and inertias. The mass of a weight is none of them."""
+    units = _GAINS if kind_of(part) is Kind.INERTANCE else _GAINS[:-1]
+    return [setting for setting in part.settings.values() if setting.parameter.unit in units]
+
+
+def _slopes(part: Part, changes: Changes) -> tuple[list[int], Array]:
+    """The rows that a component acts on, and its steepest stiffness, damping and inertia there."""
+    kind: Any = part.type
+    values = part.values(changes)
+    gains = [*kind.steepest(values), 0.0]
+    if kind_of(part) is Kind.INERTANCE:
+        gains[2] = kind.matrix(next(iter(values.values())))
+    size = part.signal.axes.size
+    square = [g if np.shape(g) == (size, size) else np.eye(size) * g for g in gains]
+    rows = part.signal.rows
+    if part.sources and part.sources[0].type is Norm:
+        # A length can turn to any direction, and at zero it has none.
+        rows = part.sources[0].inputs
+        square = [np.eye(len(rows)) * gain for gain in square]
+    return list(rows), values["enabled"][0, 0] * np.array(square)
+
+
+def _stable_range(stable: Callable[[float], bool], value: float) -> tuple[float, float] | None:
+    """The sizes that are `stable` form one interval: find a point of it near `value`, then its ends."""
+    ladder = sorted(np.geomspace(1e-6, 1e8, 57), key=lambda s: abs(math.log(s / (value or 1))))
+    inside = next((size for size in (value, *ladder) if stable(size)), None)
+    if inside is None:
+        return None
+
+    def end(outside: float, unbounded: float) -> float:
+        if stable(outside):
+            return unbounded
+        good = max(inside, 1e-6)
+        for _ in range(16):
+            middle = math.sqrt(good * outside)
+            good, outside = (middle, outside) if stable(middle) else (good, middle)
+        return good
+
+    return end(1e-6, 0.0), end(1e9, math.inf)

@@ -2,14 +2,16 @@
 
 import dataclasses
 
+import numpy as np
 import pytest
-from support import ROOT, gems_command, sliders
+from support import ROOT, gems_command, public_urdf, sliders
 
 from gems_control import Controller, InputError, Robot, vmc
 from gems_control.simulation.closed_loop import ClosedLoop
 from gems_control.simulation.scene import Scene
 from gems_control.simulation.simulation import Simulation
 from gems_control.vmc.stability import Stability
+from gems_description.model import Drive
 
 REACH = ROOT / "config/mechanisms/reach.yaml"
 
@@ -99,3 +101,60 @@ def test_the_check_command_passes_a_good_file_and_fails_an_unstable_one(write):
     )
     assert result.returncode == 1
     assert "components.l_calm.damping: 7000 N*s/m is unstable" in result.stderr
+
+
+def slider_with(**drive):
+    model = sliders(1).model
+    joint = dataclasses.replace(model.joints["s0"], drive=Drive(**drive))
+    return Robot(dataclasses.replace(model, joints={"s0": joint}))
+
+
+def on_joints(robot, **components):
+    document = {"coordinates": {"y": vmc.Joints()}, "components": components}
+    return Controller.from_dict(robot, document)
+
+
+@pytest.mark.parametrize("own_damping", [30.0, 300.0, 3000.0])
+@pytest.mark.parametrize("path", ["components.spring.stiffness", "components.damper.damping"])
+def test_a_joints_own_damping_has_no_delay_and_its_bounds_are_safe(path, own_damping):
+    robot = slider_with(viscous_friction=own_damping)
+    controller = on_joints(robot, spring=vmc.LinearSpring("y", 0), damper=vmc.LinearDamper("y", 0))
+    Stability(controller.mechanism).check()
+    bound = bound_of(controller, path).highest
+    assert bound > {"stiffness": 10_000, "damping": 600}[path.rpartition(".")[2]]
+    controller.set(path, 0.98 * bound)
+    assert growth(robot, controller, 0.002) < 1
+
+
+def test_of_several_gains_that_are_too_high_one_is_named_with_its_bound():
+    controller = on_joints(
+        sliders(1), first=vmc.LinearDamper("y", 5000), second=vmc.LinearDamper("y", 4000)
+    )
+    # One mass m bears a damping of pi m / 2 T.
+    with pytest.raises(InputError, match=r"first.damping: 5000 .* without second, .* at most 628"):
+        Stability(controller.mechanism).check()
+
+
+def test_a_component_that_no_one_parameter_mends_is_bounded_as_a_whole():
+    spring = vmc.SigmoidSpring("y", k_min=1e6, k_max=1e6, threshold=0.1, alpha=10)
+    controller = on_joints(sliders(1), spring=spring, damper=vmc.LinearDamper("y", 60))
+    with pytest.raises(InputError, match=r"components.spring: .* at most 0.02\d+ times its gains"):
+        Stability(controller.mechanism).check()
+
+
+def test_a_refusal_says_when_rotor_inertia_is_missing():
+    robot = Robot.from_urdf(public_urdf("panda.urdf"))
+    damper = vmc.LinearDamper("y", {"default": 0, "panda_joint7": 8})
+    with pytest.raises(InputError, match=r"at most .*'panda_joint7' has no rotor inertia"):
+        Stability(on_joints(robot, damper=damper).mechanism).check()
+    with pytest.raises(InputError, match=r"at most [\d.]+ N\*s/m$"):
+        Stability(on_joints(sliders(1), damper=vmc.LinearDamper("y", 5000)).mechanism).check()
+
+
+def test_a_measured_rate_and_delay_replace_the_files():
+    mechanism = on_joints(sliders(1), damper=vmc.LinearDamper("y", 200)).mechanism
+    Stability(mechanism).check()
+    slow = Stability(mechanism, rate=125.0, delay=0.006)
+    assert slow.bounds()[0].highest == pytest.approx(np.pi / 2 / 0.01, rel=0.01)
+    with pytest.raises(InputError, match="unstable at 125 Hz and 6 ms"):
+        slow.check()
