@@ -1,7 +1,8 @@
 """A robot as plain data: what the body file declares, and what a URDF says. SI throughout."""
 
 import math
-from dataclasses import dataclass, field
+from collections.abc import Collection
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -162,6 +163,21 @@ class Model:
         """The joints that neither take a command nor follow another, such as a gripper's."""
         return [joint for joint in self.moving if joint.mimic is None and joint.passive]
 
+    def with_passive(self, names: Collection[str]) -> "Model":
+        """A copy in which these joints, and their followers, are passive too."""
+        joints = dict(self.joints)
+        for joint in self.moving:
+            if (joint.mimic.leader if joint.mimic else joint.name) in names:
+                joints[joint.name] = replace(joint, passive=True)
+        return replace(self, joints=joints)
+
+    def joints_by_parent(self) -> dict[str, list[Joint]]:
+        """For every link, the joints that hang from it."""
+        below: dict[str, list[Joint]] = {name: [] for name in self.links}
+        for joint in self.joints.values():
+            below[joint.parent].append(joint)
+        return below
+
     @property
     def gantry_height(self) -> float:
         """Height [m] of the fixed root: clear of the floor, or on it if nothing hangs below."""
@@ -175,9 +191,10 @@ class Model:
         """
         positions = {joint.name: joint.ready for joint in self.passive} | (positions or {})
         placed = {self.root: np.eye(4)}
-        pending = [self.root]
+        pending = list(placed)
+        below = self.joints_by_parent()
         for parent in pending:
-            for joint in (j for j in self.joints.values() if j.parent == parent):
+            for joint in below[parent]:
                 mimic = joint.mimic or Mimic(joint.name)
                 position = mimic.multiplier * positions.get(mimic.leader, 0.0) + mimic.offset
                 motion = np.eye(4)

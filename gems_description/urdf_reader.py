@@ -26,6 +26,9 @@ from gems_description.xacro_reader import read_urdf_text
 __all__ = ["parse_urdf", "parse_xml", "read_urdf_text"]
 
 JOINT_KINDS = ("revolute", "continuous", "prismatic", "fixed")
+MAX_LINKS = 2048
+MAX_MOVING_JOINTS = 256
+MAX_CHAIN = 256  # joints between the root and a link
 _SOLE_THICKNESS = 0.02  # m
 _IN_A_ROBOT_FILE = "in a robot file (--robot)"
 
@@ -38,6 +41,14 @@ def parse_xml(text: str, source: str = "URDF") -> ET.Element:
         raise InputError(f"{source}: not valid XML: {error}") from None
     if robot.tag != "robot":
         raise InputError(f"{source}: expected a <robot> element, found <{robot.tag}>")
+    moving = [joint for joint in robot.iterfind("joint") if joint.get("type") != "fixed"]
+    for what, count, limit in (
+        ("links", len(robot.findall("link")), MAX_LINKS),
+        ("joints", len(robot.findall("joint")), MAX_LINKS),
+        ("moving joints", len(moving), MAX_MOVING_JOINTS),
+    ):
+        if count > limit:
+            raise InputError(f"{source}: {count} {what} are more than the limit of {limit}")
     return robot
 
 
@@ -248,6 +259,12 @@ def _check_tree(links: dict[str, Link], joints: dict[str, Joint]) -> None:
     roots = [name for name in links if name not in parents]
     if len(roots) != 1:
         raise InputError(f"expected one root link, found: {', '.join(roots)}")
+    generation = set(roots)
+    for _ in range(MAX_CHAIN + 1):
+        generation = {child for child, parent in parents.items() if parent in generation}
+        if not generation:
+            return
+    raise InputError(f"link '{min(generation)}' is past the limit of {MAX_CHAIN} joints in a chain")
 
 
 def _following_its_leader(joint: Joint, joints: dict[str, Joint]) -> Joint:

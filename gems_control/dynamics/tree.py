@@ -39,13 +39,12 @@ def build_tree(model: Model, floating: bool) -> Any:
     """The ``pin.Model``, with a body frame named after each link."""
     tree = pin.Model()
     tree.name = model.name
+    below = model.joints_by_parent()
 
     def attach(link: str, carrier: int, placement: Any) -> None:
         tree.appendBodyToJoint(carrier, link_inertia(model.links[link]), placement)
         tree.addFrame(pin.Frame(link, carrier, 0, placement, pin.FrameType.BODY), False)
-        for joint in model.joints.values():
-            if joint.parent != link:
-                continue
+        for joint in below[link]:
             origin = placement * pin.SE3(joint.origin.matrix())
             if joint.kind == "fixed":
                 attach(joint.child, carrier, origin)
