@@ -14,17 +14,30 @@ from typing import IO, Any
 import numpy as np
 import yaml
 
+from gems_control.bags.transforms import floor_transform, link_transforms
 from gems_control.serialization.cdr import CommandWriter, JointStateWriter
 from gems_description.errors import GemsError, optional_module
+from gems_description.feet import standing_height
 from gems_description.files.document import nest
+from gems_description.floor import FLOOR_FRAME
+from gems_description.urdf_reader import parse_urdf
 
-STATES, REQUESTS, COMMANDS = "/joint_states", "/vmc/effort_request", "/effort_controller/commands"
-CHECKS, GATE_STATE, LIMITS, DESCRIPTION = (
-    "/safety/checks",
-    "/safety/state",
-    "/safety/limits",
-    "/robot_description",
-)
+STATES = "/joint_states"
+REQUESTS = "/vmc/effort_request"
+COMMANDS = "/effort_controller/commands"
+CHECKS = "/safety/checks"
+GATE_STATE = "/safety/state"
+LIMITS = "/safety/limits"
+DESCRIPTION = "/robot_description"
+TRANSFORMS = "/tf"
+STATIC_TRANSFORMS = "/tf_static"
+
+# A controller or a node would act on these if the bag were played, so they are stored under a
+# prefix. The reader finds a topic by the end of its name.
+_DISARMED = (REQUESTS, COMMANDS, GATE_STATE)
+_PREFIX = "/black_box"
+_LATCHED = (DESCRIPTION, GATE_STATE, LIMITS, STATIC_TRANSFORMS)
+_TRANSFORM_PERIOD = 20_000_000  # ns
 _OURS = re.compile(r"\.?stop_\d{8}T\d{6}_\d{6}")
 _TYPES = {
     STATES: "sensor_msgs/msg/JointState",
@@ -34,6 +47,8 @@ _TYPES = {
     GATE_STATE: "std_msgs/msg/String",
     LIMITS: "std_msgs/msg/String",
     DESCRIPTION: "std_msgs/msg/String",
+    TRANSFORMS: "tf2_msgs/msg/TFMessage",
+    STATIC_TRANSFORMS: "tf2_msgs/msg/TFMessage",
 }
 
 
@@ -46,7 +61,15 @@ def new_bag(path: Path, *topics: str) -> Iterator[Callable[[str, int, bytes | st
     bag = rosbag2.Writer(path, version=8, storage_plugin=rosbag2.StoragePlugin.MCAP)
     bag.open()
     with contextlib.closing(bag):  # Its own `with` leaves an interrupted recording unreadable.
-        connections = {t: bag.add_connection(t, _TYPES[t], typestore=store) for t in topics}
+        connections = {
+            topic: bag.add_connection(
+                _PREFIX + topic if topic in _DISARMED else topic,
+                _TYPES[topic],
+                typestore=store,
+                offered_qos_profiles=[_offered_qos(latched=topic in _LATCHED)],
+            )
+            for topic in topics
+        }
 
         def write(topic: str, time: int, data: bytes | str) -> None:
             if isinstance(data, str):
@@ -56,12 +79,48 @@ def new_bag(path: Path, *topics: str) -> Iterator[Callable[[str, int, bytes | st
         yield write
 
 
+def _offered_qos(*, latched: bool) -> Any:
+    """Without one, `ros2 bag play` offers a topic as volatile, and RViz gets no description."""
+    qos = optional_module("rosbags.interfaces", "writing a bag")
+    unset = qos.QosTime(0, 0)
+    return qos.Qos(
+        history=qos.QosHistory.KEEP_LAST,
+        depth=1 if latched else 10,
+        reliability=qos.QosReliability.RELIABLE,
+        durability=qos.QosDurability.TRANSIENT_LOCAL if latched else qos.QosDurability.VOLATILE,
+        deadline=unset,
+        lifespan=unset,
+        liveliness=qos.QosLiveliness.AUTOMATIC,
+        liveliness_lease_duration=unset,
+        avoid_ros_namespace_conventions=False,
+    )
+
+
+def _transforms(
+    notes: dict[str, Any], times: Any, joints: Any, first: int
+) -> dict[int, list[tuple[str, bytes]]]:
+    """The messages for RViz, by the row that they follow. The root is shown upright and still."""
+    if not notes["urdf"]:
+        return {}
+    model = parse_urdf(notes["urdf"])
+    rows = first + np.unique(times[first:] // _TRANSFORM_PERIOD, return_index=True)[1]
+    positions = dict(zip(notes["joints"], joints[rows, 0].T, strict=True))
+    moved = link_transforms(model, times[rows].tolist(), positions)
+    messages = {row: [(TRANSFORMS, data)] for row, data in zip(rows.tolist(), moved, strict=True)}
+    if FLOOR_FRAME not in model.links:
+        height = standing_height(model) if notes.get("standing") else model.gantry_height
+        floor = floor_transform(model.root, height, int(times[first]))
+        messages[first].append((STATIC_TRANSFORMS, floor))
+    return messages
+
+
 def write_bag(path: Path, notes: dict[str, Any], stamps: Any, joints: Any, checks: Any) -> None:
     """Write one recording. Check values are the efforts of a ``JointState``, which names them."""
     # Bag time runs forward even where the stamps did not.
     times = stamps[0, 0] + np.concatenate([[0], np.cumsum(np.diff(stamps[:, 0]).clip(min=1))])
     first = int(np.searchsorted(times, times[-1] - notes["seconds"] * 1e9))
-    state, command = JointStateWriter(notes["joints"]), CommandWriter(len(notes["joints"]))
+    state = JointStateWriter(notes["joints"])
+    command = CommandWriter(len(notes["joints"]))
     request = JointStateWriter(notes["joints"], effort_only=True)
     values = JointStateWriter(notes["checks"], effort_only=True)
     gate_states: dict[int, list[str]] = {first: []}
@@ -71,11 +130,13 @@ def write_bag(path: Path, notes: dict[str, Any], stamps: Any, joints: Any, check
             gate_states.setdefault(first + int(rows[-1]), []).append(text)
         else:
             gate_states[first][:] = [text]
+    transforms = _transforms(notes, times, joints, first)
     with new_bag(path, *_TYPES) as write:
         write(DESCRIPTION, int(times[first]), notes["urdf"])
         write(LIMITS, int(times[first]), yaml.safe_dump(nest(notes["limits"]), sort_keys=False))
         for row in range(first, len(times)):
-            time, (stamp, asked) = int(times[row]), stamps[row].tolist()
+            time = int(times[row])
+            stamp, asked = stamps[row].tolist()
             (
                 state.position[:],
                 state.velocity[:],
@@ -91,6 +152,8 @@ def write_bag(path: Path, notes: dict[str, Any], stamps: Any, joints: Any, check
             write(CHECKS, time, values.serialize(stamp))
             for text in gate_states.get(row, ()):
                 write(GATE_STATE, time, text)
+            for topic, data in transforms.get(row, ()):
+                write(topic, time, data)
 
 
 def _size(folder: Path) -> int:

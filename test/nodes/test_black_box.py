@@ -5,6 +5,9 @@ import sys
 import numpy as np
 import pytest
 from rclpy.serialization import deserialize_message
+from rosbags.highlevel import AnyReader
+from rosbags.interfaces import QosDurability
+from scipy.spatial.transform import Rotation
 from sensor_msgs.msg import JointState
 from support import ROOT, gems_command
 
@@ -63,6 +66,36 @@ def test_a_stop_leaves_ten_seconds_that_report_and_replay_read(start, tmp_path):
         "points: {hand: {frame: r_hand}}\ntripwire: {collision_force: 130, joint_torque: 1}\ncontact: {region: back}"
     )
     assert gems_command("replay", path, "--safety", lenient).returncode == 0
+
+
+def test_a_played_black_box_gives_rviz_the_robot_and_commands_nothing(tmp_path, urdf, gems, random):
+    notes, stamps, _, checks = recording()
+    notes |= {"urdf": urdf, "joints": gems.joint_names, "states": [(0, "running")]}
+    joints = random.uniform(-0.5, 0.5, (len(stamps), 5, len(gems.joint_names)))
+    joints[0, 0, 0] = np.nan
+    with AnyReader([writer.store(tmp_path, 10**9, notes, stamps, joints, checks)]) as bag:
+        durability = {c.topic: c.ext.offered_qos_profiles[0].durability for c in bag.connections}
+        transforms = {
+            transform.child_frame_id: transform
+            for connection, _, data in bag.messages()
+            if connection.topic in ("/tf", "/tf_static")
+            for transform in bag.deserialize(data, connection.msgtype).transforms
+        }
+    assert not {writer.COMMANDS, writer.REQUESTS, writer.GATE_STATE} & durability.keys()
+    for topic in ("/robot_description", "/tf_static"):
+        assert durability[topic] == QosDurability.TRANSIENT_LOCAL
+    assert transforms["floor"].transform.translation.z == pytest.approx(-1.216, abs=1e-3)
+
+    position = np.zeros(3)
+    link = "l_hand"
+    while link != "pelvis":
+        turn = transforms[link].transform.rotation
+        shift = transforms[link].transform.translation
+        position = Rotation.from_quat([turn.x, turn.y, turn.z, turn.w]).apply(position)
+        position += [shift.x, shift.y, shift.z]
+        link = transforms[link].header.frame_id
+    row = transforms["l_hand"].header.stamp.nanosec // 10**6 - 1
+    assert position == pytest.approx(gems.frame_position(joints[row, 0], "l_hand"))
 
 
 def test_a_folder_that_cannot_be_written_does_not_disturb_control(start, write):
