@@ -35,6 +35,8 @@ setup(
         *shared("launch"),
     ],
     install_requires=[
+        "beautifulsoup4>=4.10",
+        "daqp>=0.7",
         "numba>=0.58",
         "numpy>=1.26",
         "pin>=4.1",
@@ -62,12 +64,15 @@ setup(
     },
     entry_points={
         "console_scripts": [
-            "gems = gems_control.cli.main:main",
-            "description = gems_description.publisher:main",
-            "vmc = gems_control.nodes.vmc:main",
-            "safety = gems_control.nodes.safety:main",
-            "simulator = gems_control.nodes.simulator:main",
-            "activate_effort = gems_control.nodes.activate:main",
+            "gems = gems_control.bringup.entry:gems",
+            "description = gems_control.bringup.entry:description",
+            "vmc = gems_control.bringup.entry:vmc",
+            "safety = gems_control.bringup.entry:safety",
+            "simulator = gems_control.bringup.entry:simulator",
+            "activate_effort = gems_control.bringup.entry:activate_effort",
+            "handover = gems_control.bringup.entry:handover",
+            "gazebo_stepper = gems_control.bringup.entry:gazebo_stepper",
+            "plan_launch = gems_control.bringup.entry:plan_launch",
         ]
     },
 )

@@ -19,6 +19,7 @@ FILES = {
     "mujoco": "sim",
     "gz_ros2_control": "gazebo",
     "ros2_control": "hardware",
+    "external": "attach",
     "display": "display",
 }
 

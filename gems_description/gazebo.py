@@ -1,15 +1,22 @@
 """A description made fit for Gazebo, whose engines have no rotor inertia."""
 
 import dataclasses
+import math
 import xml.etree.ElementTree as ET
 
 import numpy as np
 
-from gems_description.model import Joint, Link, Model, Origin
+from gems_description.errors import InputError
+from gems_description.extension import set_drive, set_plant
+from gems_description.model import Array, Joint, Link, Model, Origin, rotation_about
+from gems_description.packages import Packages, locate_meshes
 from gems_description.urdf_reader import parse_urdf, parse_xml
-from gems_description.urdf_writer import add, add_inertial, to_text
+from gems_description.urdf_writer import add, add_inertial, numbers, to_text
 
 HARDWARE_PLUGIN = "gz_ros2_control/GazeboSimSystem"
+WORLD_CONTROL = "/world/gems/control"
+"""The service that steps the shipped world."""
+STEP = 0.001  # s, as in the shipped world
 _NOT_SIMULATED = ("reflected_inertia", "coulomb_friction", "viscous_friction")
 
 
@@ -19,7 +26,8 @@ def for_gazebo(urdf: str, manager: tuple[str, str] | None = None, *, standing: b
     The nodes read this same text, so their model is Gazebo's exactly. `manager` is the controllers'
     file and the namespace, for gz_ros2_control.
     """
-    model, robot = parse_urdf(urdf), parse_xml(urdf)
+    model = parse_urdf(urdf)
+    robot = parse_xml(urdf)
     links = {element.get("name"): element for element in robot.iterfind("link")}
     for joint in (j for j in model.moving if j.drive.reflected_inertia):
         _remove(links[joint.child], "inertial")
@@ -30,6 +38,9 @@ def for_gazebo(urdf: str, manager: tuple[str, str] | None = None, *, standing: b
     for element in robot.iterfind("ros2_control/joint"):
         for name in _NOT_SIMULATED:
             _remove(element, f"param[@name='{name}']")
+    for element in robot.findall("gems/drive"):
+        set_drive(robot, element.get("joint", ""), dict.fromkeys(_NOT_SIMULATED, 0.0))
+    _fix_passive_joints(robot, model)
     extension = add(robot, "gazebo")
     if model.root != "world" and not standing:
         gantry = add(extension, "joint", name="gantry", type="fixed")
@@ -44,9 +55,54 @@ def for_gazebo(urdf: str, manager: tuple[str, str] | None = None, *, standing: b
         )
         add(plugin, "parameters", manager[0])
         add(add(plugin, "ros"), "namespace", manager[1])
+        _fit_to_plugin(robot, model)
         if standing:
             _add_sensors(robot, extension, model)
     return to_text(robot)
+
+
+def steps_per_state(rate: float) -> int:
+    """Gazebo's steps between two joint states at `rate` [Hz], which must be a whole number."""
+    steps = 1 / (rate * STEP)
+    if round(steps) < 1 or not math.isclose(steps, round(steps)):
+        raise InputError(f"plant.rate: Gazebo steps at 1000 Hz, which {rate:g} Hz does not divide")
+    return round(steps)
+
+
+def _fit_to_plugin(robot: ET.Element, model: Model) -> None:
+    # The engine couples a follower. If the plugin servos it too, the two fight.
+    followers = {joint.name for joint in model.moving if joint.mimic}
+    for element in robot.iterfind("ros2_control/joint"):
+        if element.get("name") in followers:
+            element.set("mimic", "false")
+    # The plugin applies the command as it is, and its effort state differs between versions.
+    set_plant(robot, {"adds_gravity": False, "effort": "none", "heartbeat": False})
+    locate_meshes(robot, Packages(), installed_too=True)
+
+
+def _fix_passive_joints(robot: ET.Element, model: Model) -> None:
+    """Weld each passive joint in its ready position, as nothing in Gazebo would hold it."""
+    placed = model.placements()
+    for element in robot.iterfind("joint"):
+        joint = model.joints[element.get("name", "")]
+        if not joint.passive:
+            continue
+        child_to_parent = np.linalg.inv(placed[joint.parent]) @ placed[joint.child]
+        element.set("type", "fixed")
+        for part in ("origin", "axis", "limit", "mimic", "safety_controller"):
+            _remove(element, part)
+        xyz = numbers(*child_to_parent[:3, 3])
+        add(element, "origin", xyz=xyz, rpy=numbers(*_roll_pitch_yaw(child_to_parent[:3, :3])))
+        for holder in (*robot.iterfind("ros2_control"), *robot.iterfind("gems")):
+            _remove(holder, f"joint[@name='{joint.name}']")
+            _remove(holder, f"drive[@joint='{joint.name}']")
+
+
+def _roll_pitch_yaw(rotation: Array) -> tuple[float, float, float]:
+    # Roll comes from what the yaw leaves, so that a pitch of 90 degrees is no special case.
+    yaw = math.atan2(rotation[1, 0], rotation[0, 0])
+    rest = rotation_about((0.0, 0.0, 1.0), -yaw) @ rotation
+    return math.atan2(-rest[1, 2], rest[1, 1]), math.atan2(-rest[2, 0], rest[0, 0]), yaw
 
 
 def _add_sensors(robot: ET.Element, extension: ET.Element, model: Model) -> None:

@@ -13,6 +13,8 @@ UPDATE_RATE = 1000  # Hz
 EFFORT_CONTROLLER = "effort_controller"
 HEARTBEAT_CONTROLLER = "heartbeat_controller"
 
+_MOCK_PACKAGES = ("mock_components/", "fake_components/")
+_GRAVITY = 9.81  # m/s^2
 _FORWARD = "forward_command_controller/ForwardCommandController"
 _SENSOR_INTERFACES = {
     "imu": [f"orientation.{axis}" for axis in "xyzw"]
@@ -43,15 +45,42 @@ def add_control_block(robot: ET.Element, model: Model, hardware: Hardware) -> No
         add(plugin, "param", value, name=name)
     for joint in model.moving:
         _add_joint(block, joint)
+    readings = {"orientation.w": 1.0}
+    if hardware.plugin == MOCK_PLUGIN:
+        readings |= _readings_at_rest(model)  # Its sensors never change.
     for sensor in model.sensors:
         element = add(block, "sensor", name=sensor.name)
         add(element, "param", sensor.link, name="frame_id")
         for interface in _SENSOR_INTERFACES[sensor.kind]:
-            _add_state(element, interface, float(interface == "orientation.w"))
+            _add_state(element, interface, readings.get(interface, 0.0))
     if hardware.heartbeat:
         gpio = add(block, "gpio", name="heartbeat")
         add(gpio, "command_interface", name="counter")
         _add_state(gpio, "counter", 0.0)
+
+
+def _readings_at_rest(model: Model) -> dict[str, float]:
+    """What an upright IMU and the foot sensors read while the robot stands evenly."""
+    weight = _GRAVITY * sum(link.mass for link in model.links.values())
+    feet = sum(sensor.kind == "force_torque" for sensor in model.sensors)
+    return {"linear_acceleration.z": _GRAVITY, "force.z": weight / max(feet, 1)}
+
+
+def is_mock(robot: ET.Element) -> bool:
+    """Whether all the hardware that a ``<robot>`` element declares is mock hardware."""
+    plugins = robot.iterfind("ros2_control/hardware/plugin")
+    return all((plugin.text or "").strip().startswith(_MOCK_PACKAGES) for plugin in plugins)
+
+
+def has_heartbeat(robot: ET.Element) -> bool:
+    """Whether a ``<robot>`` element declares the heartbeat's interface."""
+    return robot.find("ros2_control/gpio[@name='heartbeat']") is not None
+
+
+def joints_with_command(robot: ET.Element, interface: str) -> set[str]:
+    """The joints for which a ``<robot>`` element declares a command interface, such as position."""
+    joints = robot.iterfind(f"ros2_control/joint/command_interface[@name='{interface}']/..")
+    return {joint.get("name", "") for joint in joints}
 
 
 def _add_joint(block: ET.Element, joint: Joint) -> None:
@@ -60,7 +89,7 @@ def _add_joint(block: ET.Element, joint: Joint) -> None:
         if value or joint.mimic is None:
             add(element, "param", numbers(value), name=name)
     # ros2_control refuses a command interface on a follower.
-    if joint.mimic is None:
+    if joint.mimic is None and not joint.passive:
         add(element, "command_interface", name="effort")
     for interface, initial in (("position", joint.ready), ("velocity", 0.0), ("effort", 0.0)):
         _add_state(element, interface, initial)
@@ -82,7 +111,7 @@ def controllers(model: Model, *, heartbeat: bool, sensors: bool) -> dict[str, di
             # The second topic costs a Python client gaps of tens of milliseconds.
             "publish_dynamic_joint_states": False,
         },
-        EFFORT_CONTROLLER: {
+        model.plant.controller: {
             "type": _FORWARD,
             "joints": [joint.name for joint in model.actuated],
             "interface_name": "effort",
@@ -103,10 +132,22 @@ def controllers(model: Model, *, heartbeat: bool, sensors: bool) -> dict[str, di
     return result
 
 
-def controllers_file(by_name: dict[str, dict[str, Any]]) -> dict[str, Any]:
-    """The parameter file for the manager and its spawners, valid in any namespace."""
+def holding_controller(model: Model) -> dict[str, Any]:
+    """The parameters of a controller that keeps the driven joints where they are as it starts."""
+    return {
+        "type": "joint_trajectory_controller/JointTrajectoryController",
+        "joints": [joint.name for joint in model.actuated],
+        "command_interfaces": ["position"],
+        "state_interfaces": ["position"],
+    }
+
+
+def controllers_file(
+    by_name: dict[str, dict[str, Any]], rate: float = UPDATE_RATE
+) -> dict[str, Any]:
+    """The parameter file for a manager at `rate` [Hz] and its spawners, valid in any namespace."""
     # The default of enforce_command_limits differs between ROS releases.
-    manager: dict[str, Any] = {"update_rate": UPDATE_RATE, "enforce_command_limits": True}
+    manager: dict[str, Any] = {"update_rate": round(rate), "enforce_command_limits": True}
     sections = {"controller_manager": manager}
     for name, parameters in by_name.items():
         manager[name] = {"type": parameters["type"]}

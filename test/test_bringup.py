@@ -12,7 +12,10 @@ from support import ROOT, public_urdf
 from gems_control import InputError, Robot
 from gems_control.bringup import Setup, plan
 from gems_control.bringup.launch_arguments import LAUNCH_ARGUMENTS, setup_from_arguments
+from gems_description import gazebo
+from gems_description.robot_file import adapted_urdf
 from gems_description.ros2_control import controllers
+from gems_description.urdf_reader import parse_urdf
 
 LAUNCH_FILES = {
     "display": "display",
@@ -133,13 +136,38 @@ def test_sensors_have_their_broadcasters_interfaces_and_other_names(hardware, ge
     assert not by_name.keys() & sensors.keys()  # The manager would try to chain them.
 
 
-def test_effort_control_is_spawned_inactive_and_every_spawner_gets_the_file(hardware):
-    first, second = (process.arguments for process in hardware.processes("spawner"))
-    assert first[:-2] == ("heartbeat_controller", "joint_state_broadcaster")
-    assert second[:-2] == ("effort_controller", "--inactive")
-    assert first[-2] == second[-2] == "--param-file"
-    assert len(hardware.processes("activate_effort")) == 1
+def test_one_spawner_starts_all_but_effort_control_which_waits_for_the_gate(hardware):
+    (spawner,) = hardware.processes("spawner")
+    *names, flag, path = spawner.arguments
+    assert names == ["heartbeat_controller", "joint_state_broadcaster"]
+    assert flag == "--param-file"
+    (activator,) = hardware.processes("activate_effort")
+    assert activator.parameters == {"controller": "effort_controller", "controllers_file": path}
     assert hardware.processes("safety")[0].parameters["node.auto_start"] is False
+
+
+@pytest.mark.parametrize("plant", ["ros2_control", "gz_ros2_control"])
+def test_what_brings_up_the_plant_ends_the_launch_if_it_fails(tmp_path, plant):
+    views = ("robot_state_publisher", "static_transform_publisher")
+    around = [p for p in Planned(tmp_path, plant).plan.around if p.executable not in views]
+    assert len(around) == 3
+    assert all(process.needed_for for process in around)
+
+
+def test_mock_hardware_is_announced_and_counts_as_a_simulation(hardware, tmp_path):
+    assert "MOCK HARDWARE" in hardware.plan.warnings[0]
+    assert hardware.plan.simulated
+    real = Planned(tmp_path, hardware_plugin="acme/Can").plan
+    assert (real.warnings, real.simulated) == ([], False)
+
+
+def test_mock_sensors_read_as_on_a_robot_that_stands(hardware, gems):
+    def initial(name):
+        path = f"ros2_control/sensor/state_interface[@name='{name}']/param"
+        return [float(value.text) for value in hardware.urdf.findall(path)]
+
+    assert initial("force.z") == pytest.approx([gems.mass * 9.81 / 2] * 2)
+    assert initial("linear_acceleration.z") == [9.81]
 
 
 def test_one_node_owns_the_description(hardware):
@@ -197,6 +225,112 @@ def test_gazebo_hosts_the_manager_and_carries_rotors_in_the_links(tmp_path, gems
     )
 
 
+def test_the_gazebo_plugin_leaves_followers_to_the_engine(tmp_path):
+    urdf = Planned(tmp_path, "gz_ros2_control").urdf
+    followers = {joint.get("name") for joint in urdf.findall("joint/mimic/..")}
+    unservoed = {joint.get("name") for joint in urdf.findall("ros2_control/joint[@mimic='false']")}
+    assert len(followers) == 6
+    assert unservoed == followers
+
+
+@pytest.mark.parametrize("lockstep", [True, False])
+def test_gazebo_is_stepped_in_its_own_world_and_has_one_clock(tmp_path, lockstep):
+    planned = Planned(tmp_path, "gz_ros2_control", mount="floor", lockstep=str(lockstep))
+    world = ET.parse(ROOT / "config/gazebo_world.sdf").find("world")
+    service, *topics = planned.processes("parameter_bridge")[0].arguments
+    assert service.startswith(f"/world/{world.get('name')}/control@")
+    assert float(world.findtext("physics/max_step_size")) == gazebo.STEP
+    assert bool(topics) != lockstep
+    stepper = planned.processes("gazebo_stepper")[0].parameters
+    assert stepper["lockstep"] is planned.processes("safety")[0].parameters["node.lockstep"]
+    assert len(stepper["broadcasters"]) == 4
+
+
+@pytest.fixture
+def arm(write):
+    """The robot file of an arm whose firmware carries its weight, and whose gripper is not ours."""
+    return write(
+        f"""
+        urdf: {public_urdf("panda.urdf")}
+        joints: ["panda_joint*"]
+        ready: {{panda_finger_joint1: 2 cm}}
+        drives: {{"panda_joint*": {{reflected_inertia: 0.1}}}}
+        plant: {{rate: 500 Hz, controller: arm_effort, adds_gravity: true, heartbeat: false}}
+        """,
+        "robot.yaml",
+    )
+
+
+ARM_JOINTS = [f"panda_joint{number}" for number in range(1, 8)]
+
+
+def test_the_controllers_follow_the_robot_file(tmp_path, arm):
+    planned = Planned(tmp_path, robot=str(arm), hardware_plugin="acme/Arm")
+    assert planned.section("controller_manager")["update_rate"] == 500
+    assert planned.section("arm_effort")["joints"] == ARM_JOINTS
+    assert [
+        j.get("name") for j in planned.urdf.findall("*/joint/command_interface/..")
+    ] == ARM_JOINTS
+    assert planned.urdf.find("ros2_control/gpio") is None
+    assert planned.processes("handover")[0].parameters["controllers"] == ["arm_effort"]
+    assert not planned.processes("activate_effort")
+
+
+def test_a_robot_file_without_hardware_gets_no_mock_in_its_place(tmp_path, arm):
+    with pytest.raises(InputError, match=r"no <ros2_control> block.*hardware_plugin:="):
+        Planned(tmp_path, robot=str(arm))
+
+
+def test_without_a_heartbeat_position_interfaces_get_a_holding_controller(tmp_path, write, urdf):
+    effort = '<command_interface name="effort" />'
+    write(urdf.replace(effort, effort + effort.replace("effort", "position")), "own.urdf")
+    planned = Planned(tmp_path, robot=str(write("urdf: own.urdf\nplant: {heartbeat: false}")))
+    assert planned.section("holding_controller")["command_interfaces"] == ["position"]
+    assert "holding_controller" in planned.processes("spawner")[0].arguments
+    assert planned.processes("handover")
+
+
+def test_in_gazebo_passive_joints_are_welded_and_nothing_carries_the_weight(tmp_path, arm):
+    planned = Planned(tmp_path, "gz_ros2_control", robot=str(arm))
+    welded = parse_urdf(planned.text)
+    assert [joint.name for joint in welded.moving] == ARM_JOINTS
+    for link, placement in parse_urdf(adapted_urdf(arm)).placements().items():
+        assert welded.placements()[link] == pytest.approx(placement, abs=1e-8)
+    assert not any(joint.drive.reflected_inertia for joint in welded.moving)
+    assert not welded.plant.adds_gravity
+    assert planned.processes("gazebo_stepper")[0].parameters["steps_per_state"] == 2
+
+
+def test_attaching_adds_no_plant_and_leaves_the_robots_description_alone(tmp_path, write):
+    robot = write('joints: ["panda_joint*"]\nplant: {controller: arm_effort}', "robot.yaml")
+    safety = write("", "safety.yaml")
+    setup = Setup("external", robot=str(robot), joint_states="arm/joint_states")
+    planned = plan(setup, tmp_path, public_urdf("panda.urdf").read_text())
+    description, vmc, gate, handover = planned.nodes
+    for node in (description, vmc, gate):
+        assert dict(node.remappings) == {
+            "robot_description": "gems/robot_description",
+            "joint_states": "arm/joint_states",
+        }
+    assert [process.executable for process in planned.around] == ["static_transform_publisher"]
+    assert (gate.parameters["node.auto_start"], gate.parameters["safety"]) == (False, str(safety))
+    assert handover.parameters["controllers"] == ["arm_effort"]
+    assert handover.parameters["joints"] == ARM_JOINTS
+    assert not planned.simulated
+    assert "mock" not in (tmp_path / "robot.urdf").read_text()
+
+
+@pytest.mark.parametrize(("mount", "parent"), [("gantry", "pelvis"), ("floor", "odom")])
+def test_rviz_draws_the_floor_where_the_simulators_have_it(tmp_path, gems, mount, parent):
+    view = yaml.safe_load((ROOT / "config/gems.rviz").read_text())["Visualization Manager"]
+    (publisher,) = Planned(tmp_path, "mujoco", mount=mount).processes("static_transform_publisher")
+    flags = dict(zip(publisher.arguments[::2], publisher.arguments[1::2], strict=True))
+    assert flags["--child-frame-id"] == view["Global Options"]["Fixed Frame"]
+    assert "Offset" not in view["Displays"][0]
+    assert flags["--frame-id"] == parent
+    assert float(flags["--z"]) == pytest.approx(-1.216 if mount == "gantry" else 0, abs=1e-3)
+
+
 def test_another_robot_gets_a_control_block_and_files_that_fit_it(tmp_path):
     planned = Planned(tmp_path, urdf=str(public_urdf("panda.urdf")))
     assert len(planned.section("effort_controller")["joints"]) == 8
@@ -210,6 +344,8 @@ def test_another_robot_gets_a_control_block_and_files_that_fit_it(tmp_path):
         (Setup(mechanism="reech"), "no such mechanism file. Shipped: .*reach"),
         (Setup(namespace="1st"), "namespace '1st'"),
         (Setup("external", lockstep=True), "need a simulator"),
+        (Setup("external", joint_states="a b"), "not the name of a topic"),
+        (Setup(joint_states="states"), "only an external plant"),
     ],
 )
 def test_a_bad_setup_is_refused(tmp_path, setup, cause):
@@ -227,7 +363,7 @@ def test_rviz_shows_the_topics_that_are_published():
 
 
 @pytest.mark.parametrize(("name", "plant"), LAUNCH_FILES.items())
-def test_a_launch_file_starts_its_plan(name, plant, tmp_path):
+def test_a_launch_file_starts_its_plan(name, plant, tmp_path, monkeypatch):
     launch_ros = pytest.importorskip(
         "launch_ros.actions", reason="ROS's launch is only in a ROS installation"
     )
@@ -236,11 +372,14 @@ def test_a_launch_file_starts_its_plan(name, plant, tmp_path):
     *arguments, starter = runpy.run_path(str(ROOT / f"launch/{name}.launch.py"))[
         "generate_launch_description"
     ]().entities
+    monkeypatch.setenv("GZ_PARTITION", str(tmp_path))
     context = LaunchContext()
+    context.launch_configurations["namespace"] = name
     for argument in arguments:
         argument.visit(context)
     assert all(argument.description for argument in arguments)
-    nodes = [action for action in starter.visit(context) if isinstance(action, launch_ros.Node)]
+    _, group = starter.visit(context)
+    nodes = [action for action in group.get_sub_entities() if isinstance(action, launch_ros.Node)]
     planned = Planned(tmp_path, plant).plan
     assert [node.node_executable for node in nodes] == [
         p.executable for p in (*planned.nodes, *planned.around)

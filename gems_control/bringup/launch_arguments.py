@@ -1,66 +1,17 @@
-"""The launch files' arguments, and the setup that they stand for."""
+"""The setup that the launch files' arguments stand for."""
 
 from collections.abc import Mapping
 from typing import Any
 
-from gems_control.bringup.planning import Setup
+from gems_control.bringup.declared import LAUNCH_ARGUMENTS as LAUNCH_ARGUMENTS
+from gems_control.bringup.setups import Setup
 from gems_description.errors import InputError
 from gems_description.files.document import Section, to_flag
 from gems_description.files.quantities import to_si
 from gems_description.files.yaml_reader import parse_yaml
 from gems_description.ros2_control import MOCK_PLUGIN, Hardware
 
-_SIM, _GAZEBO, _HARDWARE, _DISPLAY = (
-    ("mujoco",),
-    ("gz_ros2_control",),
-    ("ros2_control",),
-    ("display",),
-)
-_CONTROL = _SIM + _GAZEBO + _HARDWARE
-_ALL = _CONTROL + _DISPLAY
-
-LAUNCH_ARGUMENTS = (
-    # Name, default, the plants that take it, description.
-    ("urdf", "", _ALL, "URDF or xacro of another robot; GEMs if empty"),
-    ("body", "", _ALL, "Body file in place of the shipped one"),
-    ("identification", "", _ALL, "File from gems identify, laid over the declared model"),
-    ("namespace", "", _ALL, "Namespace of all nodes and topics, transforms included"),
-    ("rviz", "false", _CONTROL, "Start RViz"),
-    ("rviz", "true", _DISPLAY, "Start RViz"),
-    (
-        "mechanism",
-        "",
-        _CONTROL,
-        "Mechanism file, or the name of a shipped one; reach or stand if empty",
-    ),
-    ("safety", "", _CONTROL, "Safety file in place of the shipped one"),
-    ("mount", "gantry", _CONTROL, "gantry, or floor to stand"),
-    ("black_box", "", _CONTROL, "Where stops are recorded; ~/.ros/gems_black_box if empty"),
-    ("priority", "0", _CONTROL, "Real-time priority of vmc and safety, 1 to 99; 0 for none"),
-    ("cpus", "", _CONTROL, "Processors for them, such as 2,3"),
-    (
-        "use_sim_time",
-        "false",
-        _SIM + _HARDWARE,
-        "Follow /clock, which the simulator then publishes",
-    ),
-    ("scene", "", _SIM, "Obstacles, battery and noise"),
-    ("lockstep", "false", _SIM, "The simulator waits for each command"),
-    ("gui", "true", _GAZEBO, "Open Gazebo's window"),
-    (
-        "hardware_plugin",
-        "",
-        _HARDWARE,
-        f"Plugin class; if empty, the URDF's own or else {MOCK_PLUGIN}",
-    ),
-    (
-        "hardware_parameters",
-        "",
-        _HARDWARE,
-        "The plugin's parameters, such as '{port: can0, id: 3}'",
-    ),
-    ("heartbeat", "true", _HARDWARE, "False for a plugin without the heartbeat/counter interface"),
-)
+_FLAGS = {name for name, default, *_ in LAUNCH_ARGUMENTS if default in ("true", "false")}
 
 
 def setup_from_arguments(plant: str, values: Mapping[str, str]) -> Setup:
@@ -68,20 +19,22 @@ def setup_from_arguments(plant: str, values: Mapping[str, str]) -> Setup:
     chosen: dict[str, Any] = {}
     for name, text in values.items():
         try:
-            if name in ("rviz", "use_sim_time", "lockstep", "heartbeat", "gui"):
+            if name in _FLAGS:
                 chosen[name] = to_flag(text)
             else:
                 chosen[name] = int(to_si(text, "")) if name == "priority" else text
         except InputError as error:
             raise InputError(f"{name}: {error}") from None
-    chosen.pop("gui", None)
-    plugin, heartbeat = chosen.pop("hardware_plugin", ""), chosen.pop("heartbeat", True)
+    if plant == "external" and not chosen.get("robot"):
+        raise InputError("attaching needs robot:=FILE, which says how the plant behaves")
+    plugin = chosen.pop("hardware_plugin", "")
+    heartbeat = chosen.pop("heartbeat", True)
     given = Section(
         parse_yaml(chosen.pop("hardware_parameters", ""), "hardware_parameters"),
         "hardware_parameters",
     )
     if plugin or given.data or not heartbeat:
-        if not plugin and chosen.get("urdf"):
+        if not plugin and (chosen.get("urdf") or chosen.get("robot")):
             raise InputError(
                 "with your own URDF, hardware_parameters and heartbeat need hardware_plugin too"
             )

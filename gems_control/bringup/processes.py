@@ -14,10 +14,10 @@ from pathlib import Path
 from typing import IO, Any
 
 from gems_control.bringup.planning import MODULES, Setup, plan
+from gems_control.bringup.process_list import BAD_INPUT as BAD_INPUT
+from gems_control.bringup.process_list import Process
+from gems_control.bringup.transport import keep_discovery_local
 from gems_description.errors import GemsError
-
-BAD_INPUT = 2
-"""The exit code of a node that cannot work as configured."""
 
 _PR_SET_PDEATHSIG = 1
 _RESTART_DELAY = 0.5  # s
@@ -40,6 +40,14 @@ def node_command(module: str, namespace: str, parameters: Mapping[str, Any]) -> 
     return command
 
 
+def _command(node: Process, namespace: str) -> list[str]:
+    command = node_command(MODULES[node.executable], namespace, node.parameters)
+    for old, new in node.remappings:
+        command += ["-r", f"{old}:={new}"]
+    start = command.index("--ros-args")
+    return [*command[:start], *node.arguments, *command[start:]]
+
+
 @dataclass
 class _Child:
     command: list[str]
@@ -52,7 +60,8 @@ class _Child:
 class System:
     """The nodes of a setup, one process each. Use it in a ``with``: none outlives it.
 
-    `commands` maps each node to its command line, and may be changed before entering.
+    `commands` maps each node to its command line, and may be changed before entering. For
+    `running_description`, see `plan`.
     """
 
     def __init__(
@@ -60,18 +69,16 @@ class System:
         setup: Setup,
         output: IO[Any] | None = None,
         environment: Mapping[str, str] | None = None,
+        running_description: str = "",
     ) -> None:
         self._folder = tempfile.TemporaryDirectory(prefix="gems-")
         try:
-            self.plan = plan(setup, Path(self._folder.name))
+            self.plan = plan(setup, Path(self._folder.name), running_description)
         except GemsError:
             self._folder.cleanup()
             raise
         self.commands = {
-            node.executable: node_command(
-                MODULES[node.executable], self.plan.namespace, node.parameters
-            )
-            for node in self.plan.nodes
+            node.executable: _command(node, self.plan.namespace) for node in self.plan.nodes
         }
         if setup.view_port:
             address = ["--namespace", self.plan.namespace, "--port", str(setup.view_port)]
@@ -84,9 +91,12 @@ class System:
                 "--timeout",
                 "300",
             ]
-        self.output, self._children = output, dict[str, _Child]()
+        self.output = output
+        self._children: dict[str, _Child] = {}
         # A second thread for matrices this small only takes a processor from the loop.
         self._environment = {"OPENBLAS_NUM_THREADS": "1", **os.environ, **(environment or {})}
+        if self.plan.simulated and not setup.network:
+            keep_discovery_local(self._environment)
 
     def __enter__(self) -> "System":
         for name in self.commands:
@@ -138,7 +148,7 @@ class System:
             if (code := self.process(name).poll()) is not None:
                 raise GemsError(f"the {name} node ended with exit code {code}")
 
-    def tend(self, say: Callable[[str], None]) -> bool:
+    def restart_dead_nodes(self, say: Callable[[str], None]) -> bool:
         """Restart nodes that have died. Returns False if one could not start at all."""
         now = time.monotonic()
         for name, child in self._children.items():
@@ -155,3 +165,5 @@ class System:
             elif child.restart_at is not None and now >= child.restart_at:
                 self.start(name)
         return True
+
+    tend = restart_dead_nodes  # Its name in release 0.1.

@@ -5,6 +5,7 @@ import importlib
 from pathlib import Path
 from typing import Any
 
+from gems_control.bringup.installation import check_installation
 from gems_control.cli.common import command
 from gems_control.viewer.address import free_port
 
@@ -29,5 +30,6 @@ def register(commands: Any) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
+    check_installation()
     story = importlib.import_module(f"gems_control.demos.{options.story}")
     return 0 if story.tell(options.plot, free_port() if options.view else 0) else 1

@@ -2,11 +2,12 @@
 
 import argparse
 import dataclasses
-import importlib
+import importlib.util
 import sys
 import time
 from typing import Any
 
+from gems_control.bringup.installation import check_ros_release
 from gems_control.cli.common import add_robot_options, command, positive
 from gems_control.viewer.address import free_port
 
@@ -18,7 +19,7 @@ def register(commands: Any) -> None:
         "--plant",
         choices=("mujoco", "gazebo", "external"),
         default="mujoco",
-        help="external starts no simulator, and waits for a reset (default mujoco)",
+        help="external starts no simulator, and with --robot attaches to a robot that is up (default mujoco)",
     )
     add(
         "--mount",
@@ -54,25 +55,46 @@ def register(commands: Any) -> None:
     )
     add("--priority", type=int, default=0, metavar="1..99", help="real-time priority of the nodes")
     add("--cpus", default="", metavar="LIST", help="processors for the nodes, such as 2,3")
+    add(
+        "--joint-states",
+        metavar="TOPIC",
+        default="joint_states",
+        help="where an external plant publishes its states at their full rate",
+    )
+    add("--network", action="store_true", help="let other hosts see a simulated robot")
+
+
+def _say(line: str) -> None:
+    print(f"gems: {line}", file=sys.stderr)
 
 
 def run(options: argparse.Namespace) -> int:
-    from gems_control.bringup import Setup
+    check_ros_release()
+    from gems_control.bringup import Setup, checked_namespace
+    from gems_control.bringup.locks import SYSTEM, lock_role
     from gems_control.bringup.processes import BAD_INPUT, System
-    from gems_control.bringup.transport import keep_discovery_local
+    from gems_control.nodes.preflight import preflight, running_description
 
-    importlib.import_module("rclpy")  # One hint now, rather than a traceback from each node.
-    if options.plant != "external":
-        keep_discovery_local()
     chosen = {
         f.name: getattr(options, f.name)
         for f in dataclasses.fields(Setup)
         if hasattr(options, f.name)
     }
-    with System(Setup(**chosen, view_port=free_port() if options.view else 0)) as system:
-        try:
-            while system.tend(lambda line: print(f"gems: {line}", file=sys.stderr)):
-                time.sleep(0.1)
-        except KeyboardInterrupt:
-            return 0
+    setup = Setup(**chosen, view_port=free_port() if options.view else 0)
+    with lock_role(SYSTEM, checked_namespace(setup.namespace)):
+        system = System(setup, running_description=running_description(setup))
+        for warning in preflight(setup, system.plan):
+            _say(f"warning: {warning}")
+        if setup.attaches and not importlib.util.find_spec("controller_manager_msgs"):
+            del system.commands["handover"]
+            _say(
+                "warning: this ROS has no controller_manager_msgs, so nothing switches the "
+                "controllers, and NOTHING HANDS THE ROBOT BACK if the gate dies"
+            )
+        with system:
+            try:
+                while system.restart_dead_nodes(_say):
+                    time.sleep(0.1)
+            except KeyboardInterrupt:
+                return 0
     return BAD_INPUT

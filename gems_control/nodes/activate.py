@@ -1,56 +1,41 @@
 """The `activate_effort` executable: switches effort control on once the gate is commanding, then exits."""
 
-import time
-from typing import Any
-
 from std_msgs.msg import Float64MultiArray
 
-from gems_control.nodes import topics
+from gems_control.bringup.handover import Switch
 from gems_control.nodes.loop import Inbox, LoopNode, run
-from gems_description.errors import GemsError
+from gems_control.nodes.manager import Manager
 from gems_description.ros2_control import EFFORT_CONTROLLER
 
-_STRICT = 2  # The default differs between ROS releases.
 _COMMANDS_FIRST = 20  # One per look, which leaves time for the controller, too, to find the gate.
 
 
 class Activator(LoopNode):
+    """For drives that hold by themselves until they get commands and a heartbeat."""
+
     def __init__(self) -> None:
         super().__init__("activate_effort")
+        self._controller = self.constant("controller", EFFORT_CONTROLLER, "The forward controller")
+        self._file = self.constant(
+            "controllers_file", "", "File to load it from; if empty, someone else loads it"
+        )
 
     def run(self) -> None:
-        from controller_manager_msgs.srv import (
-            ListControllers,
-            SwitchController,
-        )  # Only ROS has these.
-
-        def call(kind: Any, name: str, **request: object) -> Any:
-            client = self.create_client(kind, f"controller_manager/{name}")
-            self.wait_for(client.srv_name, client.service_is_ready)
-            future = client.call_async(kind.Request(**request))
-            self.wait_for(f"an answer from {client.srv_name}", future.done)
-            self.destroy_client(client)
-            return future.result()
-
-        def configured() -> bool:
-            time.sleep(0.2)
-            listed = call(ListControllers, "list_controllers").controller
-            return any(c.name == EFFORT_CONTROLLER and c.state == "inactive" for c in listed)
-
-        self.wait_for(f"{EFFORT_CONTROLLER} to be configured", configured)
-        commands = Inbox(self, Float64MultiArray, topics.COMMANDS)
+        manager = Manager(self)
+        manager.wait_until_up()
+        if self._file:
+            manager.configure([self._controller], self._file)
+        self.wait_for(
+            f"{self._controller} to be configured",
+            lambda: any(
+                (c.name, c.state) == (self._controller, "inactive") for c in manager.controllers()
+            ),
+        )
+        commands = Inbox(self, Float64MultiArray, f"{self._controller}/commands")
         for _ in range(_COMMANDS_FIRST):
             self.wait_for("the gate's commands", commands.take)
-        if not call(
-            SwitchController,
-            "switch_controller",
-            activate_controllers=[EFFORT_CONTROLLER],
-            strictness=_STRICT,
-        ).ok:
-            raise GemsError(
-                f"the controller manager refused to activate {EFFORT_CONTROLLER}; see its log"
-            )
-        self.get_logger().info(f"{EFFORT_CONTROLLER} is active")
+        manager.switch(Switch(activate=(self._controller,)))
+        self.get_logger().info(f"{self._controller} is active")
 
 
 def main() -> int:

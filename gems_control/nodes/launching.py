@@ -1,32 +1,48 @@
-"""A plan as actions of ROS's launch system. The files in launch/ are each one call of `describe`."""
+"""A plan as actions of ROS's launch system. The files in launch/ are each one call of `describe`.
+
+`ros2 launch` runs on the system's Python, and the installed executables on the one that has the
+dependencies. So the plan is made by one of those, `plan_launch`, and read from a file.
+"""
 
 import atexit
+import json
 import os
 import shutil
+import subprocess
 import tempfile
+import typing
 from pathlib import Path
 from typing import Any
 
+from ament_index_python.packages import get_package_prefix
 from launch import LaunchDescription
 from launch.actions import (
     DeclareLaunchArgument,
+    ExecuteProcess,
+    GroupAction,
     IncludeLaunchDescription,
-    LogInfo,
     OpaqueFunction,
+    RegisterEventHandler,
     SetEnvironmentVariable,
-    Shutdown,
+    UnsetEnvironmentVariable,
 )
-from launch.substitutions import EnvironmentVariable, PathJoinSubstitution
+from launch.event_handlers import OnShutdown
+from launch.logging import get_logger
+from launch.substitutions import PathJoinSubstitution
 from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 from launch_ros.substitutions import FindPackageShare
 
-from gems_control.bringup import PACKAGE, Process, plan
-from gems_control.bringup.launch_arguments import LAUNCH_ARGUMENTS, setup_from_arguments
-from gems_control.bringup.processes import BAD_INPUT
-from gems_control.bringup.transport import without_shared_memory
-from gems_description.files.document import to_flag
+from gems_control.bringup.declared import LAUNCH_ARGUMENTS
+from gems_control.bringup.installation import check_ros_release
+from gems_control.bringup.locks import SYSTEM, lock_gazebo, lock_role
+from gems_control.bringup.process_list import BAD_INPUT, PACKAGE, Process
+from gems_description.errors import GemsError
 from gems_description.paths import shipped
+
+_RESTART_DELAY = 0.5  # s
+_MOST_RESTARTS = 10
+_NAMES = typing.List[str]  # noqa: UP006  Early Jazzy's launch does not know list[str].
 
 
 def describe(plant: str) -> LaunchDescription:
@@ -46,46 +62,87 @@ def describe(plant: str) -> LaunchDescription:
 
 
 def actions(plant: str, values: dict[str, str]) -> list[Any]:
+    """The actions for the launch arguments' `values`. Raises `GemsError` if they cannot start."""
+    check_ros_release()
     folder = tempfile.mkdtemp(prefix="gems-")
     atexit.register(shutil.rmtree, folder, ignore_errors=True)
-    planned = plan(setup_from_arguments(plant, values), Path(folder))
-    result: list[Any] = [LogInfo(msg=f"WARNING: {warning}") for warning in planned.warnings]
+    planner = Path(get_package_prefix(PACKAGE)) / "lib" / PACKAGE / "plan_launch"
+    command = [str(planner), plant, json.dumps(values), folder]
+
+    def start_planned(event: Any, context: Any) -> list[Any]:
+        if context.is_shutdown:
+            return []
+        if event.returncode:
+            raise GemsError("could not attach; the cause is above")
+        return _planned_actions(plant, Path(folder))
+
+    if plant == "external":
+        # This one waits for the robot, which the same launch may have yet to start.
+        return [ExecuteProcess(cmd=command, output="screen", on_exit=start_planned)]
+    planning = subprocess.run(command, stderr=subprocess.PIPE, text=True)
+    if planning.returncode == BAD_INPUT:
+        raise GemsError(planning.stderr.splitlines()[-1])
+    if planning.returncode:
+        raise GemsError(f"{planner} ended with code {planning.returncode}: {planning.stderr}")
+    return _planned_actions(plant, Path(folder))
+
+
+def _planned_actions(plant: str, folder: Path) -> list[Any]:
+    result = json.loads((folder / "plan.json").read_text())
+    planned = result["plan"]
+    locks = [lock_role(SYSTEM, planned["namespace"])]
+    for warning in planned["warnings"]:
+        get_logger(PACKAGE).warning(warning)
+    # In a group, so that the variables do not reach what a parent launch file starts.
+    group = [SetEnvironmentVariable("OPENBLAS_NUM_THREADS", "1")]
+    for name, value in result["environment"].items():
+        if value is not None:
+            group.append(SetEnvironmentVariable(name, value))
+        elif name in os.environ:
+            group.append(UnsetEnvironmentVariable(name))
     if plant == "gz_ros2_control":
-        flags = "-r" if to_flag(values["gui"]) else "-r -s"
-        result += [
-            SetEnvironmentVariable(
-                "GZ_IP", EnvironmentVariable("GZ_IP", default_value="127.0.0.1")
-            ),
-            IncludeLaunchDescription(
-                PathJoinSubstitution(
-                    [FindPackageShare("ros_gz_sim"), "launch", "gz_sim.launch.py"]
-                ),
-                launch_arguments={
-                    "gz_args": f"{flags} {shipped('config/gazebo_world.sdf')}",
-                    "on_exit_shutdown": "true",
-                }.items(),
-            ),
-        ]
-    return result + [
-        _node(process, planned.namespace) for process in (*planned.nodes, *planned.around)
-    ]
+        locks.append(lock_gazebo())
+        group.append(_paused_gazebo(result["gui"]))
+    for process in (*planned["nodes"], *planned["around"]):
+        group.append(_node(Process(**process), planned["namespace"]))
+
+    def unlock(*_: Any) -> None:
+        for lock in locks:
+            lock.close()
+
+    return [RegisterEventHandler(OnShutdown(on_shutdown=unlock)), GroupAction(group)]
+
+
+def _paused_gazebo(gui: bool) -> Any:
+    world = shipped("config/gazebo_world.sdf")
+    return IncludeLaunchDescription(
+        PathJoinSubstitution([FindPackageShare("ros_gz_sim"), "launch", "gz_sim.launch.py"]),
+        launch_arguments={
+            "gz_args": f"'{world}'" if gui else f"-s '{world}'",
+            "on_exit_shutdown": "true",
+        }.items(),
+    )
 
 
 def _node(process: Process, namespace: str) -> Any:
-    exits: list[int] = []
+    exit_codes: list[int] = []
 
-    def on_exit(event: Any, context: Any) -> list[Any]:
-        exits.append(event.returncode)
-        if exits == [BAD_INPUT] and process.package == PACKAGE:
-            return [Shutdown(reason=f"{process.executable} cannot work as configured")]
-        return []
+    def end_launch_if_needed(event: Any, context: Any) -> None:
+        exit_codes.append(event.returncode)
+        if context.is_shutdown:
+            return
+        # Raising ends the launch too, and unlike a Shutdown action with an exit code of 1.
+        if process.needed_for and event.returncode:
+            raise GemsError(
+                f"could not {process.needed_for}: {process.executable} ended with exit code "
+                f"{event.returncode}; its cause is above"
+            )
+        if process.restarts and exit_codes == [BAD_INPUT]:
+            raise GemsError(f"{process.executable} cannot start as configured; its cause is above")
 
-    transport = (
-        without_shared_memory(os.environ) if process.executable == "ros2_control_node" else {}
-    )
-    # Typed, or launch_ros would read each text as YAML.
+    # Typed, or launch_ros would read each text as YAML. Lists are all of names.
     values = {
-        name: ParameterValue(value, value_type=type(value))
+        name: ParameterValue(value, value_type=_NAMES if isinstance(value, list) else type(value))
         for name, value in process.parameters.items()
         if value != ""
     }
@@ -95,10 +152,10 @@ def _node(process: Process, namespace: str) -> Any:
         namespace=namespace,
         parameters=[*process.parameter_files, *([values] if values else [])],
         arguments=list(process.arguments),
-        remappings=list(process.remappings),
-        additional_env={"OPENBLAS_NUM_THREADS": "1", **transport},
+        remappings=[tuple(pair) for pair in process.remappings],
         output="screen",
         respawn=process.restarts,
-        respawn_delay=0.5,
-        on_exit=on_exit,
+        respawn_delay=_RESTART_DELAY,
+        respawn_max_retries=_MOST_RESTARTS,
+        on_exit=end_launch_if_needed,
     )

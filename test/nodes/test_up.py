@@ -8,13 +8,17 @@ from pathlib import Path
 
 import pytest
 from nav_msgs.msg import Odometry
-from std_msgs.msg import Float64MultiArray
+from rclpy.node import Node
+from std_msgs.msg import Float64MultiArray, String
 from support import ROOT, gems_command, public_urdf
 
 from gems_control.bringup import Setup
-from gems_control.bringup.processes import node_command
+from gems_control.bringup.processes import System, node_command
+from gems_control.nodes import topics
 from gems_control.nodes.client import Client, JointLog
+from gems_control.nodes.loop import Inbox
 from gems_control.nodes.session import FIRST_START, private_session
+from gems_description.urdf_reader import parse_urdf
 
 
 def processes_in(namespace):
@@ -74,6 +78,64 @@ def test_a_bad_mechanism_ends_up_with_one_line(write, old, new, cause):
         for line in result.stderr.splitlines()
         if line.startswith(f"vmc: {path}: ") and cause in line
     ]
+
+
+def test_nothing_starts_beside_a_robot_that_runs(start):
+    robot = start()
+    namespace = robot.system.plan.namespace
+    descriptions = robot.client.collect(String, topics.DESCRIPTION)
+    for plant, rival in (("mujoco", "a simulator"), ("external", "a gate")):
+        result = gems_command("up", "--plant", plant, "--namespace", namespace)
+        assert result.returncode == 2
+        (line,) = result.stderr.splitlines()
+        assert line.startswith(f"gems: {rival} is already running in namespace {namespace}")
+    bare = subprocess.run(robot.system.commands["simulator"], capture_output=True, timeout=120)
+    assert (bare.returncode, b"a simulator is already running" in bare.stderr) == (2, True)
+    robot.log.run(0.2)
+    assert robot.client.gate_state == "running"
+    assert not descriptions
+
+
+def test_no_simulation_starts_beside_a_controller_manager():
+    namespace = f"/n{uuid.uuid4().hex}"
+    bare = node_command("gems_control.nodes.simulator", namespace, {})
+    with Client(namespace) as client:
+        manager = Node("controller_manager", namespace=namespace, context=client.node.context)
+        results = [
+            gems_command("up", "--namespace", namespace),
+            subprocess.run(bare, capture_output=True, text=True, timeout=120),
+        ]
+        manager.destroy_node()
+    for result in results:
+        assert result.returncode == 2
+        assert "a controller manager is already running" in result.stderr
+
+
+@pytest.mark.parametrize(("network", "expected"), [(False, "LOCALHOST"), (True, "SUBNET")])
+def test_the_range_that_ros_exports_reaches_a_simulation_only_on_request(network, expected):
+    system = System(Setup(network=network), None, {"ROS_AUTOMATIC_DISCOVERY_RANGE": "SUBNET"})
+    assert ("--network" in system.commands["simulator"]) == network
+    check = f"import os; exit(os.environ['ROS_AUTOMATIC_DISCOVERY_RANGE'] != {expected!r})"
+    system.commands = {"probe": [sys.executable, "-c", check]}
+    with system:
+        assert system.process("probe").wait(60) == 0
+
+
+def test_up_attaches_with_the_description_of_the_robot_that_runs(write):
+    robot = write('joints: ["panda_joint*"]\nplant: {controller: arm_effort}')
+    namespace = f"n{uuid.uuid4().hex}"
+    command = [sys.executable, "-m", "gems_control.cli.main", "up", "--plant", "external"]
+    command += ["--robot", robot, "--namespace", namespace]
+    with Client(namespace, FIRST_START) as client, subprocess.Popen(command) as up:
+        try:
+            vendor = client.node.create_publisher(String, topics.DESCRIPTION, topics.LATCHED)
+            vendor.publish(String(data=public_urdf("panda.urdf").read_text()))
+            ours = Inbox(client.node, String, "gems/robot_description", topics.LATCHED)
+            adapted = parse_urdf(client.wait("the description", ours.take_decoded).data)
+            assert client.node.count_publishers(vendor.topic_name) == 1
+        finally:
+            up.terminate()
+    assert (len(adapted.actuated), adapted.plant.controller) == (7, "arm_effort")
 
 
 def test_a_parameter_file_for_another_node_is_refused(write):

@@ -1,0 +1,141 @@
+"""The processes around a controller manager: our own, Gazebo's, or that of a robot that is up."""
+
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from gems_control.bringup.process_list import PACKAGE, Process
+from gems_control.bringup.setups import Setup
+from gems_description import gazebo
+from gems_description.feet import standing_height
+from gems_description.generate import check_effort_interfaces
+from gems_description.model import Model
+from gems_description.ros2_control import (
+    HEARTBEAT_CONTROLLER,
+    controllers,
+    controllers_file,
+    has_heartbeat,
+    holding_controller,
+    joints_with_command,
+)
+from gems_description.urdf_reader import parse_urdf, parse_xml
+
+CONTROLLERS_FILE = "controllers.yaml"
+_MANAGER = "controller_manager"
+
+
+def own_manager(setup: Setup, urdf: str, folder: Path, warnings: list[str]) -> list[Process]:
+    """`ros2_control_node` with its controllers. Adds to `warnings` if nothing covers a dead gate."""
+    check_effort_interfaces(urdf, setup.urdf or setup.robot)
+    model = parse_urdf(urdf)
+    robot = parse_xml(urdf)
+    plant = model.plant
+    heartbeat = has_heartbeat(robot) and plant.heartbeat
+    by_name = controllers(model, heartbeat=heartbeat, sensors=setup.mount == "floor")
+    driven = {joint.name for joint in model.actuated}
+    can_hold = bool(setup.robot) and driven <= joints_with_command(robot, "position")
+    if can_hold and not heartbeat:
+        by_name[plant.holding_controller or "holding_controller"] = holding_controller(model)
+    path = _write(folder, controllers_file(by_name, plant.rate))
+
+    at_once = [name for name in by_name if name != plant.controller]
+    at_once.sort(key=lambda name: name != HEARTBEAT_CONTROLLER)
+    processes = [
+        Process(
+            _MANAGER,
+            "ros2_control_node",
+            {"use_sim_time": setup.use_sim_time},
+            parameter_files=(path,),
+            needed_for="keep the controller manager running",
+        ),
+        _spawner(at_once, path),
+    ]
+    if not heartbeat and (can_hold or plant.adds_gravity):
+        return [*processes, _handover(setup, model, [plant.controller], folder)]
+    if not heartbeat:
+        warnings.append(
+            "no heartbeat: if the gate dies, the drives repeat its last torque for ever"
+        )
+    # Active without a command, the joints would be limp. This waits for the gate's first.
+    activate = Process(
+        PACKAGE,
+        "activate_effort",
+        {"controller": plant.controller, "controllers_file": path},
+        needed_for=f"activate {plant.controller}",
+    )
+    return [*processes, activate]
+
+
+def gazebo_manager(setup: Setup, urdf: str, folder: Path) -> list[Process]:
+    """What puts the robot into a paused Gazebo, and steps it."""
+    model = parse_urdf(urdf)
+    standing = setup.mount == "floor"
+    by_name = controllers(model, heartbeat=False, sensors=standing)
+    path = _write(folder, controllers_file(by_name, model.plant.rate))
+    name = setup.namespace.strip("/").replace("/", "_") or model.name
+    height = standing_height(model) if standing else model.gantry_height
+    bridged = [f"{gazebo.WORLD_CONTROL}@ros_gz_interfaces/srv/ControlWorld"]
+    if not setup.lockstep:
+        bridged.append("/clock@rosgraph_msgs/msg/Clock[gz.msgs.Clock")
+    stepper = {
+        "controller": model.plant.controller,
+        "broadcasters": [name for name in by_name if name != model.plant.controller],
+        "controllers_file": path,
+        "steps_per_state": gazebo.steps_per_state(model.plant.rate),
+        "lockstep": setup.lockstep,
+    }
+    return [
+        Process(
+            "ros_gz_sim",
+            "create",
+            arguments=("-topic", "robot_description", "-name", name, "-z", f"{height:g}"),
+            needed_for="spawn the robot in Gazebo",
+        ),
+        Process(
+            "ros_gz_bridge",
+            "parameter_bridge",
+            arguments=tuple(bridged),
+            needed_for="keep the bridge to Gazebo running",
+        ),
+        Process(PACKAGE, "gazebo_stepper", stepper, needed_for="run the controllers in Gazebo"),
+    ]
+
+
+def attached(setup: Setup, urdf: str, folder: Path) -> Process:
+    """The node that loads our controllers into a running manager, takes over, and hands back."""
+    model = parse_urdf(urdf)
+    heartbeat = has_heartbeat(parse_xml(urdf)) and model.plant.heartbeat
+    by_name = controllers(model, heartbeat=heartbeat, sensors=False)
+    del by_name["joint_state_broadcaster"]
+    _write(folder, controllers_file(by_name, model.plant.rate))
+    return _handover(setup, model, list(by_name), folder)
+
+
+def _handover(setup: Setup, model: Model, ours: list[str], folder: Path) -> Process:
+    parameters = {
+        "use_sim_time": setup.use_sim_time,
+        "controllers": ours,
+        "controllers_file": str(folder / CONTROLLERS_FILE),
+        "joints": [joint.name for joint in model.actuated],
+        "holding_controller": model.plant.holding_controller,
+        "memory": str(folder / "handover.json"),
+        "node.priority": setup.priority,
+    }
+    return Process(PACKAGE, "handover", parameters, restarts=True)
+
+
+def _spawner(names: list[str], path: str) -> Process:
+    """Only one is started, as two share a lock, and one gives up if the manager is late."""
+    return Process(
+        _MANAGER,
+        "spawner",
+        arguments=(*names, "--param-file", path),
+        needed_for=f"start {', '.join(names)}",
+    )
+
+
+def _write(folder: Path, contents: dict[str, Any]) -> str:
+    path = folder / CONTROLLERS_FILE
+    path.write_text(yaml.safe_dump(contents, sort_keys=False))
+    return str(path)

@@ -1,0 +1,157 @@
+"""When to take a running robot's joints from the controller that holds them, and when to hand back.
+
+The joints are ours from a reset of the gate until its heartbeat stops. Handing back restores what
+was found, because the robot stood still that way.
+"""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from gems_description.errors import InputError, unknown
+
+HEARTBEAT_TIMEOUT = 0.05  # s
+_RUNNING = ("running", "limited")
+
+
+@dataclass(frozen=True)
+class Controller:
+    """A controller as its manager lists it.
+
+    Attributes:
+        state: ``unconfigured``, ``inactive``, ``active`` or ``finalized``.
+        claimed: The command interfaces that it has, such as ``elbow/position``.
+    """
+
+    name: str
+    state: str
+    claimed: tuple[str, ...] = ()
+    type: str = ""
+
+    @property
+    def active(self) -> bool:
+        return self.state == "active"
+
+
+@dataclass(frozen=True)
+class Switch:
+    """Controllers to start and to stop within one cycle of the manager."""
+
+    activate: tuple[str, ...] = ()
+    deactivate: tuple[str, ...] = ()
+
+    def __bool__(self) -> bool:
+        return bool(self.activate or self.deactivate)
+
+
+class Handover:
+    """The decisions. Its owner feeds it the gate's signals, and carries out the switches.
+
+    Args:
+        ours: The forward controller for the torques, then any that are switched along with it.
+        joints: The driven joints.
+        holding_controller: The controller to hand back to. If empty, those that were displaced.
+        memory: A file in which a successor finds what to hand back to, should this process die.
+    """
+
+    def __init__(
+        self,
+        ours: Sequence[str],
+        joints: Sequence[str],
+        holding_controller: str = "",
+        memory: Path | None = None,
+    ) -> None:
+        self.ours = tuple(ours)
+        self._joints = set(joints)
+        self._holding_controller = holding_controller
+        self._memory = memory
+        self._last_beat: float | None = None
+        self._gate_running = False
+        self._reset_is_new = False
+        self.holders: tuple[str, ...] | None = None
+        """The controllers to hand back to, or None while the joints are not ours."""
+        if memory and memory.exists():
+            self.holders = tuple(json.loads(memory.read_text()))
+
+    @property
+    def in_command(self) -> bool:
+        return self.holders is not None
+
+    def note_beat(self, counter: float, now: float) -> None:
+        """Take a heartbeat at the time `now` [s]. With a negative counter the gate gives up."""
+        self._last_beat = now if counter >= 0 else None
+
+    def note_gate(self, state: str) -> None:
+        """Follow the gate's state. Each of its resets allows one taking over."""
+        running = state.startswith(_RUNNING)
+        self._reset_is_new = running and (self._reset_is_new or not self._gate_running)
+        self._gate_running = running
+
+    def gate_is_alive(self, now: float) -> bool:
+        return self._last_beat is not None and now - self._last_beat <= HEARTBEAT_TIMEOUT
+
+    def should_take_over(self, now: float) -> bool:
+        return self._reset_is_new and self.gate_is_alive(now)
+
+    def should_hand_back(self, now: float) -> bool:
+        return self.in_command and not self.gate_is_alive(now)
+
+    def was_displaced(self, listed: Sequence[Controller]) -> bool:
+        """Whether someone else has stopped our controller."""
+        return self.in_command and self.ours[0] not in _active(listed)
+
+    def check(self, listed: Sequence[Controller]) -> None:
+        """Raise `InputError` if the named holding controller could not be started when needed."""
+        usable = [c.name for c in listed if c.state in ("active", "inactive")]
+        usable = [name for name in usable if name not in self.ours]
+        if self._holding_controller and self._holding_controller not in usable:
+            cause = unknown("configured controller", self._holding_controller, usable)
+            raise InputError(f"plant.holding_controller: {cause}")
+
+    def claimants(self, listed: Sequence[Controller]) -> tuple[str, ...]:
+        """The other controllers that command a driven joint, directly or through a chain."""
+        others = [c for c in listed if c.active and c.name not in self.ours]
+        found: list[str] = []
+        commanded = [f"{joint}/" for joint in sorted(self._joints)]
+        for prefix in commanded:  # The list grows as chains are followed.
+            for other in others:
+                if other.name not in found and any(i.startswith(prefix) for i in other.claimed):
+                    found.append(other.name)
+                    commanded.append(f"{other.name}/")
+        return tuple(found)
+
+    def take_over(self, listed: Sequence[Controller]) -> Switch:
+        """The switch that gives us the joints. From now on a silent gate means handing back."""
+        self._reset_is_new = False
+        self.check(listed)
+        displaced = self.claimants(listed)
+        active = _active(listed)
+        if self._holding_controller and self._holding_controller not in displaced:
+            self._remember((self._holding_controller,))
+        elif displaced or self.ours[0] not in active:
+            self._remember(displaced)
+        # Otherwise ours was active already: either it is remembered, or its owner wants it so.
+        return Switch(tuple(name for name in self.ours if name not in active), displaced)
+
+    def hand_back(self, listed: Sequence[Controller]) -> Switch:
+        """The switch that gives the joints back. Call `handed_back` once it has been made."""
+        active = _active(listed)
+        # A controller that someone has started meanwhile holds the robot, and is left to it.
+        holders = () if self.claimants(listed) else self.holders or ()
+        return Switch(holders, tuple(name for name in self.ours if name in active))
+
+    def handed_back(self) -> None:
+        self._reset_is_new = False
+        self.holders = None
+        if self._memory:
+            self._memory.unlink(missing_ok=True)
+
+    def _remember(self, holders: tuple[str, ...]) -> None:
+        self.holders = holders
+        if self._memory:
+            self._memory.write_text(json.dumps(holders))
+
+
+def _active(listed: Sequence[Controller]) -> set[str]:
+    return {controller.name for controller in listed if controller.active}

@@ -1,0 +1,110 @@
+"""The `gazebo_stepper` node: starts the controllers in a paused Gazebo, and steps it for the gate.
+
+Left to itself Gazebo waits for nobody, so a standing robot would fall while the nodes compile, and
+a busy machine would stop the gate.
+"""
+
+import importlib
+import time
+
+from rclpy.time import Time
+from rosgraph_msgs.msg import Clock
+from std_msgs.msg import Float64MultiArray
+
+from gems_control.bringup.handover import Switch
+from gems_control.nodes import topics
+from gems_control.nodes.loop import Inbox, LoopNode, Waiter, run
+from gems_control.nodes.manager import Manager
+from gems_control.serialization import cdr
+from gems_description.errors import GemsError
+from gems_description.gazebo import STEP, WORLD_CONTROL
+from gems_description.ros2_control import EFFORT_CONTROLLER
+
+_MANAGER_TIMEOUT = 120.0  # s
+_PATIENCE = 0.3  # s after which an unanswered state is taken as lost
+_STEP_WHILE_SWITCHING = 0.05  # s of wall time
+_ANSWERS_FIRST = 3
+
+
+class GazeboStepper(LoopNode):
+    """In lockstep it also publishes ``/clock``, ahead of each step.
+
+    The manager stamps a state with the newest time that it has received. Gazebo's own clock races
+    the step through the bridge, so that stamps would repeat and skip.
+    """
+
+    def __init__(self) -> None:
+        super().__init__("gazebo_stepper")
+        self._controller = self.constant("controller", EFFORT_CONTROLLER, "The forward controller")
+        self._broadcasters = self.constant("broadcasters", [], "Controllers to start before it")
+        self._file = self.constant("controllers_file", "", "File to load them all from")
+        self._steps = round(self.number("steps_per_state", 1, "Physics steps to a joint state"))
+        self._lockstep = self.flag("lockstep", "Wait for every command, not only for the first")
+        self._manager = Manager(self)
+        service = importlib.import_module("ros_gz_interfaces.srv").ControlWorld
+        self._world = self.create_client(service, WORLD_CONTROL)
+        self._request = service.Request()
+        self._request.world_control.pause = True
+        self._request.world_control.multi_step = self._steps
+        self._clock_topic = self.create_publisher(Clock, "/clock", 1) if self._lockstep else None
+        self._commands = Inbox(self, Float64MultiArray, f"{self._controller}/commands")
+        self._waiter = Waiter(self, self._commands)
+        self._time = 0  # ns that Gazebo has been told to reach
+
+    def run(self) -> None:
+        try:
+            self._start_controllers()
+        except GemsError:
+            if not self.closing:  # Otherwise Gazebo has ended first.
+                raise
+        self._claim_processor()
+        while self._lockstep and not self.closing:
+            self._step()
+        if not self.closing:
+            self._request.world_control.pause = False
+            self._request.world_control.multi_step = 0
+            self.wait_for("Gazebo to run", self._world.call_async(self._request).done)
+
+    def _start_controllers(self) -> None:
+        self._manager.wait_until_up(_MANAGER_TIMEOUT)
+        self._manager.configure([*self._broadcasters, self._controller], self._file)
+        self.wait_for(WORLD_CONTROL, self._world.service_is_ready)
+        requests = self.resolve_topic_name(topics.REQUESTS)
+        self.wait_for("the controller", lambda: self.count_publishers(requests))
+        self.wait_for("the gate", self._commands.subscription.get_publisher_count)
+        self._switch_on(*self._broadcasters)
+        # Active without a command, the joints would be limp. Until then the plugin holds them.
+        for _ in range(_ANSWERS_FIRST):
+            self.wait_for("the gate's commands", self._step)
+        self._switch_on(self._controller)
+        self.get_logger().info(f"{self._controller} is active after {1e-6 * self._time:g} ms")
+
+    def _switch_on(self, *names: str) -> None:
+        """The manager switches in one of its cycles, so the world must move meanwhile."""
+        switch = Switch(activate=names)
+        future = self._manager.begin_switch(switch)
+        while not (future.done() or self.closing):
+            self.executor_beside.spin_until_future_complete(future, _STEP_WHILE_SWITCHING)
+            if not future.done():
+                self._step()
+        self._manager.finish_switch(switch, future)
+
+    def _step(self) -> bool:
+        """Advance to the next joint state, and say whether the gate answered it in time."""
+        self._time += round(1e9 * STEP) * self._steps
+        if self._clock_topic:
+            self._clock_topic.publish(Clock(clock=Time(nanoseconds=self._time).to_msg()))
+        # The command is the reply that counts.
+        self._world.remove_pending_request(self._world.call_async(self._request))
+        deadline = time.monotonic() + _PATIENCE
+        while (left := deadline - time.monotonic()) > 0:
+            self._waiter.wait(left)
+            if command := self._commands.take_plain():
+                answered = cdr.read_command(command)[1]
+                if answered is None or answered >= self._time or not self._lockstep:
+                    return True
+        return False
+
+
+def main() -> int:
+    return run("gazebo_stepper", GazeboStepper)

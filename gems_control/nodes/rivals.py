@@ -1,0 +1,65 @@
+"""Refusing to start where another robot is, before anything is published.
+
+Two plants on the same topics take each other's torques, and a simulated state would be answered
+with a torque to the real drives.
+"""
+
+import socket
+import sys
+import time
+from typing import Any
+
+from sensor_msgs.msg import JointState
+
+from gems_control.bringup.locks import SIMULATOR, lock_role, occupied
+from gems_control.bringup.transport import ON_NETWORK, keep_discovery_local
+from gems_control.nodes import topics
+from gems_control.nodes.loop import Inbox
+
+DISCOVERY_TIME = 1.0  # s after which a new node is taken to have found all the others
+
+
+def confine_simulator() -> None:
+    """Keep this process on its host, unless it was given ``--network``. Call it before ROS starts."""
+    for warning in [] if ON_NETWORK in sys.argv else keep_discovery_local():
+        print(f"simulator: {warning}", file=sys.stderr)
+
+
+def claim_plant(node: Any) -> socket.socket:
+    """Make `node` the one plant of its namespace, for as long as the returned lock is kept.
+
+    Raises:
+        GemsError: If there is a simulator, a controller manager or another source of states.
+    """
+    lock = lock_role(SIMULATOR, node.get_namespace())
+    states = Inbox(node, JointState, topics.STATES)
+    time.sleep(DISCOVERY_TIME)
+    refuse_manager(node)
+    refuse_states(node, states)
+    node.destroy_subscription(states.subscription)
+    return lock
+
+
+def refuse_manager(node: Any) -> None:
+    """Raise `GemsError` if `node` has discovered a controller manager in its namespace."""
+    namespace = node.get_namespace()
+    # By name too, as its services appear only once its hardware has loaded.
+    named = ("controller_manager", namespace) in node.get_node_names_and_namespaces()
+    if named or any(
+        "controller_manager_msgs/srv/SwitchController" in types
+        and (service.rsplit("/", 2)[0] or "/") == namespace
+        for service, types in node.get_service_names_and_types()
+    ):
+        raise occupied("a controller manager", namespace)
+
+
+def refuse_states(node: Any, states: Inbox) -> None:
+    """Raise `GemsError` if a state has come. A dead publisher may be listed, but sends none."""
+    if states.take():
+        raise occupied(f"a robot that publishes {topics.STATES}", node.get_namespace())
+
+
+def refuse_gate(node: Any) -> None:
+    """Raise `GemsError` if `node` has discovered a gate in its namespace."""
+    if ("safety", node.get_namespace()) in node.get_node_names_and_namespaces():
+        raise occupied("a gate", node.get_namespace())
