@@ -8,18 +8,24 @@ from pathlib import Path
 import numpy as np
 import yaml
 
+from gems_description.extension import set_drive
 from gems_description.files.document import FORMAT_VERSION, Section, read_document
 from gems_description.model import MAX_LOAD_FRICTION, Joint, Link, Model, Origin
 from gems_description.urdf_reader import parse_urdf, parse_xml
-from gems_description.urdf_writer import add, add_inertial, numbers, to_text
+from gems_description.urdf_writer import add_inertial, to_text
 
 DRIVE_KEYS = ("reflected_inertia", "coulomb_friction", "viscous_friction", "load_friction")
 _TURNING = ("kg*m^2", "N*m", "N*m*s/rad", "")
 _SLIDING = ("kg", "N", "N*s/m", "")
 
 
-def identification_text(model: Model, links: Collection[str], report: Sequence[str] = ()) -> str:
-    """The file that holds `links` and every drive of `model`, with `report` as its opening comment."""
+def identification_text(
+    model: Model,
+    links: Collection[str],
+    report: Sequence[str] = (),
+    drives: Collection[str] | None = None,
+) -> str:
+    """The file that holds `links` and `drives` (by default all) of `model`, under `report` as a comment."""
 
     def rounded(*values: float) -> list[float]:
         return [float(f"{value:.9g}") for value in values]
@@ -38,6 +44,7 @@ def identification_text(model: Model, links: Collection[str], report: Sequence[s
         "drives": {
             joint.name: {key: rounded(getattr(joint.drive, key))[0] for key in DRIVE_KEYS}
             for joint in model.actuated
+            if drives is None or joint.name in drives
         },
     }
     legend = "SI units. inertia is xx, xy, xz, yy, yz, zz, about the centre and in the link's axes."
@@ -50,7 +57,7 @@ def read_identification(path: str | Path, model: Model) -> Model:
     """`model` with the file's values. What the file leaves out stays as declared."""
     document = read_document(path).allow("links", "drives")
     links = document.section("links").allow(*model.links)
-    drives = document.section("drives").allow(*(joint.name for joint in model.actuated))
+    drives = document.section("drives").allow(*(j.name for j in (*model.actuated, *model.passive)))
     if not (links.data or drives.data):
         raise document.error("", "it has neither 'links' nor 'drives'")
     return replace(
@@ -81,7 +88,7 @@ def _joint(joint: Joint, entry: Section) -> Joint:
 
 
 def identified(urdf: str, path: str | Path) -> str:
-    """A URDF that has a ``<ros2_control>`` block, with a file's values. An empty path changes nothing."""
+    """A URDF with a file's values. An empty path changes nothing."""
     if not path:
         return urdf
     declared, robot = parse_urdf(urdf), parse_xml(urdf)
@@ -92,14 +99,7 @@ def identified(urdf: str, path: str | Path) -> str:
             for old in element.findall("inertial"):
                 element.remove(old)
             add_inertial(element, model.links[name])
-    controlled = {element.get("name"): element for element in robot.iterfind("ros2_control/joint")}
     for joint in model.actuated:
-        if joint.name not in controlled:
-            raise Section({}, str(path)).error(
-                "drives", f"the URDF's <ros2_control> block lacks the joint '{joint.name}'"
-            )
-        for key in DRIVE_KEYS:
-            found = controlled[joint.name].find(f"param[@name='{key}']")
-            found = add(controlled[joint.name], "param", name=key) if found is None else found
-            found.text = numbers(getattr(joint.drive, key))
+        if joint.drive != declared.joints[joint.name].drive:
+            set_drive(robot, joint.name, {key: getattr(joint.drive, key) for key in DRIVE_KEYS})
     return to_text(robot)

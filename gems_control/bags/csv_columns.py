@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+from gems_control.bags.reader import listed
 from gems_description.errors import InputError
 from gems_description.files.quantities import to_si
 
@@ -12,6 +13,7 @@ FIELDS = (
     ("velocity", "velocities", "vel", "v", "dq", "qd", "speed"),
     ("effort", "efforts", "eff", "tau", "torque", "force"),
 )
+_TIME_KEY = (-1, 0)
 _TIME = ("time", "t", "timestamp", "time_stamp", "stamp", "seconds", "secs", "sec")
 _TIME_UNITS = ("s", "ms", "us", "ns")
 _UNIT = re.compile(r"\s*[\[(]([^\])]*)[\])]\s*$")
@@ -41,33 +43,64 @@ def names_time(headings: Sequence[str]) -> bool:
     return len(headings) > 2 and any(_split(heading)[0] in _TIME for heading in headings)
 
 
-def find_columns(
-    headings: Sequence[str], units: Sequence[str], joints: Mapping[str, bool]
-) -> tuple[Column, dict[tuple[int, int], Column]]:
-    """The time's column, and the others by field and joint. `joints` says which ones slide."""
-    meanings: dict[str, tuple[tuple[int, int], str]] = dict.fromkeys(_TIME, ((-1, 0), "s"))
-    for index, (joint, sliding) in enumerate(joints.items()):
-        wanted = ("m", "m/s", "N") if sliding else ("rad", "rad/s", "N*m")
+def _places(headings: Sequence[str], joints: Sequence[str]) -> dict[tuple[int, int], int]:
+    """The place of each heading that means something, by its field and joint."""
+    meanings = dict.fromkeys(_TIME, _TIME_KEY)
+    for index, joint in enumerate(joints):
         for field, words in enumerate(FIELDS):
             for word in words:
-                for name in (f"{joint}_{word}", f"{word}_{joint}"):
-                    meanings[_folded(name)] = (field, index), wanted[field]
-    columns: dict[tuple[int, int], Column] = {}
+                meanings[_folded(f"{joint}_{word}")] = field, index
+                meanings[_folded(f"{word}_{joint}")] = field, index
+    places: dict[tuple[int, int], int] = {}
     for place, heading in enumerate(headings):
-        name, unit = _split(heading)
-        if name not in meanings:
-            continue
-        (key, si), unit = meanings[name], unit or "".join(units[place : place + 1]).strip("[]() -")
-        if key in columns:
-            raise InputError(f"the columns '{columns[key].heading}' and '{heading}' mean the same")
+        key = meanings.get(_split(heading)[0])
+        if key in places:
+            raise InputError(f"the columns '{headings[places[key]]}' and '{heading}' mean the same")
+        if key:
+            places[key] = place
+    return places
+
+
+def _no_positions(missing: Sequence[str], headings: Sequence[str]) -> InputError:
+    return InputError(
+        f"no position column for {listed(missing)}. "
+        f"Expected headings such as '{missing[0]}.position'; found {listed(headings, 6)}"
+    )
+
+
+def logged_joints(headings: Sequence[str], joints: Sequence[str]) -> list[str]:
+    """Those of `joints` that have any column. Raises `InputError` if none has."""
+    indices = {index for field, index in _places(headings, joints) if field >= 0}
+    if not indices:
+        raise _no_positions(joints, headings)
+    return [joints[index] for index in sorted(indices)]
+
+
+def find_columns(
+    headings: Sequence[str], units: Sequence[str], joints: Mapping[str, bool], *, currents: bool
+) -> tuple[Column, dict[tuple[int, int], Column]]:
+    """The time's column, and the others by field and joint.
+
+    Args:
+        headings: The cells of the heading.
+        units: The cells of a row of units below it, if there is one.
+        joints: Each joint, and whether it slides. Each needs a position.
+        currents: Whether efforts are in amperes.
+    """
+    places = _places(headings, list(joints))
+    if missing := [joint for index, joint in enumerate(joints) if (0, index) not in places]:
+        raise _no_positions(missing, headings)
+    wanted = {_TIME_KEY: "s"}
+    for index, sliding in enumerate(joints.values()):
+        position, rate, effort = ("m", "m/s", "N") if sliding else ("rad", "rad/s", "N*m")
+        wanted |= {(0, index): position, (1, index): rate, (2, index): "A" if currents else effort}
+    columns = {}
+    for key, place in places.items():
+        heading = headings[place]
+        unit = _split(heading)[1] or "".join(units[place : place + 1]).strip("[]() -")
         try:
-            columns[key] = Column(place, heading, to_si(f"1 {unit}", si))
+            columns[key] = Column(place, heading, to_si(f"1 {unit}", wanted[key]))
         except InputError as error:
-            raise InputError(f"column '{heading}': {error}") from None
-    missing = [joint for index, joint in enumerate(joints) if (0, index) not in columns]
-    if missing:
-        raise InputError(
-            f"no position column for {', '.join(missing[:8])}{', ...' * (len(missing) > 8)}. "
-            f"Expected headings such as '{missing[0]}.position'; found {', '.join(headings[:6])}"
-        )
-    return columns.pop((-1, 0)), columns
+            hint = "; a robot file's plant.effort says if these are currents" * (key[0] == 2)
+            raise InputError(f"column '{heading}': {error}{hint}") from None
+    return columns.pop(_TIME_KEY), columns

@@ -1,7 +1,5 @@
 """Reading joint states from a CSV file as spreadsheets and loggers save it, a stretch at a time."""
 
-import codecs
-import csv
 import io
 import itertools
 import math
@@ -9,37 +7,29 @@ import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from datetime import datetime, timezone
 from pathlib import Path
+from typing import TextIO
 
 import numpy as np
 
-from gems_control.bags.csv_columns import Column, find_columns, names_time
+from gems_control.bags.csv_cells import DELIMITERS, cells_of, to_number
+from gems_control.bags.csv_columns import Column, find_columns, logged_joints, names_time
 from gems_control.bags.reader import STRETCH
 from gems_description.errors import InputError
+from gems_description.files.text import open_text
 from gems_description.model import Array
 
-_DELIMITERS = (";", "\t", ",", "|", " ")
-_TITLE_LINES = 100
+TITLE_LINES = 100
 _LONGEST_LINE = 1 << 20
-_ABSENT = {"", "na", "n/a", "#n/a", "null", "none", "-"}
 
 
-def _cells(line: str, delimiter: str) -> list[str]:
-    try:
-        cells = next(csv.reader([line.strip("\r\n ")], delimiter=delimiter, skipinitialspace=True))
-    except csv.Error:
-        return []
-    return [cell.strip() for cell in cells]
-
-
-def _number(cell: str) -> float:
-    if cell.lower() in _ABSENT:
-        return math.nan
-    return float(cell.replace(",", ".").replace("\N{MINUS SIGN}", "-"))
+def lines_of(stream: TextIO) -> Iterator[str]:
+    """A file's lines. One without any line ends does not fill the memory."""
+    return iter(lambda: stream.readline(_LONGEST_LINE), "")
 
 
 def _seconds(cell: str) -> float:
     if ":" not in cell:
-        return _number(cell)
+        return to_number(cell)
     moment = datetime.fromisoformat(cell.replace(",", ".").replace("Z", "+00:00"))
     return moment.replace(tzinfo=moment.tzinfo or timezone.utc).timestamp()
 
@@ -69,7 +59,8 @@ class _Table:
         return np.reshape([row for row in rows if row], (-1, len(self._columns)))
 
     def _row(self, line: str, number: int) -> list[float] | None:
-        cells, headings = _cells(line, self._delimiter), self._headings
+        cells = cells_of(line, self._delimiter)
+        headings = self._headings
         cut_off = not line.endswith("\n") and len(cells) < len(headings)
         if cut_off or not any(cells) or line.lstrip().startswith("#") or cells == headings:
             return None
@@ -85,7 +76,7 @@ class _Table:
         row: list[float] = []
         for column in self._columns:
             try:
-                row.append((_number if row else _seconds)(cells[column.place]))
+                row.append((to_number if row else _seconds)(cells[column.place]))
             except ValueError:
                 raise InputError(
                     f"line {number}, column '{column.heading}': expected a number, got {cells[column.place]!r:.40}"
@@ -93,17 +84,17 @@ class _Table:
         return row
 
 
-def _find_heading(lines: Iterator[str], joints: Mapping[str, bool]) -> tuple[int, list[str], str]:
+def _find_heading(lines: Iterator[str], joints: Sequence[str]) -> tuple[int, list[str], str]:
     """The heading's line number, its cells, and the delimiter. A title may mention time too."""
     refusal = InputError(
-        f"no heading in its first {_TITLE_LINES} lines. Expected one such as "
+        f"no heading in its first {TITLE_LINES} lines. Expected one such as "
         "'time,JOINT.position,JOINT.velocity,JOINT.effort'"
     )
-    for number, line in enumerate(itertools.islice(lines, _TITLE_LINES), 1):
-        for delimiter in _DELIMITERS:
-            if names_time(cells := _cells(line.lstrip("#%"), delimiter)):
+    for number, line in enumerate(itertools.islice(lines, TITLE_LINES), 1):
+        for delimiter in DELIMITERS:
+            if names_time(cells := cells_of(line.lstrip("\ufeff#%"), delimiter)):
                 try:
-                    find_columns(cells, (), joints)
+                    logged_joints(cells, joints)
                 except InputError as error:
                     refusal = error
                     break
@@ -111,30 +102,45 @@ def _find_heading(lines: Iterator[str], joints: Mapping[str, bool]) -> tuple[int
     raise refusal
 
 
-def csv_stretches(
-    path: Path, joints: Mapping[str, bool], progress: Callable[[int], None]
-) -> Iterator[tuple[Array, Array]]:
-    """Times [s from the first] and rows of position, velocity and effort. `progress` counts bytes."""
-    with path.open("rb") as raw:
-        wide = raw.peek(2).startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-        stream = io.TextIOWrapper(raw, "utf-16" if wide else "utf-8-sig", errors="replace")
-        lines: Iterator[str] = iter(lambda: stream.readline(_LONGEST_LINE), "")
-        number, headings, delimiter = _find_heading(lines, joints)
-        below = next(lines, "")
-        units = [] if re.search(r"\d", below) or below.startswith("#") else _cells(below, delimiter)
-        lines, number = (lines, number + 1) if units else (itertools.chain([below], lines), number)
-        time, columns = find_columns(headings, units, joints)
-        table = _Table(headings, delimiter, [time, *columns.values()])
-        fields, places = np.array(list(columns)).T
-        scales, first, read = [column.scale for column in columns.values()], math.nan, 0
-        while batch := list(itertools.islice(lines, STRETCH)):
-            values = table.parse(batch, number + 1)
-            values = values[np.isfinite(values[:, 0])]
-            number += len(batch)
-            progress(raw.tell() - read)
-            read = raw.tell()
-            if len(values):
-                first = values[0, 0] if math.isnan(first) else first
-                rows = np.full((len(values), 3, len(joints)), np.nan)
-                rows[:, fields, places] = values[:, 1:] * scales
-                yield (values[:, 0] - first) * time.scale, rows
+class TableLog:
+    """A table with a column per joint and field, as a `Log`. `currents` says that efforts are in A."""
+
+    def __init__(self, path: Path, *, currents: bool = False) -> None:
+        self._path = path
+        self._currents = currents
+        self.size = path.stat().st_size
+
+    def logged(self, joints: Sequence[str]) -> list[str]:
+        with open_text(self._path) as stream:
+            _, headings, _ = _find_heading(lines_of(stream), joints)
+        return logged_joints(headings, joints)
+
+    def stretches(
+        self, joints: Mapping[str, bool], progress: Callable[[int], None]
+    ) -> Iterator[tuple[Array, Array]]:
+        with open_text(self._path) as stream:
+            lines = lines_of(stream)
+            number, headings, delimiter = _find_heading(lines, list(joints))
+            below = next(lines, "")
+            units = [] if re.search(r"\d|^#", below) else cells_of(below, delimiter)
+            if units:
+                number += 1
+            else:
+                lines = itertools.chain([below], lines)
+            time, columns = find_columns(headings, units, joints, currents=self._currents)
+            table = _Table(headings, delimiter, [time, *columns.values()])
+            fields, places = np.array(list(columns)).T
+            scales = [column.scale for column in columns.values()]
+            first = math.nan
+            read = 0
+            while batch := list(itertools.islice(lines, STRETCH)):
+                values = table.parse(batch, number + 1)
+                values = values[np.isfinite(values[:, 0])]
+                number += len(batch)
+                progress(stream.buffer.tell() - read)
+                read = stream.buffer.tell()
+                if len(values):
+                    first = values[0, 0] if math.isnan(first) else first
+                    rows = np.full((len(values), 3, len(joints)), np.nan)
+                    rows[:, fields, places] = values[:, 1:] * scales
+                    yield (values[:, 0] - first) * time.scale, rows

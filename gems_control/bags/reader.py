@@ -1,25 +1,48 @@
-"""Reading joint states, commands and texts from a ROS 2 bag, in MCAP or SQLite."""
+"""Reading joint states, commands and texts from a ROS 2 bag, in MCAP or SQLite, or a ROS 1 bag."""
 
 import contextlib
 import itertools
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from gems_control.bags.writer import STATES
 from gems_control.serialization.cdr import JointStateReader
 from gems_description.errors import GemsError, InputError, optional_module
 from gems_description.model import Array
 
 STRETCH = 4096  # rows of a log that are in memory at once
+_JOINT_STATE = "sensor_msgs/msg/JointState"
+
+
+def fullest(companies: Iterable[Sequence[str]], joints: Sequence[str]) -> list[str]:
+    """The most of `joints` that one message names, given the names in each message."""
+    distinct = dict.fromkeys(map(tuple, companies))
+    shares = ([joint for joint in joints if joint in names] for names in distinct)
+    if best := max(shares, key=len, default=[]):
+        return best
+    found = list(dict.fromkeys(name for names in distinct for name in names))
+    raise InputError(
+        f"it names none of the joints {listed(joints)}, but {listed(found) or 'no others either'}; "
+        "name its robot with --urdf or --robot"
+    )
+
+
+def listed(names: Sequence[str], most: int = 8) -> str:
+    """The first few names, for a message."""
+    return ", ".join(names[:most]) + ", ..." * (len(names) > most)
 
 
 class Bag:
     """An open bag. A topic is found by the end of its name, so that namespaces do not matter."""
 
-    def __init__(self, path: Path, reader: Any, namespace: str = "") -> None:
-        self.path, self._reader, self._namespace = path, reader, namespace.rstrip("/")
+    def __init__(self, path: Path, reader: Any, ros2_types: Any, namespace: str = "") -> None:
+        self.path = path
+        self._reader = reader
+        self._ros2_types = ros2_types
+        self._namespace = namespace.rstrip("/")
 
     def _connections(self, topic: str) -> list[Any]:
         found = [
@@ -36,36 +59,53 @@ class Bag:
         return sum(connection.msgcount for connection in self._connections(topic))
 
     def raw(self, *topics: str) -> Iterator[tuple[str, int, bytes]]:
-        """Topic, time of recording [ns] and bytes, in order of time."""
+        """Topic, time of recording [ns] and bytes, in order of time. Joint states are in CDR."""
         wanted = {c.id: (c, topic) for topic in topics for c in self._connections(topic)}
         for connection, time, data in (
             self._reader.messages([c for c, _ in wanted.values()]) if wanted else ()
         ):
+            if not self._reader.is2 and connection.msgtype == _JOINT_STATE:
+                data = self._ros2_types.ros1_to_cdr(data, _JOINT_STATE)
             yield wanted[connection.id][1], time, bytes(data)
 
+    def decode(self, topic: str, data: bytes) -> Any:
+        """The message in some bytes from `raw`."""
+        kind = self._connections(topic)[0].msgtype
+        if kind == _JOINT_STATE:
+            return self._ros2_types.deserialize_cdr(data, kind)
+        return self._reader.deserialize(data, kind)
+
     def texts(self, topic: str) -> list[tuple[int, str]]:
-        return [
-            (time, self._reader.deserialize(data, "std_msgs/msg/String").data)
-            for _, time, data in self.raw(topic)
-        ]
+        return [(time, self.decode(topic, data).data) for _, time, data in self.raw(topic)]
 
     def require(self, topic: str) -> None:
         if not self.count(topic):
-            listed = ", ".join(sorted({c.topic for c in self._reader.connections})) or "none"
+            topics = ", ".join(sorted({c.topic for c in self._reader.connections})) or "none"
             raise InputError(
-                f"{self.path}: no messages on {self._namespace}{topic}. Topics: {listed}"
+                f"{self.path}: no messages on {self._namespace}{topic}. Topics: {topics}"
             )
 
-    def joint_stretches(
-        self, topic: str, names: Sequence[str], progress: Callable[[int], None]
+    @property
+    def size(self) -> int:
+        """How many joint states it has."""
+        return self.count(STATES)
+
+    def logged(self, joints: Sequence[str]) -> list[str]:
+        """Those of `joints` that its first joint states name together."""
+        first = itertools.islice(self.raw(STATES), STRETCH)
+        # One publisher's messages repeat their names, so few need decoding.
+        unlike = {(len(data), data[16:80]): data for _, _, data in first}
+        return fullest((self.decode(STATES, data).name for data in unlike.values()), joints)
+
+    def stretches(
+        self, joints: Mapping[str, bool], progress: Callable[[int], None]
     ) -> Iterator[tuple[Array, Array]]:
         """Stamps [s from the first] and rows of position, velocity and effort, a few thousand at a time."""
-        row = np.zeros((3, len(names)))
-        reader, messages = (
-            JointStateReader(names, row, optional=("velocity", "effort")),
-            self.raw(topic),
-        )
-        first, refusal = None, None
+        row = np.zeros((3, len(joints)))
+        reader = JointStateReader(list(joints), row, optional=("velocity", "effort"))
+        messages = self.raw(STATES)
+        first = None
+        refusal = None
         while batch := list(itertools.islice(messages, STRETCH)):
             times, rows, count = np.zeros(len(batch)), np.zeros((len(batch), *row.shape)), 0
             for _, recorded, data in batch:
@@ -80,7 +120,7 @@ class Bag:
             if count:
                 yield times[:count], rows[:count]
         if first is None:
-            raise InputError(f"no message on {topic} can be used: {refusal}")
+            raise InputError(f"no message on {STATES} can be used: {refusal}")
 
     def joint_table(
         self, topic: str, names: Sequence[str], fields: Sequence[str]
@@ -107,11 +147,10 @@ def open_bag(path: Path, namespace: str = "") -> Iterator[Bag]:
         raise InputError(f"{path}: not a ROS 2 bag, as it has no metadata.yaml")
     folder = path.parent if path.name == "metadata.yaml" else path
     try:
-        with highlevel.AnyReader(
-            [folder], default_typestore=typesys.get_typestore(typesys.Stores.ROS2_JAZZY)
-        ) as reader:
-            yield Bag(path, reader, namespace)
+        ros2_types = typesys.get_typestore(typesys.Stores.ROS2_JAZZY)
+        with highlevel.AnyReader([folder], default_typestore=ros2_types) as reader:
+            yield Bag(path, reader, ros2_types, namespace)
     except (GemsError, BrokenPipeError):
         raise
     except Exception as error:  # A damaged file fails anywhere in the storage code.
-        raise InputError(f"{path}: not a readable ROS 2 bag: {error}") from None
+        raise InputError(f"{path}: not a readable bag: {error}") from None

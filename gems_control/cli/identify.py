@@ -4,6 +4,7 @@ import argparse
 import math
 import sys
 import time
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -22,6 +23,7 @@ from gems_description.errors import GemsError, InputError
 if TYPE_CHECKING:
     from gems_control.dynamics import Robot
     from gems_control.identification.samples import Samples
+    from gems_description.model import Model
 
 _OUTPUT = Path("identification.yaml")
 
@@ -36,7 +38,7 @@ def register(commands: Any) -> None:
         nargs="?",
         type=Path,
         metavar="LOG",
-        help="bag or CSV file; without one, the running robot is moved and recorded",
+        help="ROS 1 or ROS 2 bag, or CSV file; without one, the running robot is moved and recorded",
     )
     form = parser.add_mutually_exclusive_group()
     form.add_argument("-o", "--output", type=Path, metavar="FILE", help=f"(default {_OUTPUT})")
@@ -63,26 +65,50 @@ def register(commands: Any) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-    from gems_control.bags.logs import joints_of, read_samples, recorded_descriptions
+    from gems_control.bags.logs import recorded_descriptions
 
     _check(options)
     log = options.log or _record(options)
-    robot = load_robot(
-        options, recorded_descriptions(log, options.namespace if options.log else "")
-    )
-    joints = joints_of(robot.model)
+    namespace = options.namespace if options.log else ""
+    if not options.log:  # The recording holds the running robot's description, already adapted.
+        options.robot = ""
+    robot = load_robot(options, recorded_descriptions(log, namespace))
     if options.spring:  # It needs no model, so the joint may be any robot's.
-        joints = {options.spring: joints.get(options.spring, False)}
-    elif options.payload:
+        joint = robot.model.joints.get(options.spring)
+        sliding = joint is not None and joint.kind == "prismatic"
+        _spring(_read(log, namespace, robot.model, {options.spring: sliding}), sliding)
+        return 0
+    if options.payload:
         robot.frame_id(options.payload)
-    samples = read_samples(log, joints, options.namespace if options.log else "")
-    if options.spring:
-        _spring(samples, joints[options.spring])
-    elif options.payload:
-        _payload(robot, samples, options.payload)
-    else:
-        return _whole_robot(robot, samples, options.output or _OUTPUT)
-    return 0
+    robot, samples, notes = _as_logged(log, namespace, robot.model)
+    if options.payload:
+        _payload(robot, samples, options.payload, notes)
+        return 0
+    return _whole_robot(robot, samples, options.output or _OUTPUT, notes)
+
+
+def _read(log: Path, namespace: str, model: "Model", joints: dict[str, bool]) -> "Samples":
+    """Some joints' samples, with their efforts as torques."""
+    from gems_control.bags.logs import read_samples
+    from gems_control.identification.efforts import torque_per_effort
+
+    factors = torque_per_effort(model, list(joints))
+    samples = read_samples(log, joints, namespace, currents=model.plant.effort == "current")
+    samples.tau *= factors
+    return samples
+
+
+def _as_logged(log: Path, namespace: str, model: "Model") -> tuple["Robot", "Samples", list[str]]:
+    """The robot whose coordinates are the log's joints, its samples, and notes on what is missing."""
+    from gems_control.bags.logged_robot import as_logged
+    from gems_control.bags.logs import joints_of, open_log
+    from gems_control.dynamics import Robot
+
+    with open_log(log, namespace) as opened:
+        names = [joint.name for joint in (*model.actuated, *model.passive)]
+        logged, notes = as_logged(model, opened.logged(names))
+    samples = _read(log, namespace, model, joints_of(logged))
+    return Robot(logged), samples, notes
 
 
 def _check(options: argparse.Namespace) -> None:
@@ -107,14 +133,20 @@ def _check(options: argparse.Namespace) -> None:
 
 def _record(options: argparse.Namespace) -> Path:
     from gems_control.dynamics import Robot
+    from gems_control.identification.efforts import torque_per_effort
     from gems_control.identification.excitation import Bounds, limb_of
     from gems_control.nodes.excitation import excite
     from gems_control.vmc.parameters import matching
+    from gems_description.robot_file import RobotFile, adapted_urdf
 
     bag: Path = options.bag or Path(time.strftime("identify_%Y%m%dT%H%M%S"))
     seconds = options.seconds or (10.0 if options.payload else 60.0)
     with connect(options) as client:
-        robot = Robot.from_urdf_text(client.description())
+        urdf = client.description()
+        if options.robot:
+            urdf = adapted_urdf(replace(RobotFile.read(options.robot), urdf=None), text=urdf)
+        robot = Robot.from_urdf_text(urdf)
+        torque_per_effort(robot.model, robot.joint_names)  # Raises now, if it would later.
         joints = limb_of(robot, options.payload) if options.payload else robot.joint_names
         if options.joints:
             joints = [n for pattern in options.joints for n in matching(pattern, robot.joint_names)]
@@ -126,7 +158,7 @@ def _record(options: argparse.Namespace) -> Path:
         if not options.yes and not (sys.stdin.isatty() and _agreed()):
             raise InputError("nothing has moved; answer y, or add --yes")
         try:
-            excite(client, bag, seconds, bounds, abs(options.seed or 0))
+            excite(client, bag, seconds, bounds, abs(options.seed or 0), urdf)
         except (GemsError, KeyboardInterrupt) as error:
             kept = f". What was recorded is in {bag}" if bag.exists() else ""
             cause = str(error) or "interrupted; the gate is stopped until `gems reset`"
@@ -140,23 +172,23 @@ def _agreed() -> bool:
     return sys.stdin.readline().strip().lower() in ("y", "yes")
 
 
-def _whole_robot(robot: "Robot", samples: "Samples", output: Path) -> int:
+def _whole_robot(robot: "Robot", samples: "Samples", output: Path, notes: list[str]) -> int:
     from gems_control.identification.fit import PASSES, fit_robot
     from gems_control.identification.report import report
     from gems_description.identification import identification_text
 
     with Progress("fitting", PASSES * len(samples.split()[0])) as progress:
         fit = fit_robot(robot, samples, progress.advance)
-    lines = report(fit, samples)
+    lines = report(fit, samples, notes)
     if fit.doubts and output.exists():  # It may be a good one that a robot starts with.
         output = output.with_stem(output.stem + time.strftime("_doubtful_%Y%m%dT%H%M%S"))
-    write_whole(output, identification_text(fit.robot.model, fit.links, lines))
+    write_whole(output, identification_text(fit.robot.model, fit.links, lines, fit.drives))
     use = "" if fit.doubts else f" Use it with: gems up --identification {output}"
     print(*lines, f"\nWrote {output}.{use}", sep="\n")
     return 1 if fit.doubts else 0
 
 
-def _payload(robot: "Robot", samples: "Samples", link: str) -> None:
+def _payload(robot: "Robot", samples: "Samples", link: str, notes: list[str]) -> None:
     from gems_control.identification.fit import PASSES
     from gems_control.identification.payload import fit_payload
 
@@ -170,6 +202,8 @@ def _payload(robot: "Robot", samples: "Samples", link: str) -> None:
         print(
             f"As a point of a safety file: {{frame: {link}, offset: [{offset}], payload: {mass:.3f} kg}}"
         )
+    for note in notes:
+        print(note)
 
 
 def _spring(samples: "Samples", sliding: bool) -> None:

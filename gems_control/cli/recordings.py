@@ -1,6 +1,7 @@
 """`gems report` and `gems replay`."""
 
 import argparse
+import functools
 from pathlib import Path
 from typing import Any
 
@@ -17,10 +18,10 @@ def register(commands: Any) -> None:
     replay = command(
         commands,
         "replay",
-        "run the checks over a bag of joint states; exit 1 if any would stop",
+        "run the checks over a log of joint states; exit 1 if any would stop",
         _replay,
     )
-    replay.add_argument("bag", type=Path, metavar="BAG")
+    replay.add_argument("bag", type=Path, metavar="LOG", help="ROS 1 or ROS 2 bag, or CSV file")
     replay.add_argument(
         "--safety",
         metavar="FILE",
@@ -45,25 +46,30 @@ def _report(options: argparse.Namespace) -> int:
 
 
 def _replay(options: argparse.Namespace) -> int:
-    from gems_control.bags import writer
-    from gems_control.bags.reader import open_bag
+    from gems_control.bags.logged_robot import as_replayed
+    from gems_control.bags.logs import open_log, recorded_descriptions
+    from gems_control.bags.reader import Bag
     from gems_control.bags.replay import Replay, recorded_limits
     from gems_control.bringup import default_files
+    from gems_control.dynamics import Robot
     from gems_control.safety import Limits
 
-    with open_bag(options.bag, options.namespace) as bag:
-        bag.require(writer.STATES)
-        robot = load_robot(options, [text for _, text in bag.texts(writer.DESCRIPTION)])
-        limits = None if options.safety else recorded_limits(bag, robot)
-        limits = limits or Limits.from_file(
-            robot, options.safety or default_files(robot.model)["safety"]
-        )
-        replay, found = Replay(limits), 0
-        with Progress("replaying", bag.count(writer.STATES)) as progress:
-            for time, cause in replay.run(bag, progress.advance):
-                progress.say(f"{time:8.3f} s  {cause}")
-                found += 1
-    print(f"{replay.count} states, {found} cause(s) for a stop.")
+    model = load_robot(options, recorded_descriptions(options.bag, options.namespace)).model
+    reading = functools.partial(
+        open_log, options.bag, options.namespace, currents=model.plant.effort == "current"
+    )
+    with reading() as log:
+        logged, notes = as_replayed(model, log)
+        robot = Robot(logged)
+        own_limits = isinstance(log, Bag) and not options.safety and recorded_limits(log, robot)
+    limits = own_limits or Limits.from_file(robot, options.safety or default_files(model)["safety"])
+    found = 0
+    with reading() as log, Progress("replaying", log.size) as progress:
+        replay = Replay(limits, log)
+        for time, cause in replay.run(progress.advance):
+            progress.say(f"{time:8.3f} s  {cause}")
+            found += 1
+    print(f"{replay.count} states, {found} cause(s) for a stop.", *notes, *replay.notes, sep="\n")
     if replay.judge.least_margins:
         print(
             "Least margins: "

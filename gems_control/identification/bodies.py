@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 import pinocchio as pin
+from numpy.typing import NDArray
 
 from gems_control.dynamics.robot import Robot
 from gems_control.dynamics.tree import link_inertia, with_inertia
@@ -64,16 +65,16 @@ class Bodies:
                 self._members[link.name] = frame.parentJoint - 1, frame.placement, matrix
                 self.declared[frame.parentJoint - 1] += matrix
 
-    @property
-    def links(self) -> list[str]:
-        """Those whose inertia a fit changes."""
-        return list(self._members)
+    def links(self, fitted: NDArray[np.bool_]) -> list[str]:
+        """The links of the bodies that `fitted` marks."""
+        return [name for name, (body, _, _) in self._members.items() if fitted[body]]
 
-    def model_with(self, matrices: Array) -> Model:
-        """The model with these bodies. Links that are fixed together are scaled and moved alike."""
+    def model_with(self, matrices: Array, fitted: NDArray[np.bool_]) -> Model:
+        """The model with the marked bodies changed. Links fixed together are scaled and moved alike."""
         changes = np.linalg.cholesky(matrices) @ np.linalg.inv(np.linalg.cholesky(self.declared))
         links = dict(self._model.links)
-        for name, (body, placement, matrix) in self._members.items():
+        for name in self.links(fitted):
+            body, placement, matrix = self._members[name]
             parameters = to_parameters(changes[body] @ matrix @ changes[body].T)
             inertia = placement.actInv(pin.Inertia.FromDynamicParameters(parameters))
             links[name] = with_inertia(links[name], inertia)

@@ -1,6 +1,6 @@
 """Fitting a whole robot, and judging the fit on motion that it has not seen."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -8,12 +8,14 @@ from numpy.typing import NDArray
 
 from gems_control.dynamics.robot import Robot
 from gems_control.identification.bodies import Bodies, to_matrices
+from gems_control.identification.efforts import as_sensed
+from gems_control.identification.plausibility import Plausibility
 from gems_control.identification.prior import Prior
 from gems_control.identification.regression import DRIVE_TERMS, Regression, Rows
 from gems_control.identification.samples import Samples
 from gems_description.errors import InputError
 from gems_description.identification import DRIVE_KEYS
-from gems_description.model import Array
+from gems_description.model import Array, Model
 
 PASSES = 2
 """Over the samples. The second knows the loads that friction depends on."""
@@ -21,7 +23,7 @@ PASSES = 2
 _DETERMINED = 0.5  # of the prior's doubt, at most, is left
 _BODY_TERMS = {"mass": slice(0, 1), "centre": slice(1, 4), "inertia": slice(4, 10)}
 _NEGLIGIBLE = 1e-3  # of the robot's mass; such links are left out of the report
-_ODD = 1.7  # factor in a link's mass that is likelier a payload, or a wrong unit
+_LARGEST_BIAS = 0.1  # of peak torque
 _OUT_OF_RANGE = 0.5  # rad or m
 _MOST_JUDGED = 20_000  # samples
 
@@ -43,8 +45,11 @@ class Fit:
     still: list[str]
     effort: float
     """RMS of the measured torque."""
-    reweighed: dict[str, float]
-    """Per link of some weight, its identified mass over the declared one."""
+    drives: list[str]
+    """The joints whose drives were fitted."""
+    link_friction: Array
+    """Coulomb friction that sensors on the links' side felt. Like `bias`, it is not in `robot`."""
+    plausibility: Plausibility
 
     @property
     def totals(self) -> tuple[float, float]:
@@ -57,32 +62,48 @@ class Fit:
     @property
     def doubts(self) -> list[str]:
         """Reasons not to control a robot with this fit."""
-        (declared, own), doubts = self.totals, []
+        declared, own = self.totals
+        doubts = list(self.plausibility.doubts)
         if own > 1.1 * declared:
             doubts.append("the fit is worse than the declared model on unseen motion; record more")
         if own > 0.3 * self.effort:
             doubts.append(
                 f"the fit leaves {own / self.effort:.0%} of the torque unexplained; check that the "
-                "efforts are motor torques in N m, with the joints' signs, and that nothing touched the robot"
+                "efforts are torques in N m, with the joints' signs, and that nothing touched the robot"
             )
-        if odd := [name for name, gain in self.reweighed.items() if not 1 / _ODD < gain < _ODD]:
+        if offset := [
+            joint.name
+            for joint, bias in zip(self.robot.model.actuated, self.bias, strict=True)
+            if abs(bias) > _LARGEST_BIAS * joint.effort and joint.name not in self.still
+        ]:
             doubts.append(
-                f"the fit changes the mass of {', '.join(odd)} by a factor over {_ODD:g}; "
-                "check the efforts' unit and sign, and for a payload"
+                f"the torque of {', '.join(offset)} is off by a constant that is too large for a "
+                "sensor's bias; check that the efforts include the robot's weight, and move further"
             )
         return doubts
 
 
-def check_ranges(robot: Robot, samples: Samples) -> None:
-    for joint, low, high in zip(
-        robot.model.actuated, samples.q.min(0), samples.q.max(0), strict=True
-    ):
+def check_ranges(robot: Robot, positions: Array) -> None:
+    """Refuse `positions`, a row per time, that are far outside a joint's range."""
+    lowest = np.fmin.reduce(positions)
+    highest = np.fmax.reduce(positions)
+    for joint, low, high in zip(robot.model.actuated, lowest, highest, strict=True):
         if low < joint.travel[0] - _OUT_OF_RANGE or high > joint.travel[1] + _OUT_OF_RANGE:
             raise InputError(
                 f"{joint.name} goes from {low:.3g} to {high:.3g} in the log, but its range is "
                 f"{joint.travel[0]:.3g} to {joint.travel[1]:.3g}. If those are degrees, say so: "
                 f"'{joint.name}.position [deg]'"
             )
+
+
+def check_motion(robot: Robot, samples: Samples) -> None:
+    """Refuse samples that cannot be this robot's, or that can tell nothing of it."""
+    check_ranges(robot, samples.q)
+    if not (samples.moved & np.isfinite(samples.tau[0])).any():
+        raise InputError(
+            f"nothing moved in these {samples.seconds:.0f} s, so an error in the torques may as "
+            "well be a sensor's bias as a mass; record the robot in motion"
+        )
 
 
 def torque_error(robot: Robot, samples: Samples, rows: Rows, bias: Array) -> Array:
@@ -107,10 +128,21 @@ def _what_the_data_tells(hessian: Array, prior: Array) -> tuple[int, NDArray[np.
 def fit_robot(
     robot: Robot, samples: Samples, progress: Callable[[int], None] = lambda _: None
 ) -> Fit:
-    """Fit every moving link and every drive. `progress` hears of each sample that a pass has used."""
-    check_ranges(robot, samples)
-    regression, bodies = Regression(robot), Bodies(robot)
-    prior, (training, held_out) = Prior(regression, bodies), samples.split()
+    """Fit the links and the drives that moved. The rest stays exactly as declared.
+
+    Args:
+        robot: The declared robot, on a fixed base.
+        samples: Its motion, with efforts in N m or N.
+        progress: Hears of each sample that a pass has used.
+
+    Raises:
+        InputError: If nothing moved, or the positions cannot be this robot's.
+    """
+    check_motion(robot, samples)
+    regression = Regression(as_sensed(robot))
+    bodies = Bodies(robot)
+    prior = Prior(regression, bodies)
+    training, held_out = samples.split()
     parameters = prior.start
     for _ in range(PASSES):
         equations = regression.equations(samples, training, parameters, progress)
@@ -118,37 +150,57 @@ def fit_robot(
             hessian, gradient = equations.weighted(equations.noise(parameters))
             parameters = prior.fit(hessian, gradient)
 
-    model = bodies.model_with(to_matrices(parameters[: regression.body_size]))
-    drives, joints = parameters[regression.body_size :].reshape(robot.nv, -1), dict(model.joints)
-    for joint, values in zip(model.actuated, drives.tolist(), strict=True):
-        drive = replace(joint.drive, **dict(zip(DRIVE_KEYS, values, strict=False)))
-        joints[joint.name] = replace(joint, drive=drive)
-    identified = Robot(replace(model, joints=joints))
+    names = np.array(robot.joint_names)
+    sensed = samples.moved & np.isfinite(samples.tau[0])
+    carried = regression.bodies_carried_by(samples.moved)
+    carried &= regression.bodies_carried_by(np.isfinite(samples.tau[0]))
+    model = bodies.model_with(to_matrices(parameters[: regression.body_size]), carried)
+    drives = parameters[regression.body_size :].reshape(robot.nv, -1)
+    fitted = sensed & (model.plant.effort != "link")
+    identified = Robot(_with_drives(model, dict(zip(names[fitted], drives[fitted], strict=True))))
 
     determined, unknown = _what_the_data_tells(hessian, prior.information)
     by_body = unknown[: regression.body_size].reshape(-1, 10)
     by_drive = unknown[regression.body_size :].reshape(robot.nv, -1)
-    bias = np.where(by_drive[:, -1], 0.0, drives[:, -1])
     weighty = bodies.declared[:, 0, 0] > _NEGLIGIBLE * robot.mass
     undetermined = {
         term: [bodies.names[i] for i in np.flatnonzero(weighty & by_body[:, span].any(axis=1))]
         for term, span in _BODY_TERMS.items()
-    } | {
-        term: [name for name, is_open in zip(robot.joint_names, column, strict=True) if is_open]
-        for term, column in zip(DRIVE_TERMS, by_drive.T, strict=True)
     }
-    gains = parameters[: regression.body_size : 10] / bodies.declared[:, 0, 0]
-    moved = np.asarray(samples.moving(training).any(axis=0))
+    if fitted.any():
+        undetermined |= {
+            term: names[column].tolist()
+            for term, column in zip(DRIVE_KEYS, by_drive.T, strict=False)
+        }
+    bias = drives[:, -1]
+    compared = [robot, identified]
+    link_friction = np.zeros(robot.nv)
+    if model.plant.effort == "link":
+        felt = drives * np.isin(DRIVE_TERMS, ("coulomb_friction", "viscous_friction"))
+        link_friction = felt[:, DRIVE_TERMS.index("coulomb_friction")]
+        by_name = dict(zip(names, felt, strict=True))
+        compared = [Robot(_with_drives(as_sensed(each).model, by_name)) for each in compared]
+    declared_error, error = (torque_error(each, samples, held_out, bias) for each in compared)
     return Fit(
-        identified,
-        bodies.links,
-        bias,
-        torque_error(robot, samples, held_out, bias),
-        torque_error(identified, samples, held_out, bias),
-        determined,
-        len(parameters),
-        undetermined,
-        [name for name, did in zip(robot.joint_names, moved, strict=True) if not did],
-        float(np.sqrt(np.nanmean(samples.tau[held_out] ** 2))),
-        {bodies.names[i]: float(gains[i]) for i in np.flatnonzero(weighty)},
+        robot=identified,
+        links=bodies.links(carried),
+        bias=bias,
+        declared_error=declared_error,
+        error=error,
+        determined=determined,
+        parameter_count=len(parameters),
+        undetermined=undetermined,
+        still=names[~samples.moved].tolist(),
+        effort=float(np.sqrt(np.nanmean(samples.tau[held_out] ** 2))),
+        drives=names[fitted].tolist(),
+        link_friction=link_friction,
+        plausibility=Plausibility(regression, equations, equations.noise(parameters)),
     )
+
+
+def _with_drives(model: Model, drives: Mapping[str, Array]) -> Model:
+    joints = dict(model.joints)
+    for name, terms in drives.items():
+        values = dict(zip(DRIVE_KEYS, terms.tolist(), strict=False))
+        joints[name] = replace(joints[name], drive=replace(joints[name].drive, **values))
+    return replace(model, joints=joints)

@@ -8,15 +8,16 @@ import pinocchio as pin
 
 from gems_control.dynamics.robot import Robot
 from gems_control.identification.bodies import Bodies
+from gems_control.identification.efforts import as_sensed
 from gems_control.identification.excitation import limb_of
-from gems_control.identification.fit import PASSES, check_ranges
+from gems_control.identification.fit import PASSES, check_motion
+from gems_control.identification.plausibility import LOAD_SPREAD
 from gems_control.identification.prior import Prior
 from gems_control.identification.regression import Regression
 from gems_control.identification.samples import Samples
 from gems_description.errors import InputError
 from gems_description.model import Array
 
-_DOUBT = 10.0 * 0.2 ** np.array([0, 1, 1, 1, 2, 2, 2, 2, 2, 2])  # 10 kg, within 20 cm
 _LIGHTER = 0.1  # kg by which a link may seem lighter than declared
 
 
@@ -32,7 +33,8 @@ def fit_payload(
     robot: Robot, samples: Samples, frame: str, progress: Callable[[int], None] = lambda _: None
 ) -> PayloadFit:
     """Fit one more rigid body in `frame`. Friction and sensor bias are fitted along with it."""
-    check_ranges(robot, samples)
+    check_motion(robot, samples)
+    robot = as_sensed(robot)
     link = robot.tree.frames[robot.frame_id(frame)]
     limb_of(robot, frame)  # Raises if there is none.
     regression = Regression(robot)
@@ -41,7 +43,7 @@ def fit_payload(
         [10 * (link.parentJoint - 1) + np.arange(10), np.arange(split, len(declared))]
     )
     information = np.diag(Prior(regression, Bodies(robot)).information)[free]
-    information[:10] = _DOUBT**-2.0
+    information[:10] = LOAD_SPREAD**-2.0
     parameters = declared.copy()
     for _ in range(PASSES):
         equations = regression.equations(samples, np.arange(len(samples.q)), parameters, progress)
@@ -60,7 +62,7 @@ def fit_payload(
             f"no load in '{frame}' explains these efforts (the best is {mass:.2f} kg); check their "
             "unit and sign, and identify the robot itself first"
         )
-    if doubt > 0.05 * _DOUBT[0]:
+    if doubt > 0.05 * LOAD_SPREAD[0]:
         raise InputError(
             f"this motion cannot tell the mass in '{frame}' to better than {doubt:.1f} kg; "
             "move the joints that carry it through more poses"

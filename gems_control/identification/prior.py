@@ -29,7 +29,7 @@ class Prior:
             0.02 * strength,
             0.01 * strength,
             0.1 + 0 * strength,
-            0.002 * strength,
+            strength,  # A torque that never changes may all be bias, and tells nothing of a mass.
         ]
         self._scales = self._drives + np.column_stack(undeclared).ravel()
         terms = np.resize(DRIVE_TERMS, len(self._drives))

@@ -34,6 +34,11 @@ class Equations:
     least_noise: Array
     size: int
 
+    @property
+    def independent_counts(self) -> Array:
+        """Per joint, how many samples with independent errors its rows are worth."""
+        return self.counts * PERIOD / _INDEPENDENT
+
     def noise(self, parameters: Array) -> Array:
         """Each joint's RMS residual."""
         ends = (np.append(parameters[columns], -1.0) for columns in self.columns)
@@ -78,6 +83,27 @@ class Regression:
         self._followers = np.array([tree.armature, *robot.friction_coefficients])
         self._followers[:, leaders] = 0.0
 
+    @property
+    def tips(self) -> dict[int, list[int]]:
+        """Each body that ends a limb, and the joints that carry no other such body.
+
+        What hangs on passive joints, such as a gripper's fingers, is no limb.
+        """
+        driven = set(np.flatnonzero(self._spread.any(axis=1)).tolist())
+        ends = driven - {self.robot.tree.parents[body + 1] - 1 for body in driven}
+        carried = [ends.intersection(columns[::10] // 10) for columns in self._carried]
+        return {
+            end: [joint for joint, bodies in enumerate(carried) if bodies == {end}]
+            for end in sorted(ends)
+        }
+
+    def bodies_carried_by(self, joints: NDArray[np.bool_]) -> NDArray[np.bool_]:
+        """For each body, whether any of the marked joints moves it."""
+        carried = np.zeros(self.body_size, dtype=bool)
+        for joint in np.flatnonzero(joints):
+            carried[self._carried[joint]] = True
+        return carried[::10]
+
     def drive_columns(self, joint: int) -> Rows:
         return self.body_size + len(DRIVE_TERMS) * joint + np.arange(len(DRIVE_TERMS))
 
@@ -112,6 +138,8 @@ class Regression:
                 load = regressor[:, :-1] @ parameters[columns[:-1]] + known[:, joint]
                 load /= 1 - parameters[columns[-2]].clip(0, 0.9) * np.sign(load) * sliding
                 regressor[:, -2] = abs(load) * sliding
+                if robot.model.plant.effort == "link":  # Neither rotor nor gear is felt.
+                    regressor[:, [-len(DRIVE_TERMS), -2]] = 0.0
                 regressors.append(regressor)
             yield some, regressors, samples.tau[some] - known
 

@@ -2,11 +2,13 @@
 
 import math
 import textwrap
+from collections.abc import Sequence
 
 from gems_control.identification.fit import Fit
 from gems_control.identification.samples import Samples
 
-_NOTABLE_BIAS = 0.005  # of peak torque
+_NOTABLE = 0.5  # of the identified model's RMS error
+_LEAST_NOTABLE = 0.001  # of a joint's peak torque
 
 
 def _listed(title: str, names: list[str]) -> list[str]:
@@ -19,29 +21,38 @@ def _listed(title: str, names: list[str]) -> list[str]:
     )
 
 
-def report(fit: Fit, samples: Samples) -> list[str]:
-    model, (declared, identified) = fit.robot.model, fit.totals
-    gaps = f", with {samples.gaps} gap(s) left out" if samples.gaps else ""
+def report(fit: Fit, samples: Samples, notes: Sequence[str] = ()) -> list[str]:
+    """The lines of the report. `notes` follow its title."""
+    gaps = f", with {samples.gaps} gap(s) or jump(s) left out" if samples.gaps else ""
     lines = [
-        f"{model.name}, identified from {samples.seconds:.0f} s of motion{gaps}.",
+        f"{fit.robot.model.name}, identified from a log of {samples.seconds:.0f} s{gaps}.",
+        *notes,
         "",
-        "RMS torque error [N m] on the quarter of it that was not used for the fit:",
+        "RMS torque error [N m] on the quarter of the motion that was not used for the fit:",
         f"  {'':<24}{'declared':>10}{'identified':>12}",
     ]
     rows = zip(fit.robot.joint_names, fit.declared_error, fit.error, strict=True)
-    for name, before, after in [*rows, ("all joints", declared, identified)]:
+    for name, before, after in [*rows, ("all joints", *fit.totals)]:
         lines.append(
             f"  {name:<24}"
-            + ("no effort was logged" if math.isnan(after) else f"{before:>10.3f}{after:>12.3f}")
+            + ("no effort to judge by" if math.isnan(after) else f"{before:>10.3f}{after:>12.3f}")
         )
-    if changed := [
-        f"{n} {gain - 1:+.0%}" for n, gain in fit.reweighed.items() if abs(gain - 1) > 0.1
-    ]:
-        lines += [
-            "",
-            "Masses that changed by over 10 %. A payload would show here too:",
-            *_listed("links", changed),
-        ]
+    for title, torques in (
+        ("a constant bias, which `gems tare` takes off", fit.bias),
+        ("friction on the links' side of the sensors, which is not a drive's", fit.link_friction),
+    ):
+        if notable := [
+            f"{joint.name} {torque:+.2f}"
+            for joint, torque in zip(fit.robot.model.actuated, torques, strict=True)
+            if abs(torque) > max(_NOTABLE * fit.totals[1], _LEAST_NOTABLE * joint.effort)
+        ]:
+            lines += [f"Both errors leave out {title}:", *_listed("N m", notable)]
+    lines += [
+        f"The torques are as if {link} carried {abs(mass):.2g} kg {'more' if mass > 0 else 'less'} "
+        "than declared. If a tool was put on or taken off, the fit holds only that way."
+        for link, mass in fit.plausibility.loads.items()
+        if not fit.doubts
+    ]
     lines += [
         "",
         f"The data fixed {fit.determined} independent combinations of the {fit.parameter_count} parameters.",
@@ -50,15 +61,4 @@ def report(fit: Fit, samples: Samples) -> list[str]:
     for term, names in fit.undetermined.items():
         lines += _listed(term, names)
     lines += _listed("anything that only these joints could show, as they stood still", fit.still)
-    biased = [
-        f"{joint.name} {bias:+.2f}"
-        for joint, bias in zip(model.actuated, fit.bias, strict=True)
-        if abs(bias) > _NOTABLE_BIAS * joint.effort
-    ]
-    if biased:
-        lines += [
-            "",
-            "Both errors leave out a sensor bias, which `gems tare` takes off:",
-            *_listed("N m", biased),
-        ]
     return lines + [f"Do not use this yet: {doubt}." for doubt in fit.doubts]

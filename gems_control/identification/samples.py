@@ -1,26 +1,24 @@
 """From a log at any rate to smoothed samples with accelerations, a stretch at a time."""
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
+from gems_control.identification.cleaning import Stretch, check_step, in_order, jumps, unwrapped
 from gems_description.errors import InputError
 from gems_description.model import Array
-
-Stretch = tuple[Array, Array]
-"""Times [s], and for each a row of positions, of rates and of efforts. What is absent is NaN."""
 
 PERIOD = 0.02  # s between samples
 _GRID = 0.001  # s; logs are interpolated onto this
 _STRIDE = round(PERIOD / _GRID)
 _SHORTEST_WINDOW = 0.12  # s; passes 2 Hz within 3 %
-_SLOWEST = 0.05  # s between the rows of a log
 _BLOCKS, _HELD_OUT_EVERY = 12, 4
 _AT_REST = 0.04  # rad/s or m/s, below which friction may be anything up to its limit
+_LEAST_TRAVEL = 0.02  # rad or m; a joint that stays within this stood still
 
 
 @dataclass
@@ -39,9 +37,17 @@ class Samples:
     def seconds(self) -> float:
         return len(self.q) * PERIOD
 
+    @property
+    def moved(self) -> NDArray[np.bool_]:
+        """For each joint, whether it went anywhere."""
+        swung = self.moving(np.arange(len(self.q))).mean(axis=0) > 0.1
+        return np.asarray(swung | (np.ptp(self.q, axis=0) > _LEAST_TRAVEL))
+
     def split(self) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
         """The rows to fit to, and three stretches, a quarter in all, to judge the fit on."""
-        blocks = np.arange(len(self.q)) * _BLOCKS // len(self.q)
+        # Rest counts little, or a long wait after the motion would be all that judges the fit.
+        weights = np.where((abs(self.v) > _AT_REST).any(axis=1), 100, 1)
+        blocks = (np.cumsum(weights) - weights) * _BLOCKS // weights.sum()
         held_out = blocks % _HELD_OUT_EVERY == _HELD_OUT_EVERY - 1
         return np.flatnonzero(~held_out), np.flatnonzero(held_out)
 
@@ -54,11 +60,7 @@ class _Smoother:
     """One symmetric window for every signal, so that none lags another."""
 
     def __init__(self, step: float, origin: float) -> None:
-        if step > _SLOWEST * 1.01:
-            raise InputError(
-                f"its rows are {step:.3g} s apart, and at most {_SLOWEST:g} s will do. "
-                "If the times are not in seconds, name their unit: 'time [ms]'"
-            )
+        check_step(step)
         half = _STRIDE * math.ceil(max(_SHORTEST_WINDOW, 8 * step) / (2 * PERIOD) - 0.1)
         self.window, self._origin, self._half = 2 * half * _GRID, origin, half
         self.longest_step = max(self.window / 4, 3 * step)
@@ -99,36 +101,25 @@ class _Smoother:
         return np.array([q, np.where(known, v, q_rate), np.where(known, v_rate, q_curve), tau])
 
 
-def _in_order(stretches: Iterable[Stretch]) -> Iterator[Stretch]:
-    """Without repeated times, and without rows that lack a value which the log otherwise has."""
-    latest, present = -math.inf, None
-    for times, rows in stretches:
-        known = np.isfinite(rows)
-        if present is None:
-            present = known.any(axis=0)
-        rows[:, ~present] = np.nan
-        whole = np.isfinite(times) & (known | ~present).all(axis=(1, 2))
-        times, rows = times[whole], rows[whole]
-        before = np.maximum.accumulate(np.concatenate([[latest], times]))
-        if (jumps := times < before[:-1] - _SLOWEST).any():
-            at = int(jumps.argmax())
-            raise InputError(f"its time runs backwards, from {before[at]:.3f} to {times[at]:.3f} s")
-        latest, fresh = before[-1], times > before[:-1]
-        if fresh.any():
-            yield times[fresh], rows[fresh]
+def smoothed(
+    stretches: Iterable[Stretch], names: Sequence[str], turning: Sequence[bool] = ()
+) -> Samples:
+    """Smooth a log. Nothing is made up across a gap or a jump: the samples around it are left out.
 
-
-def smoothed(stretches: Iterable[Stretch], names: Sequence[str]) -> Samples:
-    """Smooth a log. Nothing is made up across a gap: the samples around it are left out."""
+    Args:
+        stretches: The log.
+        names: Its joints.
+        turning: For each, whether its position is an angle, which may wrap. By default none is.
+    """
     smoother, pieces, gaps = None, [], 0
     kept: Stretch = np.zeros(0), np.zeros((0, 3, len(names)))
-    for stretch in _in_order(stretches):
+    for stretch in unwrapped(in_order(stretches), turning or [False] * len(names)):
         times, rows = (np.concatenate(pair) for pair in zip(kept, stretch, strict=True))
         if len(times) < 2:
             kept = times, rows
             continue
         smoother = smoother or _Smoother(float(np.median(np.diff(times))), times[0])
-        breaks = np.flatnonzero(np.diff(times) > smoother.longest_step) + 1
+        breaks = np.flatnonzero((np.diff(times) > smoother.longest_step) | jumps(rows[:, 0])) + 1
         gaps += len(breaks)
         for unbroken in zip(np.split(times, breaks), np.split(rows, breaks), strict=True):
             pieces.append(smoother.smooth(*unbroken))
@@ -147,7 +138,7 @@ def smoothed(stretches: Iterable[Stretch], names: Sequence[str]) -> Samples:
         raise InputError(f"it has no positions of {name}")
     tau[:, ~tau.any(axis=0)] = np.nan  # As a driver without a torque sensor reports.
     if not np.isfinite(tau[0]).any():
-        raise InputError("it has no efforts, or only zeros: record the motors' torques too")
+        raise InputError("it has no efforts, or only zeros: record the joints' torques too")
     return Samples(names, q, v, a, tau, smoother.window, gaps)
 
 

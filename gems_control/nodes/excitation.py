@@ -24,7 +24,7 @@ from gems_control.reporting.progress import Progress
 from gems_control.safety.hold import joint_gains
 from gems_control.serialization.cdr import JointStateReader, stamp_of
 from gems_control.vmc import JointTrajectory
-from gems_description.errors import GemsError
+from gems_description.errors import GemsError, InputError
 
 _PATH = "excitation"
 _SETTLE = 1.0  # s of the robot's time, after a change of mechanism
@@ -112,7 +112,10 @@ class _Recorder:
         while elapsed < seconds:
             data = client.wait(topics.STATES, self._inbox.take_plain)
             self._check_the_gate()
-            stamp = self._reader.read(data)
+            try:
+                stamp = self._reader.read(data)
+            except InputError:  # Such as a gripper's states. The gate stops for want of the others.
+                continue
             first = stamp if first is None else first
             elapsed = 1e-9 * (stamp - first)
             yield elapsed, data
@@ -143,9 +146,14 @@ class _Recorder:
                             raise GemsError(f"vmc {status.message}")
 
 
-def excite(client: Client, bag: Path, seconds: float, bounds: Bounds, seed: int = 0) -> None:
-    """Design a motion from where the robot is, run it, and record its joint states in `bag`."""
-    urdf = client.description()
+def excite(
+    client: Client, bag: Path, seconds: float, bounds: Bounds, seed: int = 0, urdf: str = ""
+) -> None:
+    """Design a motion from where the robot is, run it, and record its joint states in `bag`.
+
+    `urdf` stands in for the robot's own description, as when a robot file was laid over that.
+    """
+    urdf = urdf or client.description()
     robot = Robot.from_urdf_text(urdf)
     if client.parameters("vmc", ["node.mount"])["node.mount"] != "gantry":
         raise GemsError("identification needs the root held still; use the mount 'gantry'")

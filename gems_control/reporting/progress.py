@@ -16,7 +16,7 @@ class Progress:
         self._bar = tqdm(
             desc=what,
             total=max(total, 1),
-            leave=False,
+            leave=not self._terminal,
             delay=period,
             mininterval=period,
             miniters=0,

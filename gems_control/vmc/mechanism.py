@@ -15,24 +15,28 @@ from gems_control.vmc.components.tracking import SUPPLIED, Supplied
 from gems_control.vmc.coordinates.base import COORDINATE_TYPES, POINT, Coordinate, Signal
 from gems_control.vmc.coordinates.states import TrajectoryError
 from gems_control.vmc.element import Element
+from gems_control.vmc.limits import MAX_AXES, MAX_ENTRIES, MAX_NESTING, Total, Totals
 from gems_control.vmc.parameters import START, Axes, Form, Parameter, Value, extent, gain
 from gems_control.vmc.plugins import load_plugins
 from gems_description.errors import InputError, unknown
 from gems_description.feet import feet_of
 from gems_description.files.document import Section
 from gems_description.model import Array
-
-MAX_ENTRIES = 1000
-MAX_AXES = 256
-MAX_NESTING = 32
+from gems_description.plant import PlantSettings
 
 GOAL = Parameter("goal", "Goal, or 'start' for the value at activation", "position", Form.PER_AXIS)
 GOAL_SPEED = extent("goal_speed", "Speed at which a changed goal travels", "speed")
 DEFAULT_GOAL_SPEED = {"m": 0.5, "rad": 1.0, "": 0.5}
 _ONE = Axes(1, "")
+_TOO_DEEP = f"coordinates nest deeper than {MAX_NESTING} levels"
 OPTIONS = {
     "loop": (
-        extent("rate", "Rate of joint states, for the stability bound", "1/s", default=1000.0),
+        extent(
+            "rate",
+            "Rate of joint states, for the stability bound; by default the robot's plant.rate",
+            "1/s",
+            default=PlantSettings.rate,
+        ),
         Parameter(
             "delay", "Time from a state to its torque, likewise", "s", lower=0.0, default=0.002
         ),
@@ -100,6 +104,8 @@ class Part:
     settings: dict[str, Setting]
     inputs: Sequence[int] = ()
     sources: list["Part"] = field(default_factory=list)
+    depth: int = 1
+    """The length of the longest chain of coordinates that ends in this one."""
 
     def values(self, changes: Mapping[str, Value] | None = None) -> dict[str, Array]:
         """Each setting as an array, as it would be after `changes`."""
@@ -129,6 +135,7 @@ class Mechanism:
         self.frames: dict[tuple[str, bool], Sequence[int]] = {}
         self.state_rows: list[int] = []
         self.state_starts: dict[str, Part] = {}
+        self._totals = Totals()
         self._center_rows = self._new_rows(3)
         if plugins := load_plugins(document):
             self.structure["plugins"] = plugins
@@ -147,9 +154,10 @@ class Mechanism:
             self.components[name] = self._component(name, entry)
         for key, parameters in OPTIONS.items():
             section = document.section(key).allow(*(p.name for p in parameters))
-            self._read_settings(
-                section, [(dataclasses.replace(p, live=False), _ONE) for p in parameters]
-            )
+            fixed = [dataclasses.replace(p, live=False) for p in parameters]
+            if key == "loop":
+                fixed[0] = dataclasses.replace(fixed[0], default=robot.model.plant.rate)
+            self._read_settings(section, [(p, _ONE) for p in fixed])
         if self.tracked() and self.option("tank.capacity") < math.inf:
             raise document.error("tank", "it cannot bound a trajectory, which keeps its own time")
         if "stance" in document:
@@ -226,6 +234,7 @@ class Mechanism:
         return self._center_rows
 
     def virtual_state(self, size: int) -> Sequence[int]:
+        self._totals.add(Total.VIRTUAL_AXES, size, self._entries[self._reading[-1][0]])
         rows = self._new_rows(size)
         self.state_rows += rows
         return rows
@@ -246,7 +255,7 @@ class Mechanism:
             if name in chain:
                 raise asking.error(key, f"a circle of coordinates: {' -> '.join([*chain, name])}")
             if len(chain) >= MAX_NESTING:
-                raise asking.error(key, f"coordinates nest deeper than {MAX_NESTING} levels")
+                raise asking.error(key, _TOO_DEEP)
             self._reading.append((name, []))
             self.coordinates[name] = self._read_coordinate(name, self._entries[name])
             self._reading.pop()
@@ -263,6 +272,13 @@ class Mechanism:
         axes = connection.axes
         if axes.size > MAX_AXES:
             raise entry.error("", f"{axes.size} axes are more than the limit of {MAX_AXES}")
+        sources = self._reading[-1][1]
+        depth = 1 + max((source.depth for source in sources), default=0)
+        if depth > MAX_NESTING:
+            raise entry.error("", _TOO_DEEP)
+        self._totals.add(Total.COORDINATE_AXES, axes.size, entry)
+        self._totals.add(Total.INPUT_AXES, len(connection.inputs), entry)
+        self._totals.add(Total.TRAJECTORIES, issubclass(kind, TrajectoryError), entry)
         declared = [
             (p, _ONE if p.form is Form.SCALAR else connection.parameter_axes)
             for p in kind.parameters
@@ -275,7 +291,7 @@ class Mechanism:
         signal = Signal(self._new_rows(axes.size), axes)
         settings = self._read_settings(entry, declared)
         return _checked(
-            Part(name, kind, signal, settings, connection.inputs, self._reading[-1][1]), entry
+            Part(name, kind, signal, settings, connection.inputs, sources, depth), entry
         )
 
     def _read_start(self, name: str, entry: Section) -> None:
@@ -305,6 +321,9 @@ class Mechanism:
                 with entry.at("frame"):
                     self.robot.frame_id(link)
             parameters = (*parameters, SUPPLIED)
+        self._totals.add(Total.COMPONENT_AXES, signal.axes.size, entry)
+        if kind.kind is Kind.INERTANCE:
+            self._totals.add(Total.INERTANCE_AXES, signal.axes.size, entry)
         settings = self._read_settings(entry, [(p, signal.axes) for p in (*parameters, ENABLED)])
         return _checked(Part(name, kind, signal, settings, sources=sources), entry)
 

@@ -62,8 +62,11 @@ class MovingReference:
         path: Spline = trajectory
         window, end = self._braking(path.points[-1], columns)
         if window:
-            path = Spline([*path.times, path.duration + window], [*path.points, end])
-        for column, (positions, rates, _) in zip(columns, path.samples().T, strict=True):
+            times = np.append(path.times, path.duration + window)
+            path = Spline(times, np.concatenate([path.points, [end]]))
+        for column, (positions, rates, _) in zip(
+            columns, np.transpose(path.extremes()), strict=True
+        ):
             joint = self._joints[column]
             if positions.min() < joint.soft[0] - _SLACK or positions.max() > joint.soft[1] + _SLACK:
                 raise InputError(

@@ -1,9 +1,14 @@
 """Quintics through states. A state has rows of position, rate and acceleration, and a column per joint."""
 
+from collections.abc import Iterator
+
 import numpy as np
 from numpy.typing import ArrayLike
 
 from gems_description.model import Array
+
+CHUNK = 256
+"""Points that are worked on at a time. It bounds memory, and lets the control loop's thread run."""
 
 _POWERS = np.arange(6)
 _FACTORS = np.array([np.ones(6), _POWERS, _POWERS * (_POWERS - 1)])
@@ -19,10 +24,19 @@ class Spline:
     """Passes through `points` at rising `times`. Outside of them it gives the nearest point."""
 
     def __init__(self, times: ArrayLike, points: ArrayLike) -> None:
-        self.times, self.points = np.asarray(times, float), np.asarray(points, float)
-        scales = np.diff(self.times)[:, None, None] ** _POWERS[:, None]
-        ends = np.hstack([self.points[:-1] * scales[:, :3], self.points[1:] * scales[:, :3]])
-        self._pieces = _FROM_ENDS @ ends / scales
+        self.times = np.asarray(times, float)
+        self.points = np.asarray(points, float)
+        self._pieces = np.empty((len(self.times) - 1, len(_POWERS), self.points.shape[2]))
+        for pieces, knots in self._chunks():
+            points = self.points[knots]
+            scales = np.diff(self.times[knots])[:, None, None] ** _POWERS[:, None]
+            ends = np.hstack([points[:-1] * scales[:, :3], points[1:] * scales[:, :3]])
+            self._pieces[pieces] = _FROM_ENDS @ ends / scales
+
+    def _chunks(self) -> Iterator[tuple[slice, slice]]:
+        """Some of the pieces, and the points at their ends."""
+        for start in range(0, len(self._pieces), CHUNK):
+            yield slice(start, start + CHUNK), slice(start, start + CHUNK + 1)
 
     @property
     def duration(self) -> float:
@@ -35,8 +49,14 @@ class Spline:
             return np.array(self.points[max(piece, 0)])
         return np.asarray(_FACTORS * (time - self.times[piece]) ** _EXPONENTS @ self._pieces[piece])
 
-    def samples(self) -> Array:
-        """The states at each point, and at seven times between each two."""
-        between = np.diff(self.times)[:, None] * np.arange(1, 8) / 8
-        states = _FACTORS * between[..., None, None] ** _EXPONENTS @ self._pieces[:, None]
-        return np.concatenate([self.points, states.reshape(-1, *self.points.shape[1:])])
+    def extremes(self) -> tuple[Array, Array]:
+        """The least and the greatest of each entry of the state, at eight times in each piece."""
+        least = self.points[-1].copy()
+        greatest = least.copy()
+        for pieces, knots in self._chunks():
+            within = np.diff(self.times[knots])[:, None] * np.arange(8) / 8
+            powers = _FACTORS * (within[..., None] ** _POWERS)[..., _EXPONENTS]
+            states = powers @ self._pieces[pieces, None]
+            least = np.minimum(least, states.min(axis=(0, 1)))
+            greatest = np.maximum(greatest, states.max(axis=(0, 1)))
+        return least, greatest
