@@ -23,7 +23,15 @@ from gems_description.model import (
 from gems_description.plant import PlantSettings, read_plant
 from gems_description.xacro_reader import read_urdf_text
 
-__all__ = ["parse_urdf", "parse_xml", "read_urdf_text"]
+__all__ = [
+    "parse_urdf",
+    "parse_xml",
+    "read_inertial",
+    "read_limits",
+    "read_origin",
+    "read_shape",
+    "read_urdf_text",
+]
 
 JOINT_KINDS = ("revolute", "continuous", "prismatic", "fixed")
 MAX_LINKS = 2048
@@ -113,7 +121,8 @@ def _number(parent: ET.Element, tag: str, key: str, default: float = 0.0) -> flo
     return _vector(parent, tag, key, (default,))[0]
 
 
-def _origin(parent: ET.Element) -> Origin:
+def read_origin(parent: ET.Element) -> Origin:
+    """The ``<origin>`` within an element."""
     return Origin(*(_vector(parent, "origin", key, (0.0, 0.0, 0.0)) for key in ("xyz", "rpy")))
 
 
@@ -124,28 +133,49 @@ def _sole(element: ET.Element) -> Shape:
     return Shape("box", (length, width, _SOLE_THICKNESS), Origin((x, y, z + _SOLE_THICKNESS / 2)))
 
 
-def _link(element: ET.Element, sole: ET.Element | None) -> Link:
-    shapes = [] if sole is None else [_sole(sole)]
-    for visual in element.iterfind("visual"):
-        colour = _vector(visual, "material/color", "rgba", (0.6, 0.6, 0.6, 1.0))[:3]
-        for kind, keys in (("cylinder", ("radius", "length")), ("sphere", ("radius",))):
-            if visual.find(f"geometry/{kind}") is not None:
-                size = tuple(_number(visual, f"geometry/{kind}", key) for key in keys)
-                shapes.append(Shape(kind, size, _origin(visual), colour))
-        if visual.find("geometry/box") is not None:
-            size = _vector(visual, "geometry/box", "size", (0.0, 0.0, 0.0))
-            shapes.append(Shape("box", size, _origin(visual), colour))
+def read_shape(part: ET.Element) -> Shape | None:
+    """The box, cylinder or sphere of a ``<visual>`` or ``<collision>``. A mesh gives None."""
+    colour = _vector(part, "material/color", "rgba", (0.6, 0.6, 0.6, 1.0))[:3]
+    for kind, keys in (("cylinder", ("radius", "length")), ("sphere", ("radius",))):
+        if part.find(f"geometry/{kind}") is not None:
+            size = tuple(_number(part, f"geometry/{kind}", key) for key in keys)
+            return Shape(kind, size, read_origin(part), colour)
+    if part.find("geometry/box") is not None:
+        size = _vector(part, "geometry/box", "size", (0.0, 0.0, 0.0))
+        return Shape("box", size, read_origin(part), colour)
+    return None
+
+
+def read_inertial(element: ET.Element) -> Link:
+    """A ``<link>`` with its mass properties as they are written, unchecked, and no shapes."""
     inertial = element.find("inertial")
     inertial = ET.Element("inertial") if inertial is None else inertial
-    mass = _number(inertial, "mass", "value")
     inertia = tuple(
         _number(inertial, "inertia", f"i{axes}") for axes in ("xx", "xy", "xz", "yy", "yz", "zz")
     )
-    if mass < 0 or not is_possible(inertia):
-        fault = f"negative mass {mass:g} kg" if mass < 0 else "its inertia has a negative moment"
-        raise InputError(f"{fault}; give its mass and inertia {_IN_A_ROBOT_FILE}, under 'links'")
-    name = element.get("name", "")
-    return Link(name, mass, _origin(inertial), without_rounding(inertia), tuple(shapes))
+    mass = _number(inertial, "mass", "value")
+    return Link(element.get("name", ""), mass, read_origin(inertial), inertia)
+
+
+def read_limits(element: ET.Element) -> tuple[Vector, float, float]:
+    """A ``<joint>``'s travel, effort and speed, unchecked. What has no bound is infinite."""
+    travel = (-math.inf, math.inf)
+    if element.get("type") != "continuous":
+        travel = (_number(element, "limit", "lower"), _number(element, "limit", "upper"))
+    effort = _number(element, "limit", "effort", math.inf)
+    return travel, effort, _number(element, "limit", "velocity", math.inf)
+
+
+def _link(element: ET.Element, sole: ET.Element | None) -> Link:
+    link = read_inertial(element)
+    if link.mass < 0 or not is_possible(link.inertia):
+        fault = "its mass" if link.mass < 0 else "a principal moment of its inertia"
+        raise InputError(
+            f"{fault} is negative; give its mass and inertia {_IN_A_ROBOT_FILE}, under 'links'"
+        )
+    shapes = [] if sole is None else [_sole(sole)]
+    shapes += filter(None, map(read_shape, element.iterfind("visual")))
+    return dataclasses.replace(link, inertia=without_rounding(link.inertia), shapes=tuple(shapes))
 
 
 def _attribute(parent: ET.Element, tag: str, key: str) -> str:
@@ -169,15 +199,15 @@ def _joint(element: ET.Element, control: ET.Element, extension: dict[str, str]) 
     if kind not in JOINT_KINDS:
         raise InputError(unknown("type", kind, JOINT_KINDS))
     parent, child = _attribute(element, "parent", "link"), _attribute(element, "child", "link")
-    joint = Joint(element.get("name", ""), kind, parent, child, _origin(element))
+    joint = Joint(element.get("name", ""), kind, parent, child, read_origin(element))
     if kind == "fixed":
         return joint
     axis = _vector(element, "axis", "xyz", (1.0, 0.0, 0.0))
     if not any(axis):
         raise InputError("its axis has no direction")
-    travel = soft = (-math.inf, math.inf)
+    travel, effort, speed = read_limits(element)
+    soft = travel
     if kind != "continuous":
-        travel = (_number(element, "limit", "lower"), _number(element, "limit", "upper"))
         soft = (
             _number(element, "safety_controller", "soft_lower_limit", travel[0]),
             _number(element, "safety_controller", "soft_upper_limit", travel[1]),
@@ -190,8 +220,6 @@ def _joint(element: ET.Element, control: ET.Element, extension: dict[str, str]) 
             _number(element, "mimic", "offset"),
         )
         mimic = Mimic(_attribute(element, "mimic", "joint"), multiplier, offset)
-    effort = _number(element, "limit", "effort", math.inf)
-    speed = _number(element, "limit", "velocity", math.inf)
     if mimic is None and not passive:
         _check_limits(travel, effort, speed)
     return dataclasses.replace(

@@ -23,7 +23,9 @@ def register(commands: Any) -> None:
     )
     parser.add_argument("--safety", metavar="FILE", help="safety file: print what it permits")
     parser.add_argument(
-        "--mount", choices=("gantry", "floor"), default="gantry", help="(default gantry)"
+        "--mount",
+        choices=("gantry", "floor"),
+        help="(default: floor for a file with a stance section, else gantry)",
     )
     add_robot_options(parser)
 
@@ -33,7 +35,7 @@ def run(options: argparse.Namespace) -> int:
         raise InputError("give a mechanism FILE, or --safety FILE")
     robot, problems = load_robot(options), []
     if options.mechanism:
-        problems += _mechanism(robot, options.mechanism, options.mount == "floor")
+        problems += _mechanism(robot, options.mechanism, options.mount)
     if options.safety:
         problems += _safety(robot, options.safety)
     sys.stdout.flush()
@@ -42,7 +44,7 @@ def run(options: argparse.Namespace) -> int:
     return 1 if problems else 0
 
 
-def _mechanism(robot: "Robot", given: str, standing: bool) -> list[str]:
+def _mechanism(robot: "Robot", given: str, mount: str | None) -> list[str]:
     from gems_control.bringup import find_file
     from gems_control.dynamics import Robot
     from gems_control.legs.stance import with_balance
@@ -59,6 +61,7 @@ def _mechanism(robot: "Robot", given: str, standing: bool) -> list[str]:
     ):
         if key in document:
             raise InputError(f"{given}: this is no mechanism; give it as {flag} {given}")
+    standing = mount == "floor" if mount else "stance" in document
     mechanism = Mechanism(
         Robot(robot.model, standing), with_balance(document) if standing else document
     )

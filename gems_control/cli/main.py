@@ -8,7 +8,19 @@ import sys
 from collections.abc import Sequence
 from typing import Any, NoReturn
 
-from gems_control.cli import bench, check, demo, gate, identify, param, recordings, up, urdf, view
+from gems_control.cli import (
+    bench,
+    check,
+    demo,
+    gate,
+    identify,
+    init,
+    param,
+    recordings,
+    up,
+    urdf,
+    view,
+)
 from gems_description.errors import GemsError
 
 
@@ -24,7 +36,7 @@ class _Parser(argparse.ArgumentParser):
 def parser() -> argparse.ArgumentParser:
     root = _Parser(prog="gems", description="Virtual model control behind a safety gate.")
     commands = root.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for module in (demo, up, view, gate, param, check, urdf, identify, recordings, bench):
+    for module in (demo, init, up, view, gate, param, check, urdf, identify, recordings, bench):
         module.register(commands)
     return root
 

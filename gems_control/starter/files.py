@@ -1,0 +1,88 @@
+"""The starter files for a description, each read back and checked as a user's would be."""
+
+import dataclasses
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from gems_control.dynamics.robot import Robot
+from gems_control.safety import Limits
+from gems_control.safety.budget import budget
+from gems_control.starter import biped
+from gems_control.starter.anatomy import Limb, limbs_of
+from gems_control.starter.mechanism_page import mechanism_page
+from gems_control.starter.robot_page import RobotPage
+from gems_control.starter.safety_page import safety_page
+from gems_control.starter.vendors import vendor_of
+from gems_control.vmc.mechanism import Mechanism
+from gems_control.vmc.stability import Stability
+from gems_description.model import Model
+from gems_description.robot_file import RobotFile, adapted_urdf
+
+ROBOT = "robot.yaml"
+MECHANISM = "mechanism.yaml"
+HANGING = "hanging.yaml"
+SAFETY = "safety.yaml"
+
+
+@dataclass
+class Starter:
+    """What `gems init` has made.
+
+    Attributes:
+        robot: The robot that the files describe, with a fixed root.
+        tools: The limbs whose tools the mechanism moves.
+        stands: Whether the mechanism is for the floor. The one for a gantry is then `HANGING`.
+        files: The text of each file, by name.
+        notes: What the user should know, one sentence each.
+    """
+
+    robot: Robot
+    tools: list[Limb]
+    stands: bool
+    files: dict[str, str] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+
+
+def starter_files(given: RobotFile, folder: Path, *, complete: bool = True) -> Starter:
+    """Make the files for a robot. Nothing is written.
+
+    Args:
+        given: The description, and whatever else the user has said about the robot.
+        folder: Where the files will lie.
+        complete: Whether to write a robot file that adds guesses to `given`.
+
+    Raises:
+        InputError: If the description has a fault that no guess can mend.
+    """
+    files: dict[str, str] = {}
+    notes: list[str] = []
+    if complete and given.urdf:
+        draft = RobotPage(given.urdf, given, folder)
+        files[ROBOT] = draft.page.text
+        notes += draft.notes
+        given = dataclasses.replace(given, document=draft.page.document(ROBOT))
+    urdf = adapted_urdf(given)
+    robot = Robot.from_urdf_text(urdf, source=str(given.urdf))
+    model = robot.model
+    limbs = limbs_of(model)
+    legs = _standing_legs(model, limbs)
+    arms = [limb for limb in limbs if limb not in (leg.limb for leg in legs)]
+
+    for name, used_legs in ((MECHANISM, legs), (HANGING, [])) if legs else ((MECHANISM, []),):
+        page = mechanism_page(model, limbs, used_legs)
+        Stability(Mechanism(Robot(model, bool(used_legs)), page.document(name))).check()
+        files[name] = page.text
+
+    page = safety_page(robot, arms or limbs, vendor_of(urdf))
+    problems = budget(Limits(robot, page.document(SAFETY))).problems
+    notes += [f"{SAFETY}: {problem}." for problem in problems]
+    files[SAFETY] = page.text
+    return Starter(robot, arms, bool(legs), files, notes)
+
+
+def _standing_legs(model: Model, limbs: list[Limb]) -> list[biped.Leg]:
+    """The legs, if the robot file or the description gives all that standing needs."""
+    kinds = sorted(sensor.kind for sensor in model.sensors)
+    if kinds[:3] != ["force_torque", "force_torque", "imu"]:
+        return []
+    return biped.legs_of(model, limbs)

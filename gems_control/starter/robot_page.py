@@ -1,0 +1,216 @@
+"""The robot file that `gems init` writes. Each section is guessed from the model so far."""
+
+import copy
+import math
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from gems_control.dynamics.robot import Robot
+from gems_control.starter import biped, repairs
+from gems_control.starter.anatomy import accessories, limbs_of
+from gems_control.starter.page import GUESS, Page, metres, position, quantity
+from gems_control.starter.poses import bent_pose
+from gems_control.starter.vendors import vendor_of
+from gems_description.adaptation import SECTIONS, adapt
+from gems_description.files.document import Section
+from gems_description.model import Model
+from gems_description.packages import Packages
+from gems_description.robot_file import RobotFile
+from gems_description.rotors import guessed_rotor_inertia
+from gems_description.urdf_reader import parse_urdf, parse_xml, read_urdf_text
+from gems_description.urdf_writer import to_text
+
+_PLANT = {
+    "rate": ("1000 Hz", "of the joint states"),
+    "controller": (
+        "effort_controller",
+        "the name of the forward controller that takes our torques",
+    ),
+    "adds_gravity": (False, "whether the firmware carries the robot's weight"),
+    "effort": ("motor", "what the effort state is: motor, link, current or none"),
+    "heartbeat": (False, "whether the drives hold by themselves when the gate falls silent"),
+}
+
+
+class RobotPage:
+    """Drafts the robot file of a description.
+
+    Args:
+        urdf: The URDF or xacro file.
+        given: What the user has said already. Its sections are kept, and not guessed.
+        folder: Where the file will lie.
+
+    Attributes:
+        page: The file.
+        notes: What the user should know, one sentence each.
+    """
+
+    def __init__(self, urdf: Path, given: RobotFile, folder: Path) -> None:
+        self._source = str(urdf)
+        self._given = given.document
+        self._packages = Packages(given.packages, urdf)
+        text = read_urdf_text(urdf, given.xacro, self._packages)
+        self._element = parse_xml(text, self._source)
+        self._vendor = vendor_of(to_text(copy.deepcopy(self._element)))
+        self._guesses: dict[str, Any] = {}
+        self._comments: dict[str, str] = {}
+        self.notes = [self._vendor.warning] if self._vendor and self._vendor.warning else []
+
+        self._guess_joints()
+        self._guess_drives()
+        legs = self._guess_feet()
+        self._guess_ready(legs)
+
+        self.page = Page(
+            f"What is particular to {self._element.get('name', 'this robot')}, laid over its "
+            f"unedited description. Check each {GUESS} before the real robot moves."
+        )
+        self.page.section("urdf", _path_from(folder, urdf))
+        if given.xacro:
+            self.page.entry("xacro", given.xacro)
+        if given.packages:
+            self.page.entry("packages", [_path_from(folder, path) for path in given.packages])
+        for key in SECTIONS:
+            if key in self._given:
+                self.page.section(key, self._given.data[key])
+            elif key in self._guesses:
+                self.page.section(key, self._guesses[key], self._comments[key])
+        if "plant" not in self._given:
+            self._add_plant()
+
+    def _offer(self, key: str, value: Any, comment: str = "") -> None:
+        self._guesses.pop(key, None)
+        if value:
+            self._guesses[key] = value
+            self._comments[key] = comment
+
+    def _model(self) -> Model:
+        element = copy.deepcopy(self._element)
+        adapt(element, Section(self._guesses | self._given.data, self._given.source))
+        return parse_urdf(to_text(element), self._source)
+
+    def _guess_joints(self) -> None:
+        element = self._element
+        undrivable = repairs.undrivable(element)
+        free = [
+            joint.get("name")
+            for joint in element.iterfind("joint")
+            if joint.get("type") != "fixed" and joint.find("mimic") is None
+        ]
+        self._offer("joints", [name for name in free if name not in undrivable])
+        self._offer("limits", repairs.missing_limits(element))
+        self._offer(
+            "links",
+            repairs.mended_links(element),
+            f"{GUESS}: no body has the inertia that the description gives these links.",
+        )
+        model = self._model()
+        if "joints" not in self._given:
+            model = model.with_passive(accessories(model))
+        comment = "The joints that we drive. Any other is passive: read if published, else still."
+        if passive := [joint.name for joint in model.passive]:
+            listed = ", ".join(passive[:4]) + (" and more" if len(passive) > 4 else "")
+            comment += f" {GUESS}: {listed} should be passive."
+        self._offer("joints", [joint.name for joint in model.actuated], comment)
+        self._offer(
+            "limits",
+            repairs.missing_limits(element, model),
+            f"{GUESS}: the description lacks these limits, and the gate enforces them. An effort "
+            "is twice what the joint's load can take.",
+        )
+
+    def _guess_drives(self) -> None:
+        model = self._model()
+        drives = {}
+        for joint in model.actuated:
+            if not joint.drive.reflected_inertia:
+                unit = "kg" if joint.kind == "prismatic" else "kg*m^2"
+                inertia = quantity(guessed_rotor_inertia(model, joint), unit)
+                drives[joint.name] = {"reflected_inertia": inertia}
+        self._offer(
+            "drives",
+            drives,
+            f"{GUESS}: each rotor's inertia times its gear ratio squared, from the joint's torque "
+            "and speed limits. The stable gains depend on it. gems identify measures it, and "
+            "friction too.",
+        )
+
+    def _guess_feet(self) -> list[biped.Leg]:
+        model = self._model()
+        sensed = {sensor.kind for sensor in model.sensors}
+        try:
+            legs = biped.legs_of(model, limbs_of(model))
+            feet = {}
+            for leg in legs if "force_torque" not in sensed else ():
+                size, centre = biped.sole_of(self._element, model, leg.foot, self._packages)
+                feet[leg.foot] = {"size": metres(*size), "centre": metres(*centre)}
+        except biped.CannotStandError as error:
+            self.notes.append(f"These files do not make the robot stand: {error}.")
+            return []
+        self._offer(
+            "feet",
+            feet,
+            f"{GUESS}: each sole's length, width and centre in metres, in its link's frame. "
+            "Standing needs each foot's load, on <link>_force_torque_broadcaster/wrench.",
+        )
+        if legs and "imu" not in sensed:
+            self._offer(
+                "imu",
+                {"link": biped.imu_link(model)},
+                f"{GUESS}: the link whose motion imu_sensor_broadcaster/imu reports.",
+            )
+        return legs
+
+    def _guess_ready(self, legs: list[biped.Leg]) -> None:
+        robot = Robot(self._model())
+        joints = robot.model.joints
+        limbs = [
+            limb
+            for limb in limbs_of(robot.model)
+            if limb.name not in {leg.limb.name for leg in legs}
+        ]
+        usual = [math.radians(angle) for angle in self._vendor.ready] if self._vendor else []
+        if len(usual) == robot.nv and all(
+            joint.soft[0] < angle < joint.soft[1]
+            for joint, angle in zip(robot.model.actuated, usual, strict=True)
+        ):
+            pose = dict(zip(robot.joint_names, usual, strict=True))
+        else:
+            pose = bent_pose(robot, limbs)
+        if legs:
+            pose |= biped.crouch(robot, legs, pose)
+        self._offer(
+            "ready",
+            {
+                name: position(joints[name], pose[name])
+                for name in robot.joint_names
+                if name in pose and (pose[name] or joints[name].ready)
+            },
+            f"{GUESS}: a pose with bent limbs, not checked for collisions. A simulation starts in "
+            "it, and gains are judged there.",
+        )
+
+    def _add_plant(self) -> None:
+        known: Mapping[str, Any] = self._vendor.plant if self._vendor else {}
+        basis = f"as for {self._vendor.name}" if self._vendor and known else "the usual values"
+        self.page.section(
+            "plant",
+            {},
+            f"{GUESS}: how the drives and their ros2_control plugin behave; {basis}. A wrong "
+            "adds_gravity makes the robot rise or sink.",
+        )
+        beats = self._element.find("ros2_control/gpio[@name='heartbeat']") is not None
+        for key, (default, meaning) in _PLANT.items():
+            value = beats if key == "heartbeat" else known.get(key, default)
+            self.page.entry(key, value, depth=1, note=meaning)
+
+
+def _path_from(folder: Path, path: Path) -> str:
+    """Relative if it lies in `folder` or beside it, so that a project can be moved as a whole."""
+    folder, path = folder.resolve(), path.resolve()
+    if path.is_relative_to(folder):
+        return str(path.relative_to(folder))
+    if path.is_relative_to(folder.parent) and len(folder.parent.parts) > 2:
+        return str(".." / path.relative_to(folder.parent))
+    return str(path)

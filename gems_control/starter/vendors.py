@@ -1,0 +1,62 @@
+"""What is known of some vendors' robots and their ROS 2 drivers, from the drivers' source."""
+
+import re
+from dataclasses import dataclass, field
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Vendor:
+    """A family of robots.
+
+    Attributes:
+        name: The family, for comments.
+        signature: A regular expression that is found in each of its descriptions.
+        plant: Keys of a robot file's ``plant`` section.
+        ready: A well-bent pose [deg] for an arm with as many joints.
+        torque_rate: The fastest change of torque that it accepts [N m/s], if it has a limit.
+        warning: What keeps its driver from working with an effort-only controller.
+    """
+
+    name: str
+    signature: str
+    plant: dict[str, Any] = field(default_factory=dict)
+    ready: tuple[float, ...] = ()
+    torque_rate: float | None = None
+    warning: str = ""
+
+
+VENDORS = (
+    Vendor(
+        "a Franka arm",
+        r'<joint name="\w*(fr3|fr3v2|fer|fp3|panda)_joint7"',
+        {"rate": "1000 Hz", "adds_gravity": True, "effort": "link"},
+        ready=(0, -45, 0, -135, 0, 90, 45),
+        torque_rate=1000.0,
+    ),
+    Vendor(
+        "a Universal Robots arm",
+        r'(?s)<joint name="\w*shoulder_pan_joint".*<joint name="\w*wrist_3_joint"',
+        {"rate": "500 Hz", "adds_gravity": True, "effort": "current"},
+        ready=(0, -90, 90, -90, -90, 0),
+    ),
+    Vendor(
+        "a Kinova Gen3",
+        r"kortex_description|kortex_driver",
+        ready=(0, 15, 0, 90, 0, 60, 0),
+        warning="Kinova's ros2_kortex driver lists effort commands but does not switch to them, so "
+        "the real arm needs another driver.",
+    ),
+    Vendor(
+        "a KUKA LBR",
+        r"lbr_description|lbr_ros2_control",
+        {"adds_gravity": True, "effort": "link"},
+        warning="KUKA's lbr_fri_ros2_stack discards torques unless a position is commanded too, so "
+        "the real arm cannot run on an effort-only controller.",
+    ),
+)
+
+
+def vendor_of(urdf: str) -> Vendor | None:
+    """The family that a URDF text seems to belong to."""
+    return next((vendor for vendor in VENDORS if re.search(vendor.signature, urdf)), None)
