@@ -1,19 +1,21 @@
 """Telling a robot's limbs, tools and grippers from the shape of its tree and the names in it."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import dataclass
 
 import numpy as np
 
 from gems_description.model import Joint, Model, Vector
 
-_NOT_DRIVEN = re.compile(
+_ACCESSORY = re.compile(
     r"finger|gripper|knuckle|thumb|wheel|caster|suspension"
     r"|\b(jaw|index|middle|ring|pinky|little|rotor|propeller)\b"
 )
+_ACCESSORY_LINK = re.compile(r"finger|wheel")
+_ACCESSORY_SHARE = 0.2  # of the robot's mass; a joint that carries more is none
 _HEAD = re.compile(r"head|neck|\beye")
-_SENSOR = re.compile(r"camera|optical|imu|sensor|lidar|\bft\b")
+_NO_TOOL = re.compile(r"camera|optical|imu|sensor|lidar|range|fingertip|\bft\b")
 # The likeliest name for a tool's frame comes first.
 _TOOLS = (
     r"\btcp\b",
@@ -22,7 +24,7 @@ _TOOLS = (
     "grasp",
     r"\btip\b",
     "flange",
-    "hand|palm",
+    "gripper|hand|palm",
     "foot|sole",
 )
 _AT_THE_JOINT = 0.005  # m
@@ -75,13 +77,25 @@ def rigid_with(model: Model, link: str) -> list[str]:
 def accessories(model: Model) -> set[str]:
     """The joints of grippers, wheels and the like. A robot that is nothing else has none."""
     chain_to = chains(model)
-    found = {j.name for j in model.actuated if _NOT_DRIVEN.search(words(f"{j.name} {j.child}"))}
+    found = {
+        joint.name
+        for joint in model.actuated
+        if _ACCESSORY.search(words(joint.name)) or _ACCESSORY_LINK.search(words(joint.child))
+    }
+    if len(found) == len(model.actuated):
+        return set()
+    inner = {up.name for joint in model.actuated for up in chain_to[joint.parent]}
     for follower in model.moving:
         # The fingers of a gripper follow one another side by side, and a spine's joints in a row.
-        if follower.mimic and model.joints[follower.mimic.leader] not in chain_to[follower.child]:
-            leader = model.joints[follower.mimic.leader]
-            carries = any(leader in chain_to[j.parent] for j in model.actuated)
-            found |= set() if carries else {leader.name}
+        leader = follower.mimic and model.joints[follower.mimic.leader]
+        if leader and leader not in chain_to[follower.child] and leader.name not in inner:
+            found.add(leader.name)
+    carried: dict[str, float] = defaultdict(float)
+    for link, chain in chain_to.items():
+        for joint in chain:
+            carried[joint.name] += model.links[link].mass
+    mass = sum(link.mass for link in model.links.values())
+    found = {name for name in found if carried[name] <= _ACCESSORY_SHARE * mass}
     found = {j.name for j in model.actuated if found & {up.name for up in chain_to[j.child]}}
     return found if len(found) < len(model.actuated) else set()
 
@@ -126,18 +140,18 @@ def elbow_of(model: Model, limb: Limb) -> str | None:
 def _tool(model: Model, last: Joint) -> tuple[str, Vector]:
     """A link that is named like a tool, else the farthest one, else the centre of mass."""
     placed = model.placements()
-    links = [name for name in rigid_with(model, last.child) if not _SENSOR.search(words(name))]
+    links = [name for name in rigid_with(model, last.child) if not _NO_TOOL.search(words(name))]
 
     def distance(link: str) -> float:
         return float(np.linalg.norm(placed[link][:3, 3] - placed[last.child][:3, 3]))
 
-    links.sort(key=distance, reverse=True)
+    links.sort(key=distance)
     for pattern in _TOOLS:
         for link in links:
             if link != last.child and re.search(pattern, words(link)):
                 return link, (0.0, 0.0, 0.0)
-    if links and distance(links[0]) > _AT_THE_JOINT:
-        return links[0], (0.0, 0.0, 0.0)
+    if links and distance(links[-1]) > _AT_THE_JOINT:
+        return links[-1], (0.0, 0.0, 0.0)
     return last.child, model.links[last.child].centre.xyz
 
 

@@ -13,7 +13,7 @@ from scipy.optimize import minimize_scalar
 from gems_control.dynamics.robot import Robot
 from gems_control.starter.anatomy import Limb, chains, rigid_with, words
 from gems_control.starter.poses import comfortable_range
-from gems_description.errors import GemsError
+from gems_description.errors import GemsError, InputError
 from gems_description.feet import feet_of
 from gems_description.model import Array, Joint, Model
 from gems_description.packages import Packages
@@ -28,6 +28,9 @@ _LEAST_SOLE = 0.02  # m
 
 class CannotStandError(GemsError):
     """A robot has two legs, but not of a kind that `gems init` can stand on."""
+
+    def __init__(self, reason: str) -> None:
+        super().__init__(f"These files do not make the robot stand: {reason}.")
 
 
 @dataclass(frozen=True)
@@ -76,6 +79,14 @@ def _leg(model: Model, limb: Limb) -> Leg:
     foot = next((link for link in level if link in sensed), level[0])
     hip_sign, knee_sign, ankle_sign = (math.copysign(1.0, sideways[j.name]) for j in pitching)
     return Leg(limb, foot, hip, knee, ankle, (hip_sign, knee_sign, ankle_sign))
+
+
+def has_feet(model: Model, legs: list[Leg]) -> bool:
+    """Whether the model has a force sensor and a sole on each of these legs, and on nothing else."""
+    try:
+        return sorted(foot.link for foot in feet_of(model)) == sorted(leg.foot for leg in legs)
+    except InputError:
+        return False
 
 
 def imu_link(model: Model) -> str:

@@ -15,7 +15,6 @@ from gems_control.starter.safety_page import safety_page
 from gems_control.starter.vendors import vendor_of
 from gems_control.vmc.mechanism import Mechanism
 from gems_control.vmc.stability import Stability
-from gems_description.model import Model
 from gems_description.robot_file import RobotFile, adapted_urdf
 
 ROBOT = "robot.yaml"
@@ -65,7 +64,13 @@ def starter_files(given: RobotFile, folder: Path, *, complete: bool = True) -> S
     robot = Robot.from_urdf_text(urdf, source=str(given.urdf))
     model = robot.model
     limbs = limbs_of(model)
-    legs = _standing_legs(model, limbs)
+    try:
+        legs = biped.legs_of(model, limbs)
+    except biped.CannotStandError as error:
+        notes += [] if str(error) in notes else [str(error)]
+        legs = []
+    if not (biped.has_feet(model, legs) and any(s.kind == "imu" for s in model.sensors)):
+        legs = []
     arms = [limb for limb in limbs if limb not in (leg.limb for leg in legs)]
 
     for name, used_legs in ((MECHANISM, legs), (HANGING, [])) if legs else ((MECHANISM, []),):
@@ -78,11 +83,3 @@ def starter_files(given: RobotFile, folder: Path, *, complete: bool = True) -> S
     notes += [f"{SAFETY}: {problem}." for problem in problems]
     files[SAFETY] = page.text
     return Starter(robot, arms, bool(legs), files, notes)
-
-
-def _standing_legs(model: Model, limbs: list[Limb]) -> list[biped.Leg]:
-    """The legs, if the robot file or the description gives all that standing needs."""
-    kinds = sorted(sensor.kind for sensor in model.sensors)
-    if kinds[:3] != ["force_torque", "force_torque", "imu"]:
-        return []
-    return biped.legs_of(model, limbs)

@@ -138,15 +138,17 @@ class RobotPage:
 
     def _guess_feet(self) -> list[biped.Leg]:
         model = self._model()
-        sensed = {sensor.kind for sensor in model.sensors}
         try:
             legs = biped.legs_of(model, limbs_of(model))
-            feet = {}
-            for leg in legs if "force_torque" not in sensed else ():
+            feet: dict[str, Any] = {}
+            for leg in legs if not ("feet" in self._given or biped.has_feet(model, legs)) else ():
                 size, centre = biped.sole_of(self._element, model, leg.foot, self._packages)
                 feet[leg.foot] = {"size": metres(*size), "centre": metres(*centre)}
+                for sensor in model.sensors:
+                    if (sensor.kind, sensor.link) == ("force_torque", leg.foot):
+                        feet[leg.foot]["sensor"] = sensor.name
         except biped.CannotStandError as error:
-            self.notes.append(f"These files do not make the robot stand: {error}.")
+            self.notes.append(str(error))
             return []
         self._offer(
             "feet",
@@ -154,7 +156,7 @@ class RobotPage:
             f"{GUESS}: each sole's length, width and centre in metres, in its link's frame. "
             "Standing needs each foot's load, on <link>_force_torque_broadcaster/wrench.",
         )
-        if legs and "imu" not in sensed:
+        if legs and not any(sensor.kind == "imu" for sensor in model.sensors):
             self._offer(
                 "imu",
                 {"link": biped.imu_link(model)},
