@@ -14,6 +14,7 @@ from gems_description.files.document import Section
 from gems_description.inertia import is_possible
 from gems_description.model import MAX_LOAD_FRICTION, Link, Origin, Sensor
 from gems_description.plant import read_plant
+from gems_description.urdf_reader import read_limits
 from gems_description.urdf_writer import add, add_inertial, numbers
 
 SECTIONS = ("joints", "ready", "limits", "drives", "links", "imu", "feet", "plant")
@@ -34,6 +35,7 @@ _UNITS = {
 }
 _DRIVE_KEYS = tuple(key for key in _UNITS if key not in ("position", "effort", "velocity"))
 _MAX_ENCODER_BITS = 40
+_ROUNDING = 1e-4  # by which 90 deg may pass a limit that was written as 1.5707
 
 
 def adapt(robot: ET.Element, document: Section) -> None:
@@ -54,13 +56,13 @@ def adapt(robot: ET.Element, document: Section) -> None:
     passive = {drive.get("joint") for drive in robot.iterfind("gems/drive[@passive='true']")}
     driven = [name for name in free if name not in passive]
 
-    ready = document.section("ready")
-    for key, name in _entries(ready, patterns_match=free, names_match=free):
-        position = ready.number(key, _unit("position", moving[name]))
-        extension.set_drive(robot, name, {"ready": position})
     limits = document.section("limits")
     for key, name in _entries(limits, patterns_match=driven, names_match=moving):
         _set_limits(moving[name], limits.section(key))
+    ready = document.section("ready")
+    last_keys = {name: key for key, name in _entries(ready, patterns_match=free, names_match=free)}
+    for name, key in last_keys.items():
+        extension.set_drive(robot, name, {"ready": _ready_position(moving[name], ready, key)})
     drives = document.section("drives")
     for key, name in _entries(drives, patterns_match=driven, names_match=moving):
         extension.set_drive(robot, name, _drive_data(moving[name], drives.section(key)))
@@ -122,6 +124,21 @@ def _set_limits(joint: ET.Element, entry: Section) -> None:
         limit.attrib |= {"lower": numbers(lower), "upper": numbers(upper)}
         if joint.get("type") == "continuous":
             joint.set("type", "revolute")
+
+
+def _ready_position(joint: ET.Element, ready: Section, key: str) -> float:
+    unit = _unit("position", joint)
+    position = ready.number(key, unit)
+    (lower, upper), _, _ = read_limits(joint)
+    if lower == -math.inf:
+        lower, upper = -math.tau, math.tau
+    if lower < upper and not lower - _ROUNDING <= position <= upper + _ROUNDING:
+        raise ready.error(
+            key,
+            f"{position:g} {unit} is outside the range of '{joint.get('name')}', {lower:.4g} to "
+            f"{upper:.4g} {unit}; a bare number is in {unit}",
+        )
+    return position
 
 
 def _drive_data(joint: ET.Element, entry: Section) -> dict[str, float]:

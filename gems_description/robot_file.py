@@ -10,7 +10,6 @@ from gems_description.body import load_body
 from gems_description.errors import InputError
 from gems_description.extension import add_extension
 from gems_description.files.document import Section, read_document
-from gems_description.model import working_range
 from gems_description.packages import Packages, locate_meshes
 from gems_description.plant import PlantSettings, read_plant
 from gems_description.urdf_reader import parse_urdf, parse_xml
@@ -108,7 +107,7 @@ def adapted_urdf(
         raise InputError(f"{error} (with no 'urdf' key and no --urdf, the robot is GEMs)") from None
     locate_meshes(element, packages)
     adapted = to_text(element)
-    _check_ready_pose(adapted, source, robot.document)
+    parse_urdf(adapted, source)  # So that a fault is reported with the name of its file.
     return adapted
 
 
@@ -128,17 +127,3 @@ def _from_body(body: str | Path | None) -> ET.Element:
     element = to_element(model)
     add_extension(element, model)
     return parse_xml(to_text(element))
-
-
-def _check_ready_pose(adapted: str, source: str, document: Section) -> None:
-    """Parse the result, so that its faults are named here, and hold ``ready`` to the ranges."""
-    model = parse_urdf(adapted, source)
-    for joint in model.actuated if "ready" in document else ():
-        lower, upper = working_range(joint.travel, joint.soft)
-        if not lower <= joint.ready <= upper:
-            unit = "m" if joint.kind == "prismatic" else "rad"
-            raise document.error(
-                "ready",
-                f"{joint.ready:g} {unit} is outside the range of '{joint.name}', {lower:.4g} to "
-                f"{upper:.4g} {unit}; a bare number is in {unit}",
-            )

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Mapping
 from pathlib import Path
-from unittest import mock
 
 from gems_description.errors import InputError, optional_module
 from gems_description.files.text import read_text
@@ -30,6 +29,8 @@ def read_urdf_text(
 
 
 def _expand(path: Path, arguments: dict[str, str], packages: Packages) -> str:
+    from unittest import mock  # Slow to load, and the nodes never expand xacro.
+
     xacro = optional_module("xacro", f"reading {path.name}")
     substitutions = optional_module("xacro.substitution_args", f"reading {path.name}")
 

@@ -15,7 +15,7 @@ _ACCESSORY = re.compile(
 _ACCESSORY_LINK = re.compile(r"finger|wheel")
 _ACCESSORY_SHARE = 0.2  # of the robot's mass; a joint that carries more is none
 _HEAD = re.compile(r"head|neck|\beye")
-_NO_TOOL = re.compile(r"camera|optical|imu|sensor|lidar|range|fingertip|\bft\b")
+_NO_TOOL = re.compile(r"camera|optical|imu|acceler|sensor|lidar|range|fingertip|\bft\b")
 # The likeliest name for a tool's frame comes first.
 _TOOLS = (
     r"\btcp\b",

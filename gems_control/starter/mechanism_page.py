@@ -86,7 +86,7 @@ class _Designer:
         for jacobian, q in zip(jacobians, self.poses, strict=True):
             jacobian[:, -count:] = self.fixed.frame_jacobian(q[-count:], limb.frame, limb.offset)
         linear, angular = jacobians[:, :3], jacobians[:, 3:]
-        levers = [np.linalg.norm(linear[0, :, self._column(j.name)]) for j in limb.joints]
+        levers = [math.hypot(*linear[0, :, self._column(j.name)]) for j in limb.joints]
         pairs = []
         if max(levers) > _LEAST_LEVER:
             mass = typical_inertia(linear[0], self.inertias[0])
