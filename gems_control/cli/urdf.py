@@ -11,7 +11,9 @@ from gems_description.errors import InputError
 
 
 def register(commands: Any) -> None:
-    parser = command(commands, "urdf", "print the URDF of a body or robot file, or audit a body's", run)
+    parser = command(
+        commands, "urdf", "print the URDF of a body or robot file, or audit a body's", run
+    )
     parser.add_argument(
         "-o", "--output", metavar="FILE", help="write here instead of to standard output"
     )

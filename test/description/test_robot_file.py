@@ -135,7 +135,7 @@ feet: {{left_ankle_roll_link: {sole}, right_ankle_roll_link: {sole}}}"""
     model = parse_urdf(adapted_urdf(write(file), urdf=public_urdf("g1_29dof_rev_1_0.urdf")))
     assert imu_of(model).link == "imu_in_pelvis"
     assert feet_of(model)[0].corners()[-1] == pytest.approx([0.12, 0.03, -0.035])
-    assert standing_height(model) == pytest.approx(0.793, abs=0.002)  # As in Unitree's own scene.
+    assert standing_height(model) == pytest.approx(0.793, abs=0.002)
 
 
 @pytest.mark.parametrize(
