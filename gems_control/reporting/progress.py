@@ -12,10 +12,11 @@ class Progress:
 
     def __init__(self, what: str, total: float) -> None:
         self._terminal = sys.stderr.isatty()
+        self._total = max(total, 1)
         period = 0.5 if self._terminal else 15.0
         self._bar = tqdm(
             desc=what,
-            total=max(total, 1),
+            total=self._total,
             leave=not self._terminal,
             delay=period,
             mininterval=period,
@@ -30,7 +31,7 @@ class Progress:
         self._bar.close()
 
     def advance(self, amount: float = 1) -> None:
-        self._bar.update(min(amount, self._bar.total - self._bar.n))
+        self._bar.update(min(amount, self._total - self._bar.n))
 
     def say(self, line: str) -> None:
         """Print a result without garbling the bar."""

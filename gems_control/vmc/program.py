@@ -4,6 +4,7 @@ Values and rates flow forward through one table, and forces flow back through it
 compiled alone and reached by its address, so a new type needs no change here.
 """
 
+import functools
 import math
 from typing import Any, NamedTuple
 
@@ -11,6 +12,7 @@ import numpy as np
 
 from gems_control.dynamics.coupling import Coupling, Indices
 from gems_control.dynamics.kinematics import Frames, Kinematics, frame_pose, twist
+from gems_control.dynamics.robot import Robot
 from gems_control.kernels.compiled import bind, call, helper, kernel, window
 from gems_control.kernels.small_matrices import combine, cross, triple
 from gems_control.vmc.components.base import Kind
@@ -194,7 +196,7 @@ class Program:
     """A mechanism made ready to run. Put a state in `kinematics`, update it, then `evaluate`."""
 
     def __init__(self, mechanism: Mechanism) -> None:
-        robot = mechanism.robot
+        self._robot = robot = mechanism.robot
         self.kinematics = kinematics = Kinematics(robot)
         self.force_starts: dict[str, int] = {}
         self.tables = tables = self._lay_out(mechanism)
@@ -217,6 +219,16 @@ class Program:
         self._jacobian = np.zeros((mechanism.row_count, robot.base_size + len(own_rows)))
         self._jacobian[own_rows, robot.base_size :] = np.eye(len(own_rows))
         self._chain: Any = None
+
+    @functools.cached_property
+    def own_robot(self) -> Robot:
+        """A copy for the thread that runs this program, as others compute with the mechanism's."""
+        return self._robot.with_model(self._robot.model)
+
+    @functools.cached_property
+    def workspace(self) -> Any:
+        """Pinocchio's data, for that thread. It is shared, as its size is the cube of the joints."""
+        return self._robot.tree.createData()
 
     def jacobian(self) -> Array:
         """Each row's rate per unit of the robot's rates, then of the virtual states'. Reused."""

@@ -2,6 +2,7 @@
 
 import io
 from pathlib import Path
+from typing import TextIO
 
 from bs4.dammit import UnicodeDammit
 
@@ -23,7 +24,7 @@ def read_text(path: Path, max_bytes: int) -> str:
     return UnicodeDammit(raw, user_encodings=_ENCODINGS).unicode_markup or ""
 
 
-def open_text(path: Path) -> io.TextIOWrapper:
+def open_text(path: Path) -> TextIO:
     """Open a file that may be too large to hold in memory. A byte-order mark stays in the text."""
     stream = _open(path)
     sample = stream.read(_SAMPLE_BYTES).rstrip(_NOT_ASCII)  # It must end on a whole character.

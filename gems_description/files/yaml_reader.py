@@ -27,8 +27,7 @@ def parse_yaml(text: str, source: str) -> Any:
     """Like `read_yaml`, for a text that came from `source`."""
     text = text.replace("\u00a0", " ")
     try:
-        _check_depth(text)
-        root = yaml.compose(text, Loader=yaml.BaseLoader)
+        root = yaml.compose(text, Loader=_ShallowLoader)
         return None if root is None else _convert(root, 0, itertools.count())
     except yaml.MarkedYAMLError as error:
         line = f" line {error.problem_mark.line + 1}:" if error.problem_mark else ""
@@ -43,13 +42,18 @@ def _refuse(place: Any, problem: str) -> yaml.MarkedYAMLError:
     return yaml.MarkedYAMLError(problem=problem, problem_mark=place.start_mark)
 
 
-def _check_depth(text: str) -> None:
-    depth = 0
-    for event in yaml.parse(text, Loader=yaml.BaseLoader):
-        depth += isinstance(event, yaml.CollectionStartEvent)
-        depth -= isinstance(event, yaml.CollectionEndEvent)
-        if depth > MAX_DEPTH:
-            raise _refuse(event, f"nested deeper than the limit of {MAX_DEPTH} levels")
+class _ShallowLoader(yaml.BaseLoader):
+    """Refuses deep nesting as it reads, before the recursion could overflow."""
+
+    _depth = 0
+
+    def compose_node(self, parent: Any, index: Any) -> Any:
+        if self._depth >= MAX_DEPTH and self.check_event(yaml.CollectionStartEvent):
+            raise _refuse(self.peek_event(), f"nested deeper than the limit of {MAX_DEPTH} levels")
+        self._depth += 1
+        node = super().compose_node(parent, index)
+        self._depth -= 1
+        return node
 
 
 def _convert(node: yaml.Node, depth: int, count: "itertools.count[int]") -> Any:

@@ -6,6 +6,7 @@ from scipy.interpolate import BPoly
 
 from gems_control import InputError
 from gems_control.vmc import JointTrajectory
+from gems_control.vmc.components.base import COMPONENT_TYPES
 from gems_control.vmc.limits import Total
 from gems_control.vmc.mechanism import Mechanism
 from gems_control.vmc.tracking.spline import CHUNK
@@ -79,3 +80,25 @@ def test_a_trajectory_of_several_chunks_is_scipys_quintic(random):
     least, greatest = trajectory.extremes()
     assert least[0] == pytest.approx(quintic(dense).min(axis=0))
     assert greatest[1] == pytest.approx(quintic(dense, 1).max(axis=0))
+
+
+def test_a_plugin_is_run_again_only_when_it_has_changed(gems, write, request):
+    request.addfinalizer(lambda: COMPONENT_TYPES.pop("Own"))
+
+    def loaded(name):
+        document = {
+            "plugins": name,
+            "coordinates": WIDE,
+            "components": {"own": {"type": "Own", "coordinate": "wide"}},
+        }
+        return Mechanism(gems, Section(document, str(first))).components["own"].type
+
+    source = "from gems_control.vmc.components.base import Component, Kind\nclass Own(Component):\n"
+    source += "    kind = Kind.STORAGE\n    law = staticmethod(lambda y, rate, p, f: {})\n"
+    first = write(source.format(1.0), "first.py")
+    write(source.format(2.0), "second.py")
+    original = loaded("first.py")
+    assert loaded("second.py").law(*[None] * 4) == 2.0
+    assert loaded("first.py") is original
+    write(source.format(3.0), "first.py")
+    assert loaded("first.py").law(*[None] * 4) == 3.0

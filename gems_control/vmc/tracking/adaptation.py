@@ -4,6 +4,8 @@ With e the tracking error and s = e' + slope e, the torque is Y p and the estima
 p' = -G Y^T s. Y is the body's regressor at the reference rate v - s, so no acceleration is measured.
 """
 
+from typing import Any
+
 import numpy as np
 import pinocchio as pin
 
@@ -24,8 +26,11 @@ def _basis() -> Array:
 class PayloadEstimator:
     """`estimate` is the mass, its first moment, and its inertia about the link's origin."""
 
-    def __init__(self, robot: Robot, link: str) -> None:
-        self._robot, self._frame, self._data = robot, robot.frame_id(link), robot.tree.createData()
+    def __init__(self, robot: Robot, link: str, data: Any = None) -> None:
+        """`data` is Pinocchio's, if several estimators are to share one."""
+        self._robot = robot
+        self._frame = robot.frame_id(link)
+        self._data = robot.tree.createData() if data is None else data
         self._spread, self._basis = robot.coupling_matrix, _basis()
         self.estimate = np.zeros(10)
 

@@ -16,8 +16,7 @@ class Tracker:
     """For one `TrajectoryError`: moves its reference, and computes the forces supplied to it."""
 
     def __init__(self, mechanism: Mechanism, program: Program, coordinate: Part) -> None:
-        # Its own copy, as other threads compute with the mechanism's robot.
-        self._robot = robot = mechanism.robot.with_model(mechanism.robot.model)
+        self._robot = robot = program.own_robot
         self._program, self._names = program, coordinate.signal.axes.names
         joints, rows = np.split(np.array(coordinate.inputs), 2)
         self._rows = slice(rows[0], rows[-1] + 1)
@@ -41,7 +40,9 @@ class Tracker:
             if issubclass(part.type, Supplied) and part.sources == [coordinate]
         ]
         self.estimators = {
-            part.name: PayloadEstimator(robot, mechanism.structure[f"components.{part.name}.frame"])
+            part.name: PayloadEstimator(
+                robot, mechanism.structure[f"components.{part.name}.frame"], program.workspace
+            )
             for part in self._supplied
             if part.type is AdaptivePayload
         }

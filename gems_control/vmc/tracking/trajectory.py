@@ -1,5 +1,6 @@
 """A joint trajectory: timed points, joined by quintics."""
 
+import operator
 from collections.abc import Sequence
 from typing import Any
 
@@ -24,7 +25,7 @@ def check_size(points: int, joints: int) -> None:
 
 
 def _length(values: Any) -> int:
-    return len(values) if np.iterable(values) else 1
+    return operator.length_hint(values, 1)
 
 
 def _table(name: str, values: Any, shape: tuple[int, ...]) -> Array:

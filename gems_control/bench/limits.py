@@ -1,0 +1,186 @@
+"""Time and memory of ``gems check`` on files at each stated limit, and just past it."""
+
+import os
+import resource
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable
+from typing import NamedTuple
+
+from gems_control.reporting.scorecard import Scorecard
+from gems_control.vmc.limits import MAX_AXES, MAX_ENTRIES, MAX_NESTING, Total
+from gems_description.files.yaml_reader import MAX_BYTES, MAX_VALUES
+from gems_description.urdf_reader import MAX_LINKS, MAX_MOVING_JOINTS
+from gems_description.xacro_reader import MAX_URDF_BYTES
+
+_CAP = 2 * 1024**3  # bytes of address space
+_LOADED_WITHIN = 30.0  # s
+_REFUSED_WITHIN = 2.0  # s
+_USUAL = 20  # components
+_WIDTH = 64  # axes of the widest virtual state or reference
+_WIDE = f"{{type: Reference, value: {[0] * _WIDTH}}}"
+_WEIGHT = "{type: GravityCompensation}"
+
+
+class _Cost(NamedTuple):
+    code: int
+    seconds: float  # of CPU, start-up included
+    megabytes: float
+    words: str
+
+
+def _mechanism(coordinates: list[str], components: list[str]) -> str:
+    """Coordinates are named c0, c1 and so on."""
+    return "".join(
+        f"{section}:\n" + "".join(f"  {letter}{i}: {entry}\n" for i, entry in enumerate(entries))
+        for section, letter, entries in (
+            ("coordinates", "c", coordinates),
+            ("components", "k", components),
+        )
+    )
+
+
+def _spring(coordinate: int) -> str:
+    return f"{{type: LinearSpring, coordinate: c{coordinate}, stiffness: 0.001}}"
+
+
+def _inertance(coordinate: int) -> str:
+    return f"{{type: Inertance, coordinate: c{coordinate}, inertance: 1}}"
+
+
+def _points(count: int) -> str:
+    points = [f"{{type: FramePoint, frame: l_hand, offset: [0, 0, {i}e-4]}}" for i in range(count)]
+    return _mechanism(points, [_spring(i) for i in range(count)])
+
+
+def _chain(length: int) -> str:
+    doubled = [f"{{type: Sum, coordinates: [c{i}, c{i}]}}" for i in range(length - 1)]
+    return _mechanism([_WIDE, *doubled], [_spring(length - 1)])
+
+
+def _stacked(count: int) -> str:
+    stack = f"{{type: Stack, coordinates: [{', '.join(['c0'] * count)}]}}"
+    return _mechanism(["{type: Joints, names: l_elbow}", stack], [_spring(1)] * 32)
+
+
+def _virtual(count: int) -> str:
+    """As many components as may be, beside the virtual states."""
+    states = [f"{{type: VirtualState, size: {_WIDTH}}}"] * count
+    inertances = [_inertance(i) for i in range(count)]
+    springs = [_spring(count)] * (MAX_ENTRIES - count)
+    return _mechanism([*states, "{type: FramePoint, frame: l_hand}"], inertances + springs)
+
+
+def _values(count: int) -> str:
+    """Aliases of one matrix, at about a thousand values each."""
+    spring = f"&s {{type: LinearSpring, coordinate: c0, stiffness: {[0] * 31**2}}}"
+    return _mechanism(["{type: Joints}"], [spring, *["*s"] * (count - 1)])
+
+
+def _bytes(size: int) -> str:
+    text = _points(MAX_ENTRIES)
+    return text + "#" * (size - len(text))
+
+
+def _urdf(moving: int, links: int = 0, size: int = 0) -> str:
+    """One chain of `moving` joints, with fixed links on its root up to `links`, padded to `size`."""
+    text = '<robot name="r"><link name="l0"/>'
+    for i in range(1, max(moving + 1, links)):
+        kind, parent = ("revolute", i - 1) if i <= moving else ("fixed", 0)
+        text += (
+            f'<link name="l{i}"><inertial><mass value="1"/><inertia ixx="1" ixy="0" ixz="0" iyy="1" '
+            f'iyz="0" izz="1"/></inertial></link><joint name="j{i}" type="{kind}">'
+            f'<parent link="l{parent}"/><child link="l{i}"/><origin xyz="0 0 0.1"/>'
+            '<limit lower="-1" upper="1" effort="10" velocity="1"/></joint>'
+        )
+    padding = size - len(text) - len("</robot>")
+    note = '<gazebo reference="l0"><mu1>1</mu1></gazebo>'
+    return text + (note * (padding // len(note))).ljust(padding) + "</robot>"
+
+
+# What is limited, the file for a count, and the count that reaches the limit.
+_CASES: list[tuple[str, Callable[[int], str], int]] = [
+    ("bytes of YAML", _bytes, MAX_BYTES),
+    ("values of YAML", _values, MAX_VALUES // (31**2 + 4)),
+    ("coordinates and components", _points, MAX_ENTRIES),
+    ("coordinates in a chain", _chain, MAX_NESTING),
+    ("axes of one coordinate", _stacked, MAX_AXES),
+    (
+        Total.COORDINATE_AXES.counted,
+        lambda count: _mechanism([_WIDE] * count, [_WEIGHT]),
+        Total.COORDINATE_AXES.limit // _WIDTH,
+    ),
+    (
+        Total.INPUT_AXES.counted,
+        lambda count: _mechanism([_WIDE, *["{type: Norm, coordinate: c0}"] * count], [_WEIGHT]),
+        Total.INPUT_AXES.limit // _WIDTH,
+    ),
+    (
+        Total.COMPONENT_AXES.counted,
+        lambda count: _mechanism([_WIDE], [_spring(0)] * count),
+        Total.COMPONENT_AXES.limit // _WIDTH,
+    ),
+    (
+        Total.INERTANCE_AXES.counted,
+        lambda count: _mechanism(
+            [f"{{type: VirtualState, size: {_WIDTH}}}"], [_inertance(0)] * count
+        ),
+        Total.INERTANCE_AXES.limit // _WIDTH,
+    ),
+    (Total.VIRTUAL_AXES.counted, _virtual, Total.VIRTUAL_AXES.limit // _WIDTH),
+    (
+        Total.TRAJECTORIES.counted,
+        lambda count: _mechanism(["{type: TrajectoryError}"] * count, [_WEIGHT]),
+        Total.TRAJECTORIES.limit,
+    ),
+    ("moving joints", _urdf, MAX_MOVING_JOINTS),
+    ("links", lambda count: _urdf(7, links=count), MAX_LINKS),
+    ("bytes of URDF", lambda count: _urdf(7, size=count), MAX_URDF_BYTES),
+]
+
+
+def _check(text: str) -> _Cost:
+    """Run the command on a mechanism or a URDF, under the cap."""
+    with tempfile.NamedTemporaryFile("w", prefix="gems-") as file:
+        file.write(text)
+        file.flush()
+        given = ["weightless", "--urdf", file.name] if text.startswith("<") else [file.name]
+        with subprocess.Popen(
+            [sys.executable, "-m", "gems_control.cli.main", "check", *given],
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.PIPE,
+            text=True,
+        ) as process:
+            resource.prlimit(process.pid, resource.RLIMIT_AS, (_CAP, _CAP))
+            assert process.stderr
+            words = process.stderr.read()
+            _, status, usage = os.wait4(process.pid, 0)
+            process.returncode = os.waitstatus_to_exitcode(status)
+    return _Cost(process.returncode, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024, words)
+
+
+def _shown(cost: _Cost) -> str:
+    return f"{cost.seconds:.1f} s, {cost.megabytes:.0f} MB"
+
+
+def run() -> bool:
+    """Measure each limit, and say whether all held."""
+    card = Scorecard()
+    print("CPU time and peak memory of the whole command, under a cap of 2 GB", flush=True)
+    _check(_points(1))  # Fills the cache of kernels.
+    usual = _check(_points(_USUAL))
+    tenfold = _check(_points(10 * _USUAL))
+    card.note(f"{_USUAL} components", _shown(usual))
+    growth = max(tenfold.seconds / usual.seconds, tenfold.megabytes / usual.megabytes)
+    card.check("ten times as many", _shown(tenfold), "ten times at most", growth <= 10)
+    for what, make, count in _CASES:
+        at_limit = _check(make(count))
+        loaded = at_limit.code == 0 and at_limit.seconds < _LOADED_WITHIN
+        card.check(what, _shown(at_limit), f"loads within {_LOADED_WITHIN:g} s", loaded)
+        past = _check(make(count + 1))
+        refused = past.code == 2 and past.seconds < _REFUSED_WITHIN
+        card.check("  past that", _shown(past), f"refused within {_REFUSED_WITHIN:g} s", refused)
+        if not (loaded and refused):
+            print(at_limit.words, past.words, sep="", end="", flush=True)
+    return card.passed
