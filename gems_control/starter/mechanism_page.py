@@ -28,6 +28,7 @@ _LIFTED_FOOT = 15.0
 _FREE_JOINT_DECAY = 4.0  # 1/s; damping per inertia of a joint that a tool or the balance leads
 _POSTURE_SHARE = 0.002  # of the stiffness that a tool's springs give a joint
 _MOST_STIFFNESS = 2500.0  # N/m
+_FRICTION_ERROR = 0.002  # m by which dry friction may keep a tool from its goal
 _MOST_FORCE = 30.0  # N
 _EFFORT_SHARE = 0.3  # of the weakest joint's peak, which one spring may take
 _LEAST_LEVER = 0.01  # m
@@ -90,7 +91,8 @@ class _Designer:
         pairs = []
         if max(levers) > _LEAST_LEVER:
             mass = typical_inertia(linear[0], self.inertias[0])
-            frequency = min(_TOOL, math.sqrt(_MOST_STIFFNESS / mass))
+            friction = sum(joint.drive.coulomb_friction for joint in limb.joints) / max(levers)
+            stiffness = min(max(mass * _TOOL**2, friction / _FRICTION_ERROR), _MOST_STIFFNESS)
             strength = min(
                 joint.effort / max(lever, _LEAST_LEVER)
                 for joint, lever in zip(limb.joints, levers, strict=True)
@@ -101,7 +103,7 @@ class _Designer:
                 _Pair(
                     limb.name,
                     point | {"goal": "start", "goal_speed": "0.25 m/s"},
-                    Impedance.swinging(linear, mass, frequency),
+                    Impedance.swinging(linear, mass, math.sqrt(stiffness / mass)),
                     turns=False,
                     bound=min(_MOST_FORCE, _EFFORT_SHARE * strength),
                     comment=f"However far its goal, {limb.name} is pulled with a bounded force.",
