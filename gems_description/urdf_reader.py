@@ -35,7 +35,7 @@ __all__ = [
 
 JOINT_KINDS = ("revolute", "continuous", "prismatic", "fixed")
 MAX_LINKS = 2048
-MAX_MOVING_JOINTS = 256
+MAX_MOVING_JOINTS = 128  # Pinocchio's workspace grows with the cube of this.
 MAX_CHAIN = 256  # joints between the root and a link
 _SOLE_THICKNESS = 0.02  # m
 _IN_A_ROBOT_FILE = "in a robot file (--robot)"

@@ -47,10 +47,8 @@ def run(options: argparse.Namespace) -> int:
 def _mechanism(robot: "Robot", given: str, mount: str | None) -> list[str]:
     from gems_control.bringup import find_file
     from gems_control.dynamics import Robot
-    from gems_control.legs.stance import with_balance
     from gems_control.vmc import GravityCompensation
     from gems_control.vmc.mechanism import Mechanism
-    from gems_control.vmc.stability import Stability
     from gems_description.files.document import read_document
 
     document = read_document(find_file(given, "mechanism"))
@@ -62,9 +60,15 @@ def _mechanism(robot: "Robot", given: str, mount: str | None) -> list[str]:
         if key in document:
             raise InputError(f"{given}: this is no mechanism; give it as {flag} {given}")
     standing = mount == "floor" if mount else "stance" in document
-    mechanism = Mechanism(
-        Robot(robot.model, standing), with_balance(document) if standing else document
-    )
+    if standing:
+        from gems_control.legs.stance import with_balance
+
+        robot = Robot(robot.model, floating=True)
+        document = with_balance(document)
+    mechanism = Mechanism(robot, document)
+
+    from gems_control.vmc.stability import Stability  # Only now, so that a bad file fails fast.
+
     stability = Stability(mechanism)
     print(f"{len(mechanism.components)} components on {len(mechanism.coordinates)} coordinates.")
     if not any(part.type is GravityCompensation for part in mechanism.components.values()):

@@ -66,7 +66,11 @@ class RobotPage:
             f"What is particular to {self._element.get('name', 'this robot')}, laid over its "
             f"unedited description. Check each {GUESS} before the real robot moves."
         )
-        self.page.section("urdf", _path_from(folder, urdf))
+        self.page.section(
+            "urdf",
+            _path_from(folder, urdf),
+            "Without this key, attaching takes the running robot's own /robot_description.",
+        )
         if given.xacro:
             self.page.entry("xacro", given.xacro)
         if given.packages:
@@ -206,6 +210,8 @@ class RobotPage:
         for key, (default, meaning) in _PLANT.items():
             value = beats if key == "heartbeat" else known.get(key, default)
             self.page.entry(key, value, depth=1, note=meaning)
+        if known.get("effort") == "current":
+            self.page.comment("Currents are of use only with a torque_constant under 'drives'.", 1)
 
 
 def _path_from(folder: Path, path: Path) -> str:

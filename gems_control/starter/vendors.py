@@ -1,4 +1,4 @@
-"""What is known of some vendors' robots and their ROS 2 drivers, from the drivers' source."""
+"""What is known of some vendors' robots and their ROS 2 drivers. It is offered as guesses."""
 
 import re
 from dataclasses import dataclass, field

@@ -1,13 +1,14 @@
 """The robot file, laid over descriptions that stay unedited."""
 
 import math
+import re
 import xml.etree.ElementTree as ET
 from dataclasses import replace
 
 import numpy as np
 import pinocchio as pin
 import pytest
-from support import public_urdf
+from support import ROOT, public_urdf
 
 from gems_control import InputError, Robot
 from gems_control.cli.main import main
@@ -171,3 +172,10 @@ def test_gems_urdf_prints_the_adapted_description_and_spares_its_inputs(panda, c
     assert capsys.readouterr().out == adapted_urdf(panda)
     assert main(["urdf", "--robot", str(panda), "-o", str(panda)]) == 2
     assert panda.read_text().endswith(PANDA)
+
+
+def test_the_manuals_example_loads(write):
+    (text,) = re.findall(r"(?s)```yaml\n(.*?)```", (ROOT / "docs/robots.md").read_text())
+    urdf = public_urdf("panda.urdf").read_text().replace("panda_", "fr3_")
+    file = write(re.sub(r"(?m)^(urdf|packages):.*", "", text))
+    assert len(parse_urdf(adapted_urdf(file, text=urdf)).actuated) == 7
