@@ -56,10 +56,22 @@ def _expand(path: Path, arguments: dict[str, str], packages: Packages) -> str:
         if isinstance(cause, InputError):
             problem = str(cause)
         elif isinstance(cause, substitutions.ArgException):
-            problem = (
-                f"the argument '{cause}' has no value; give it in a robot file (--robot) as "
-                f"'xacro: {{{cause}: VALUE}}', or to gems init as {cause}:=VALUE"
-            )
+            problem = f"the argument '{cause}' has no value; {_how_to_give(str(cause))}"
         else:
             problem = " ".join(str(error).split())
+            # xacro has added the defaults to `arguments`. A missing file often comes from one.
+            if isinstance(cause, FileNotFoundError) and arguments:
+                used = [n for n, value in arguments.items() if value and value in cause.filename]
+                empty = [name for name, value in arguments.items() if not value]
+                problem = (
+                    f"{cause.filename} is missing. If that comes from an argument "
+                    f"({', '.join([*used, *empty][:8]) or 'see the file'}), {_how_to_give('NAME')}"
+                )
         raise InputError(f"{path}: xacro: {problem}") from None
+
+
+def _how_to_give(argument: str) -> str:
+    return (
+        f"give it in a robot file (--robot) as 'xacro: {{{argument}: VALUE}}', "
+        f"or to gems init as {argument}:=VALUE"
+    )

@@ -55,6 +55,8 @@ def _mechanism(robot: "Robot", given: str, mount: str | None) -> list[str]:
     for key, flag in (
         ("tripwire", "--safety"),
         ("contact", "--safety"),
+        ("urdf", "--robot"),
+        ("plant", "--robot"),
         ("links", "--identification"),
     ):
         if key in document:

@@ -19,7 +19,7 @@ def register(commands: Any) -> None:
         commands, "init", "write a robot, a mechanism and a safety file for a description", run
     )
     parser.add_argument("urdf", nargs="?", metavar="URDF", help="URDF or xacro file")
-    parser.add_argument("arguments", nargs="*", metavar="NAME:=VALUE", help="xacro arguments")
+    parser.add_argument("xacro", nargs="*", metavar="NAME:=VALUE", help="xacro arguments")
     parser.add_argument(
         "-o", "--output", metavar="DIR", default=".", help="folder to write to (default: here)"
     )
@@ -44,7 +44,7 @@ def run(options: argparse.Namespace) -> int:
         raise InputError(f"{folder}: not a folder")
     # The user's own robot file is never rewritten, so it is taken as it is.
     own = options.robot and Path(options.robot).expanduser().resolve() == (folder / ROBOT).resolve()
-    if own and (options.urdf or options.packages):
+    if own and (options.urdf or options.xacro or options.packages):
         raise InputError(f"{options.robot} would have to change; edit it, or choose another -o")
     starter = starter_files(_given(options), folder, complete=not own)
     existing = [name for name in starter.files if (folder / name).exists()]
@@ -64,10 +64,12 @@ def _given(options: argparse.Namespace) -> "RobotFile":
     from gems_description.robot_file import RobotFile
 
     given = RobotFile.read(options.robot) if options.robot else RobotFile()
-    words = [word for word in (options.urdf, *options.arguments) if word]
+    words = [word for word in (options.urdf, *options.xacro) if word]
     paths = [word for word in words if ":=" not in word]
     if len(paths) > 1:
         raise InputError(f"'{paths[1]}': expected one description, then NAME:=VALUE for xacro")
+    if paths and Path(paths[0]).suffix in (".yaml", ".yml"):
+        raise InputError(f"{paths[0]}: this is no description; give a robot file as --robot")
     packages = tuple(Path(name).expanduser().resolve() for name in options.packages)
     for package in packages:
         if not package.is_dir():

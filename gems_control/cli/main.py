@@ -41,6 +41,17 @@ def parser() -> argparse.ArgumentParser:
     return root
 
 
+def _parse(arguments: Sequence[str] | None) -> argparse.Namespace:
+    root = parser()
+    options, rest = root.parse_known_args(arguments)
+    # argparse takes a list of positionals only in one piece, and people add NAME:=VALUE at the end.
+    if hasattr(options, "xacro") and all(":=" in word for word in rest):
+        options.xacro = [*options.xacro, *rest]
+    elif rest:
+        root.error(f"unrecognized arguments: {' '.join(rest)}")
+    return options
+
+
 def _interrupt(*_: object) -> NoReturn:
     # Once only, so that a second Ctrl-C cannot cut short the ending of child processes.
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
@@ -50,7 +61,7 @@ def _interrupt(*_: object) -> NoReturn:
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Exit code 0 is success, 1 a check that failed, and 2 bad input or a missing part."""
-    options = parser().parse_args(arguments)
+    options = _parse(arguments)
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     if arguments is None:
         for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):

@@ -89,6 +89,13 @@ def test_a_missing_xacro_argument_is_named_with_the_way_to_give_it(check, write)
     assert check("--urdf", urdf, "--robot", write("xacro: {name: arm}")) == (0, "")
 
 
+def test_a_file_that_an_arguments_default_leads_to_is_blamed_on_the_argument(check, write):
+    text = """<robot xmlns:xacro="http://www.ros.org/wiki/xacro"><xacro:arg name="size" default="x7"/>
+    <xacro:include filename="arm_$(arg size).xacro"/></robot>"""
+    error = check("--urdf", write(text, "arm.xacro"))[1]
+    assert re.search(r"arm_x7.xacro is missing.* argument \(size\), give it", error)
+
+
 def test_a_floating_joint_that_is_not_driven_is_taken_as_fixed(check, write):
     base = """<link name="world"/>
     <joint name="free" type="floating"><parent link="world"/><child link="base"/></joint></robot>"""
