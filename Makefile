@@ -29,7 +29,8 @@ test-kilted: .venv-kilted/installed
 	.venv-kilted/bin/python -m pytest $(PARALLEL) -m "nodes and not gazebo"
 
 test-install: .venv/developing
-	test/install.sh $(PYTHON)
+	@test -n "$(CONDA)" || { echo "Python 3.12 comes from conda-forge: install micromamba first."; exit 1; }
+	test/install.sh $(PYTHON) $(CONDA)
 
 .venv/installed: setup.py requirements/pins.txt
 	$(PYTHON) -m venv .venv
