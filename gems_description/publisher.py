@@ -1,12 +1,13 @@
 """The `description` node: publishes the URDF, latched, on ``robot_description``."""
 
+import signal
 import sys
 
 import rclpy
 from rcl_interfaces.msg import ParameterDescriptor
-from rclpy.executors import ExternalShutdownException
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile
+from rclpy.signals import SignalHandlerOptions
 from std_msgs.msg import String
 
 from gems_description.errors import GemsError
@@ -34,20 +35,22 @@ def _publish(node: Node) -> None:
 
 def main() -> int:
     """Run the node until it is interrupted."""
-    rclpy.init()
+    rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     node = Node("gems_description")
+    endings: list[int] = []
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda number, _: endings.append(number))
     try:
         _publish(node)
-        rclpy.spin(node)
     except GemsError as error:
         print(f"description: {error}", file=sys.stderr)
         return 2
-    except (KeyboardInterrupt, ExternalShutdownException):
-        pass
-    except Exception:
-        # A signal can end the context in the middle of any rclpy call.
-        if rclpy.ok():
-            raise
+    while not endings:
+        rclpy.spin_once(node, timeout_sec=0.2)
+    # Launch repeats a terminal's Ctrl-C, which would kill Python as it exits.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    node.destroy_node()
+    rclpy.shutdown()
     return 0
 
 

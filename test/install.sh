@@ -15,6 +15,7 @@ cd "$work"
 
 echo "== a stand-in for Ubuntu 24.04 with ROS: its Python and package versions, and ROS from wheels"
 "$conda" create --quiet --yes --prefix "$work/system" --override-channels --channel conda-forge python=3.12 pip
+touch system/COLCON_IGNORE
 system/bin/pip install --quiet --no-compile -c "$root/requirements/pins.txt" pin xacro \
   ros-jazzy-{rclpy,rmw-fastrtps-cpp,std-srvs} \
   ros-jazzy-{diagnostic,geometry,nav,rosgraph,sensor,std,trajectory,visualization}-msgs

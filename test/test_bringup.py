@@ -12,6 +12,7 @@ from support import ROOT, public_urdf
 from gems_control import InputError, Robot
 from gems_control.bringup import Setup, plan
 from gems_control.bringup.launch_arguments import LAUNCH_ARGUMENTS, setup_from_arguments
+from gems_control.bringup.setups import mount_of_mechanism
 from gems_description import gazebo
 from gems_description.robot_file import adapted_urdf
 from gems_description.ros2_control import controllers
@@ -318,6 +319,16 @@ def test_attaching_adds_no_plant_and_leaves_the_robots_description_alone(tmp_pat
     assert handover.parameters["joints"] == ARM_JOINTS
     assert not planned.simulated
     assert "mock" not in (tmp_path / "robot.urdf").read_text()
+
+
+def test_a_humanoid_stands_or_hangs_with_the_files_beside_its_robot_file(tmp_path, write):
+    setup = Setup(robot=str(write("version: 1", "robot.yaml")))
+    assert mount_of_mechanism(setup) == "gantry"
+    files = {"floor": write("stance: {}", "mechanism.yaml"), "gantry": write("", "hanging.yaml")}
+    assert mount_of_mechanism(setup) == "floor"
+    for mount, file in files.items():
+        (vmc,) = Planned(tmp_path, "mujoco", robot=setup.robot, mount=mount).processes("vmc")
+        assert vmc.parameters["mechanism"] == str(file)
 
 
 @pytest.mark.parametrize(("mount", "parent"), [("gantry", "pelvis"), ("floor", "odom")])

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from gems_description.errors import InputError
+from gems_description.files.document import read_document
 from gems_description.model import Model
 from gems_description.paths import shipped
 from gems_description.robot_file import RobotFile
@@ -55,19 +56,32 @@ class Setup:
 def chosen_files(setup: Setup, model: Model) -> dict[str, str]:
     """The paths of the ``mechanism``, ``safety`` and ``scene`` files, the last perhaps empty.
 
-    A file that was not chosen is the one beside a ``robot.yaml``, where `gems init` writes it, or
-    else a shipped one.
+    A file that was not chosen is the one that `gems init` wrote beside the robot file, or else a
+    shipped one.
     """
-    files = default_files(model, setup.mount)
-    robot = Path(setup.robot).expanduser().resolve()
-    for key in files if robot.name == "robot.yaml" else ():
-        if (beside := robot.with_name(f"{key}.yaml")).is_file():
-            files[key] = str(beside)
-    files["scene"] = ""
+    files = default_files(model, setup.mount) | {"scene": ""}
+    hanging = _beside_robot_file(setup, "hanging") if setup.mount == "gantry" else ""
+    beside = {
+        "mechanism": hanging or _beside_robot_file(setup, "mechanism"),
+        "safety": _beside_robot_file(setup, "safety"),
+    }
     for key in files:
-        if given := getattr(setup, key):
+        if given := getattr(setup, key) or beside.get(key):
             files[key] = str(find_file(given, key))
     return files
+
+
+def mount_of_mechanism(setup: Setup) -> str:
+    """``floor`` if the setup's mechanism has a ``stance`` section, else ``gantry``."""
+    given = setup.mechanism or _beside_robot_file(setup, "mechanism")
+    stands = given and "stance" in read_document(find_file(given, "mechanism"))
+    return "floor" if stands else "gantry"
+
+
+def _beside_robot_file(setup: Setup, stem: str) -> str:
+    robot = Path(setup.robot).expanduser().resolve()
+    beside = robot.parent / f"{stem}.yaml"
+    return str(beside) if robot.name == "robot.yaml" and beside.is_file() else ""
 
 
 def default_files(model: Model, mount: str = "gantry") -> dict[str, str]:

@@ -24,8 +24,7 @@ def register(commands: Any) -> None:
     add(
         "--mount",
         choices=("gantry", "floor"),
-        default="gantry",
-        help="how the root is held (default gantry)",
+        help="how the root is held (default: floor for a mechanism with a stance, else gantry)",
     )
     add(
         "--mechanism",
@@ -73,6 +72,7 @@ def run(options: argparse.Namespace) -> int:
     from gems_control.bringup import Setup, checked_namespace
     from gems_control.bringup.locks import SYSTEM, lock_role
     from gems_control.bringup.processes import BAD_INPUT, System
+    from gems_control.bringup.setups import mount_of_mechanism
     from gems_control.nodes.preflight import preflight, running_description
 
     chosen = {
@@ -81,6 +81,7 @@ def run(options: argparse.Namespace) -> int:
         if hasattr(options, f.name)
     }
     setup = Setup(**chosen, view_port=free_port() if options.view else 0)
+    setup = dataclasses.replace(setup, mount=options.mount or mount_of_mechanism(setup))
     with lock_role(SYSTEM, checked_namespace(setup.namespace)):
         system = System(setup, running_description=running_description(setup))
         for warning in preflight(setup, system.plan):
