@@ -8,7 +8,7 @@ import numpy as np
 
 from gems_description.errors import InputError
 from gems_description.extension import set_drive, set_plant
-from gems_description.model import Array, Joint, Link, Model, Origin, rotation_about
+from gems_description.model import Array, Joint, Link, Model, Origin, Sensor, rotation_about
 from gems_description.packages import Packages, locate_meshes
 from gems_description.urdf_reader import parse_urdf, parse_xml
 from gems_description.urdf_writer import add, add_inertial, numbers, to_text
@@ -116,6 +116,8 @@ def _add_sensors(robot: ET.Element, extension: ET.Element, model: Model) -> None
         )
     joint_to = {joint.child: joint.name for joint in model.joints.values()}
     for sensor in model.sensors:
+        if sensor.kind == "imu":
+            sensor = _move_to_root(robot, sensor, model.root)
         place = add(
             robot,
             "gazebo",
@@ -124,6 +126,16 @@ def _add_sensors(robot: ET.Element, extension: ET.Element, model: Model) -> None
         element = add(place, "sensor", name=sensor.name, type=sensor.kind)
         add(element, "always_on", "true")
         add(element, "update_rate", "1000")
+
+
+def _move_to_root(robot: ET.Element, imu: Sensor, root: str) -> Sensor:
+    """The engine gives velocities for the root alone, so a gyroscope elsewhere would read zero."""
+    moved = dataclasses.replace(imu, link=root)
+    for frame in robot.iterfind(f"ros2_control/sensor[@name='{imu.name}']/param[@name='frame_id']"):
+        frame.text = root
+    for declared in robot.iterfind(f"gems/sensor[@name='{imu.name}']"):
+        declared.set("link", root)
+    return moved
 
 
 def _remove(parent: ET.Element, path: str) -> None:

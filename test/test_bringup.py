@@ -14,6 +14,7 @@ from gems_control.bringup import Setup, plan
 from gems_control.bringup.launch_arguments import LAUNCH_ARGUMENTS, setup_from_arguments
 from gems_control.bringup.setups import mount_of_mechanism
 from gems_description import gazebo
+from gems_description.feet import imu_of
 from gems_description.robot_file import adapted_urdf
 from gems_description.ros2_control import controllers
 from gems_description.urdf_reader import parse_urdf
@@ -234,6 +235,13 @@ def test_the_gazebo_plugin_leaves_followers_to_the_engine(tmp_path):
     assert unservoed == followers
 
 
+def test_gazebos_imu_is_on_the_one_link_whose_velocity_its_engine_gives(tmp_path):
+    planned = Planned(tmp_path, "gz_ros2_control", mount="floor")
+    assert planned.urdf.find("gazebo/sensor[@type='imu']/..").get("reference") == "pelvis"
+    assert imu_of(parse_urdf(planned.text)).link == "pelvis"
+    assert planned.section("imu_sensor_broadcaster")["frame_id"] == "pelvis"
+
+
 @pytest.mark.parametrize("lockstep", [True, False])
 def test_gazebo_is_stepped_in_its_own_world_and_has_one_clock(tmp_path, lockstep):
     planned = Planned(tmp_path, "gz_ros2_control", mount="floor", lockstep=str(lockstep))
@@ -244,6 +252,7 @@ def test_gazebo_is_stepped_in_its_own_world_and_has_one_clock(tmp_path, lockstep
     assert bool(topics) != lockstep
     stepper = planned.processes("gazebo_stepper")[0].parameters
     assert stepper["lockstep"] is planned.processes("safety")[0].parameters["node.lockstep"]
+    assert stepper["broadcasters"][0] == "joint_state_broadcaster"
     assert len(stepper["broadcasters"]) == 4
 
 

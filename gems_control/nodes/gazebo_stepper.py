@@ -9,6 +9,7 @@ import time
 
 from rclpy.time import Time
 from rosgraph_msgs.msg import Clock
+from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64MultiArray
 
 from gems_control.bringup.handover import Switch
@@ -24,6 +25,7 @@ _MANAGER_TIMEOUT = 120.0  # s
 _PATIENCE = 0.3  # s after which an unanswered state is taken as lost
 _STEP_WHILE_SWITCHING = 0.05  # s of wall time
 _ANSWERS_FIRST = 3
+_LANDING = 200_000_000  # ns
 
 
 class GazeboStepper(LoopNode):
@@ -36,7 +38,9 @@ class GazeboStepper(LoopNode):
     def __init__(self) -> None:
         super().__init__("gazebo_stepper")
         self._controller = self.constant("controller", EFFORT_CONTROLLER, "The forward controller")
-        self._broadcasters = self.constant("broadcasters", [], "Controllers to start before it")
+        self._broadcasters = self.constant(
+            "broadcasters", [], "That of the joints, then any others"
+        )
         self._file = self.constant("controllers_file", "", "File to load them all from")
         self._steps = round(self.number("steps_per_state", 1, "Physics steps to a joint state"))
         self._lockstep = self.flag("lockstep", "Wait for every command, not only for the first")
@@ -72,12 +76,25 @@ class GazeboStepper(LoopNode):
         requests = self.resolve_topic_name(topics.REQUESTS)
         self.wait_for("the controller", lambda: self.count_publishers(requests))
         self.wait_for("the gate", self._commands.subscription.get_publisher_count)
-        self._switch_on(*self._broadcasters)
+        self._switch_on(self._broadcasters[0])
+        if sensors := self._broadcasters[1:]:
+            self._let_land()
+            self._switch_on(*sensors)
         # Active without a command, the joints would be limp. Until then the plugin holds them.
         for _ in range(_ANSWERS_FIRST):
             self.wait_for("the gate's commands", self._step)
         self._switch_on(self._controller)
         self.get_logger().info(f"{self._controller} is active after {1e-6 * self._time:g} ms")
+
+    def _let_land(self) -> None:
+        """In its first step the engine finds the legs still straight, and throws the robot up."""
+        states = Inbox(self, JointState, topics.STATES)
+        waiter = Waiter(self, states)
+        while self._time < _LANDING and not self.closing:
+            self._advance()
+            waiter.wait(_PATIENCE)
+            states.take()
+        self.destroy_subscription(states.subscription)
 
     def _switch_on(self, *names: str) -> None:
         """The manager switches in one of its cycles, so the world must move meanwhile."""
@@ -89,13 +106,17 @@ class GazeboStepper(LoopNode):
                 self._step()
         self._manager.finish_switch(switch, future)
 
-    def _step(self) -> bool:
-        """Advance to the next joint state, and say whether the gate answered it in time."""
+    def _advance(self) -> None:
+        """Have Gazebo run to the next joint state."""
         self._time += round(1e9 * STEP) * self._steps
         if self._clock_topic:
             self._clock_topic.publish(Clock(clock=Time(nanoseconds=self._time).to_msg()))
-        # The command is the reply that counts.
+        # The state is the reply that counts.
         self._world.remove_pending_request(self._world.call_async(self._request))
+
+    def _step(self) -> bool:
+        """Advance, and say whether the gate answered the new state in time."""
+        self._advance()
         deadline = time.monotonic() + _PATIENCE
         while (left := deadline - time.monotonic()) > 0:
             self._waiter.wait(left)
