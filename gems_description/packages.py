@@ -5,6 +5,7 @@ import re
 import xml.etree.ElementTree as ET
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from urllib.parse import unquote
 
 from gems_description.files.text import read_text
 
@@ -38,6 +39,10 @@ class Packages:
             path = package / match[2] if package else None
         else:
             path = Path(*self._around[:1], uri.removeprefix("file://"))
+        if (
+            path and not path.is_file()
+        ):  # A proper address has %20 for a space; people's often do not.
+            path = Path(unquote(str(path)))
         return path.resolve() if path and path.is_file() else None
 
     def _candidates(self, name: str) -> Iterator[Path]:

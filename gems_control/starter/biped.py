@@ -6,7 +6,6 @@ import re
 import xml.etree.ElementTree as ET
 from dataclasses import dataclass
 
-import coal
 import numpy as np
 from scipy.optimize import minimize_scalar
 
@@ -15,6 +14,7 @@ from gems_control.starter.anatomy import Limb, chains, rigid_with, words
 from gems_control.starter.poses import comfortable_range
 from gems_description.errors import GemsError, InputError
 from gems_description.feet import feet_of
+from gems_description.meshes import MeshReader, MeshTooLargeError
 from gems_description.model import Array, Joint, Model
 from gems_description.packages import Packages
 from gems_description.urdf_reader import read_origin, read_shape
@@ -104,6 +104,7 @@ def sole_of(robot: ET.Element, model: Model, foot: str, packages: Packages) -> t
         CannotStandError: If neither has a flat underside.
     """
     placed = model.placements()
+    meshes = MeshReader(packages)
     body = rigid_with(model, chains(model)[foot][-1].child)
     links = [link for link in robot.iterfind("link") if link.get("name") in body]
     for role in ("collision", "visual"):
@@ -111,7 +112,7 @@ def sole_of(robot: ET.Element, model: Model, foot: str, packages: Packages) -> t
         for link in links:
             for part in link.iterfind(role):
                 to_foot = np.linalg.solve(placed[foot], placed[link.attrib["name"]])
-                clouds.append(_outline(part, to_foot @ read_origin(part).matrix(), packages))
+                clouds.append(_outline(part, to_foot @ read_origin(part).matrix(), meshes))
         points = np.vstack(clouds)
         if not len(points):
             continue
@@ -126,7 +127,7 @@ def sole_of(robot: ET.Element, model: Model, foot: str, packages: Packages) -> t
     )
 
 
-def _outline(part: ET.Element, to_foot: Array, packages: Packages) -> Array:
+def _outline(part: ET.Element, to_foot: Array, meshes: MeshReader) -> Array:
     """The points with which a shape may touch the floor, in the foot's frame."""
     rotation, origin = to_foot[:3, :3], to_foot[:3, 3]
     shape, mesh = read_shape(part), part.find("geometry/mesh")
@@ -135,13 +136,11 @@ def _outline(part: ET.Element, to_foot: Array, packages: Packages) -> Array:
     if shape:
         corners = np.array(list(itertools.product((-0.5, 0.5), repeat=3))) * shape.extents
         return corners @ rotation.T + origin
-    path = None if mesh is None else packages.file_of(mesh.get("filename", ""))
-    if mesh is None or path is None:
-        return np.empty((0, 3))
     try:
-        scale = np.array(mesh.get("scale", "1 1 1").split(), dtype=float)
-        vertices: Array = coal.MeshLoader().load(str(path)).vertices() * scale
-    except (ValueError, RuntimeError):  # Then it is as good as a mesh that is missing.
+        vertices = np.empty((0, 3)) if mesh is None else meshes.read(mesh).vertices
+    except MeshTooLargeError:
+        raise
+    except InputError:  # Another shape may show the sole.
         return np.empty((0, 3))
     return vertices @ rotation.T + origin
 
