@@ -20,7 +20,10 @@ def to_number(cell: str) -> float:
     """A cell's number, or NaN if it marks an absent one. Raises `ValueError` for anything else."""
     if cell.lower() in _ABSENT:
         return math.nan
-    return float(cell.replace(",", ".").replace("\N{MINUS SIGN}", "-"))
+    try:
+        return float(cell.replace(",", ".").replace("\N{MINUS SIGN}", "-"))
+    except ValueError:
+        raise ValueError(f"expected a number, got {cell!r:.40}") from None
 
 
 def is_number(cell: str) -> bool:

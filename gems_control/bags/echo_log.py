@@ -5,13 +5,14 @@ Each line names its own joints, so lines of other publishers may stand between t
 
 import itertools
 import math
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
 from gems_control.bags.csv_cells import DELIMITERS, cells_of, is_number, to_number
+from gems_control.bags.csv_columns import names_time
 from gems_control.bags.csv_log import lines_of
 from gems_control.bags.reader import STRETCH, fullest
 from gems_control.serialization.cdr import JointStateReader
@@ -21,7 +22,9 @@ from gems_description.model import Array
 
 _FIELDS = JointStateReader.FIELDS
 _ROS1_STAMP = "field.header.stamp"
+_ROS1_FRAME = "field.header.frame_id"
 _ROS1_FIRST_NAME = "field.name0"
+_FIRST_NAME = 3  # among a line's cells, after two for the time and one for the frame
 
 
 class Message(NamedTuple):
@@ -41,18 +44,24 @@ class Echo:
     def __init__(self, delimiter: str, headings: Sequence[str] = ()) -> None:
         self.delimiter = delimiter
         self.headings = list(headings)
-        self._first_name = self.headings.index(_ROS1_FIRST_NAME) if headings else 3
+        self._order = _as_exported(headings)
         self._headed = [row for row, field in enumerate(_FIELDS) if f"field.{field}0" in headings]
 
     @classmethod
-    def recognise(cls, line: str) -> "Echo | None":
-        """The layout, if `line` is ROS 1's heading or one of ROS 2's messages."""
-        for delimiter in DELIMITERS:
+    def recognise(cls, lines: Iterable[str]) -> "Echo | None":
+        """The layout, if a file's first `lines` hold ROS 1's heading or one of ROS 2's messages."""
+        table_widths = set()
+        for line, delimiter in itertools.product(lines, DELIMITERS):
             cells = cells_of(line, delimiter)
-            if _ROS1_STAMP in cells and _ROS1_FIRST_NAME in cells:
-                return cls(delimiter, cells)
-            stamped = len(cells) > 4 and cells[0].isdecimal() and cells[1].isdecimal()
-            if stamped and _is_name(cells[3]) and any(map(is_number, cells[4:])):
+            headings = [cell.lower() for cell in cells]
+            if {_ROS1_STAMP, _ROS1_FIRST_NAME} <= set(headings):
+                return cls(delimiter, headings)
+            if names_time(cells):
+                table_widths.add((delimiter, len(cells)))
+            if len(cells) <= _FIRST_NAME + 1 or (delimiter, len(cells)) in table_widths:
+                continue
+            stamped = cells[0].isdecimal() and cells[1].isdecimal()
+            if stamped and _is_name(cells[_FIRST_NAME]) and any(map(is_number, cells[4:])):
                 return cls(delimiter)
         return None
 
@@ -60,7 +69,10 @@ class Echo:
         """The messages among a file's lines. Warnings, and a last line that is cut off, are skipped."""
         for number, line in enumerate(lines, 1):
             cells = cells_of(line, self.delimiter)
-            if len(cells) <= self._first_name or not is_number(cells[0]):
+            if self.headings:
+                own = [cells[place] if place < len(cells) else "" for place in self._order]
+                cells = own + cells[len(self.headings) :]
+            if not any(cells[_FIRST_NAME:]) or not is_number(cells[0]):
                 continue
             try:
                 yield self._message(cells)
@@ -71,11 +83,11 @@ class Echo:
     def _message(self, cells: list[str]) -> Message:
         if "..." in cells:
             raise InputError("its lists were cut short; export it again with --full-length")
-        names = tuple(itertools.takewhile(_is_name, cells[self._first_name :]))
-        rest = cells[self._first_name + len(names) :]
+        names = tuple(itertools.takewhile(_is_name, cells[_FIRST_NAME:]))
+        rest = cells[_FIRST_NAME + len(names) :]
         values = np.full((len(_FIELDS), len(names)), math.nan)
         if self.headings:
-            stamp = _nanoseconds(cells[self.headings.index(_ROS1_STAMP)]) or _nanoseconds(cells[0])
+            stamp = _nanoseconds(cells[0]) or _nanoseconds(cells[1])
             self._fill_ros1(values, [to_number(cell) for cell in rest if cell])
         else:
             stamp = int(cells[0]) * 10**9 + int(cells[1])
@@ -124,6 +136,20 @@ class EchoLog:
                 yield np.array(times), np.array(rows)
         if start is None:
             raise InputError(f"no line names all of {', '.join(joints)}")
+
+
+def _as_exported(headings: Sequence[str]) -> list[int]:
+    """The places of ROS 1's stamp, time of arrival, frame and lists, however they were moved about."""
+    places = {heading.lstrip("%"): place for place, heading in enumerate(headings)}
+    stamp = places.get(_ROS1_STAMP, 0)
+    lists = [
+        places[heading]
+        for field in ("name", *_FIELDS)
+        for index in range(len(headings))
+        if (heading := f"field.{field}{index}") in places
+    ]
+    unnamed = [place for place, heading in enumerate(headings) if not heading]  # of longer lines
+    return [stamp, places.get("time", stamp), places.get(_ROS1_FRAME, stamp), *lists, *unnamed]
 
 
 def _fill_ros2(values: Array, cells: list[str]) -> None:

@@ -54,8 +54,7 @@ def open_log(path: Path, namespace: str = "", *, currents: bool = False) -> Iter
                 yield bag
         else:
             with open_text(path) as stream:
-                echoes = map(Echo.recognise, itertools.islice(lines_of(stream), TITLE_LINES))
-                echo = next(filter(None, echoes), None)
+                echo = Echo.recognise(itertools.islice(lines_of(stream), TITLE_LINES))
             yield EchoLog(path, echo) if echo else TableLog(path, currents=currents)
     except InputError as error:
         raise InputError(f"{path}: {str(error).removeprefix(f'{path}: ')}") from None

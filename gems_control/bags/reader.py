@@ -24,8 +24,10 @@ def fullest(companies: Iterable[Sequence[str]], joints: Sequence[str]) -> list[s
     if best := max(shares, key=len, default=[]):
         return best
     found = list(dict.fromkeys(name for names in distinct for name in names))
+    if not found:
+        raise InputError("it has no joint state that can be read; use the file as it was recorded")
     raise InputError(
-        f"it names none of the joints {listed(joints)}, but {listed(found) or 'no others either'}; "
+        f"it names none of the joints {listed(joints)}, but {listed(found)}; "
         "name its robot with --urdf or --robot"
     )
 

@@ -21,7 +21,7 @@ def read_text(path: Path, max_bytes: int) -> str:
         raw = stream.read(max_bytes + 1)
     if len(raw) > max_bytes:
         raise InputError(f"{path}: larger than the limit of {max_bytes // 1024} KiB")
-    return UnicodeDammit(raw, user_encodings=_ENCODINGS).unicode_markup or ""
+    return _decoded(raw).unicode_markup or ""
 
 
 def open_text(path: Path) -> TextIO:
@@ -29,8 +29,12 @@ def open_text(path: Path) -> TextIO:
     stream = _open(path)
     sample = stream.read(_SAMPLE_BYTES).rstrip(_NOT_ASCII)  # It must end on a whole character.
     stream.seek(0)
-    encoding = UnicodeDammit(sample, user_encodings=_ENCODINGS).original_encoding
-    return io.TextIOWrapper(stream, encoding, errors="replace")
+    return io.TextIOWrapper(stream, _decoded(sample).original_encoding, errors="replace")
+
+
+def _decoded(raw: bytes) -> UnicodeDammit:
+    # Of no bytes at all, it would warn that some could not be decoded.
+    return UnicodeDammit(raw or b"\n", user_encodings=_ENCODINGS)
 
 
 def _open(path: Path) -> io.BufferedReader:

@@ -100,6 +100,19 @@ def rostopic_echo():
     return text
 
 
+def rearranged(text):
+    """As a spreadsheet saves it after the columns were reversed, and one was added."""
+    rows = [line.split(",") for line in text.splitlines()]
+    width = len(rows[0])
+    return lines(*(["note", *(row + [""] * width)[:width][::-1]] for row in rows))
+
+
+def with_counters(text):
+    """A table whose rows start like those that ROS 2 prints."""
+    heading, *rows = text.splitlines()
+    return lines(["run", "row", "gain", "mode", heading], *([1, 2, 3, "auto", row] for row in rows))
+
+
 def ros2_echo(velocities=True):
     text = "WARNING: topic [/joint_states] does not appear to be published yet\n"
     for stamp, (q, v, tau) in zip(STAMPS, CLEAN, strict=True):
@@ -159,6 +172,8 @@ def torques(robot):
 WRAPPED = changed(0, lambda q: (q + math.pi) % math.tau - math.pi)
 FORMS = {
     "rostopic echo -p": lambda _: rostopic_echo(),
+    "the same, rearranged": lambda _: rearranged(rostopic_echo()),
+    "a table with counters and words": lambda _: with_counters(table()),
     "ros2 topic echo --csv": lambda _: ros2_echo(),
     "the same without velocities": lambda _: ros2_echo(velocities=False),
     "ROS 1 bag": lambda folder: ros1_bag(folder / "log.bag"),
@@ -209,6 +224,7 @@ def test_replay_finds_a_blow_and_a_gap_in_a_slow_table(gems_on):
             "none of the joints",
         ),
         (lambda _: ros2_echo().replace("wrist,", "wrist,...,"), "--full-length"),
+        (lambda _: rostopic_echo().splitlines()[0], "no joint state that can be read"),
         (lambda _: table(changed(0, np.degrees)), "If those are degrees"),
         (
             lambda _: table(names=["shoulder", "wrist"]),
@@ -221,6 +237,11 @@ def test_a_log_that_cannot_be_judged_is_bad_input_and_no_stop(log, cause, gems_o
     assert code == 2
     assert cause in words
     assert "for a stop" not in words
+
+
+def test_an_empty_file_gets_one_line(gems_on, caplog):
+    code, words, _ = gems_on("identify", "")
+    assert (code, len(words.splitlines()), caplog.text) == (2, 1, "")
 
 
 @pytest.mark.parametrize("command", ["identify", "replay"])
