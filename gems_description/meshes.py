@@ -2,6 +2,7 @@
 
 import re
 import xml.etree.ElementTree as ET
+from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -36,6 +37,18 @@ class MeshReader:
     def __init__(self, packages: Packages | None = None) -> None:
         self._packages = packages or Packages()
         self._total = 0
+
+    def check_sizes(self, meshes: Iterable[ET.Element]) -> None:
+        """Raise `MeshTooLargeError` now, if reading all these would."""
+        trial = MeshReader(self._packages)
+        trial._total = self._total
+        for mesh in meshes:
+            try:
+                trial.locate(mesh)
+            except MeshTooLargeError:
+                raise
+            except InputError:  # `read` will say so.
+                continue
 
     def locate(self, mesh: ET.Element) -> tuple[Path, Array]:
         """The file of a ``<mesh>``, which then counts as read, and its scale along each axis.

@@ -1,16 +1,20 @@
-"""Time and memory of ``gems check`` on files at each stated limit, and just past it."""
+"""Time and memory for inputs at each stated limit, and just past it."""
 
 import os
 import resource
 import subprocess
 import sys
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
+
+import numpy as np
 
 from gems_control.reporting.scorecard import Scorecard
 from gems_control.vmc.limits import MAX_AXES, MAX_ENTRIES, MAX_NESTING, Total
+from gems_control.vmc.tracking.trajectory import MAX_POINTS, MAX_POSITIONS
 from gems_description.files.yaml_reader import MAX_BYTES, MAX_VALUES
+from gems_description.meshes import MAX_MESH_BYTES, MAX_TOTAL_BYTES
 from gems_description.urdf_reader import MAX_LINKS, MAX_MOVING_JOINTS
 from gems_description.xacro_reader import MAX_URDF_BYTES
 
@@ -21,6 +25,7 @@ _USUAL = 20  # components
 _WIDTH = 64  # axes of the widest virtual state or reference
 _WIDE = f"{{type: Reference, value: {[0] * _WIDTH}}}"
 _WEIGHT = "{type: GravityCompensation}"
+_STL_FACET = np.dtype([("normal", "<f4", 3), ("corners", "<f4", (3, 3)), ("attribute", "<u2")])
 
 
 class _Cost(NamedTuple):
@@ -140,24 +145,78 @@ _CASES: list[tuple[str, Callable[[int], str], int]] = [
 ]
 
 
+def _cost(*arguments: str) -> _Cost:
+    """Run Python, under the cap."""
+    with subprocess.Popen(
+        [sys.executable, *arguments], stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True
+    ) as process:
+        resource.prlimit(process.pid, resource.RLIMIT_AS, (_CAP, _CAP))
+        assert process.stderr
+        words = process.stderr.read()
+        _, status, usage = os.wait4(process.pid, 0)
+        process.returncode = os.waitstatus_to_exitcode(status)
+    return _Cost(process.returncode, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024, words)
+
+
 def _check(text: str) -> _Cost:
-    """Run the command on a mechanism or a URDF, under the cap."""
+    """Run ``gems check`` on a mechanism or a URDF."""
     with tempfile.NamedTemporaryFile("w", prefix="gems-") as file:
         file.write(text)
         file.flush()
         given = ["weightless", "--urdf", file.name] if text.startswith("<") else [file.name]
-        with subprocess.Popen(
-            [sys.executable, "-m", "gems_control.cli.main", "check", *given],
-            stdout=subprocess.DEVNULL,
-            stderr=subprocess.PIPE,
-            text=True,
-        ) as process:
-            resource.prlimit(process.pid, resource.RLIMIT_AS, (_CAP, _CAP))
-            assert process.stderr
-            words = process.stderr.read()
-            _, status, usage = os.wait4(process.pid, 0)
-            process.returncode = os.waitstatus_to_exitcode(status)
-    return _Cost(process.returncode, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024, words)
+        return _cost("-m", "gems_control.cli.main", "check", *given)
+
+
+def _script(*lines: str) -> _Cost:
+    """Run some lines. An `InputError` gives exit code 2, as in the command."""
+    return _cost(
+        "-c",
+        "from gems_description.errors import InputError\n"
+        f"try: {'; '.join(lines)}\nexcept InputError: raise SystemExit(2)",
+    )
+
+
+def _trajectory(points: int) -> _Cost:
+    joints = MAX_POSITIONS // MAX_POINTS
+    return _script(
+        "import numpy as np",
+        "from gems_control.vmc import JointTrajectory",
+        f"times = 0.01 * np.arange({points})",
+        f"positions = np.outer(np.sin(times), np.ones({joints}))",
+        f"JointTrajectory(list(map(str, range({joints}))), times, positions).extremes()",
+    )
+
+
+def _meshes(triangles: int, uses: int = 1) -> _Cost:
+    """A strip of triangles in binary STL, read `uses` times."""
+    with tempfile.NamedTemporaryFile(prefix="gems-", suffix=".stl") as file:
+        file.write(bytes(80) + triangles.to_bytes(4, "little"))
+        # In parts, since a child's peak memory counts from its parent's.
+        for part in np.array_split(np.arange(triangles), 100):
+            turns = 1e-3 * (part[:, None] + np.arange(3))
+            facets = np.zeros(len(part), _STL_FACET)
+            facets["corners"] = np.stack([np.cos(turns), np.sin(turns), 1e-3 * turns], axis=-1)
+            file.write(facets.tobytes())
+        file.flush()
+        return _script(
+            "from xml.etree.ElementTree import Element",
+            "from gems_description.meshes import MeshReader",
+            f"meshes = [Element('mesh', filename={file.name!r})] * {uses}",
+            "reader = MeshReader()",
+            "reader.check_sizes(meshes)",
+            "list(map(reader.read, meshes))",
+        )
+
+
+def _costs() -> Iterator[tuple[str, _Cost, _Cost]]:
+    """What is limited, the cost at the limit, and the cost just past it."""
+    for what, make, count in _CASES:
+        yield what, _check(make(count)), _check(make(count + 1))
+    yield "points of a trajectory", _trajectory(MAX_POINTS), _trajectory(MAX_POINTS + 1)
+    triangles = (MAX_MESH_BYTES - 84) // _STL_FACET.itemsize
+    yield "bytes of a mesh", _meshes(triangles), _meshes(triangles + 1)
+    uses = MAX_TOTAL_BYTES // MAX_MESH_BYTES
+    yield "bytes of all meshes", _meshes(triangles, uses), _meshes(triangles, uses + 1)
 
 
 def _shown(cost: _Cost) -> str:
@@ -174,11 +233,9 @@ def run() -> bool:
     card.note(f"{_USUAL} components", _shown(usual))
     growth = max(tenfold.seconds / usual.seconds, tenfold.megabytes / usual.megabytes)
     card.check("ten times as many", _shown(tenfold), "ten times at most", growth <= 10)
-    for what, make, count in _CASES:
-        at_limit = _check(make(count))
+    for what, at_limit, past in _costs():
         loaded = at_limit.code == 0 and at_limit.seconds < _LOADED_WITHIN
         card.check(what, _shown(at_limit), f"loads within {_LOADED_WITHIN:g} s", loaded)
-        past = _check(make(count + 1))
         refused = past.code == 2 and past.seconds < _REFUSED_WITHIN
         card.check("  past that", _shown(past), f"refused within {_REFUSED_WITHIN:g} s", refused)
         if not (loaded and refused):

@@ -59,6 +59,7 @@ def register(commands: Any) -> None:
         "--minutes", type=positive(""), default=60.0, help="of 1 kHz data (default 60)"
     )
     identify.add_argument("--format", choices=("bag", "csv"), default="bag", help="(default bag)")
+    command(kinds, "limits", "time and memory at each limit on size, and just past it", _limits)
     command(kinds, "learned", "forward dynamics from identified and learned models", _learned)
 
 
@@ -66,6 +67,12 @@ def _identify(options: argparse.Namespace) -> int:
     from gems_control.bench.identify import run
 
     return 0 if run(options.minutes, options.format) else 1
+
+
+def _limits(_: argparse.Namespace) -> int:
+    from gems_control.bench.limits import run
+
+    return 0 if run() else 1
 
 
 def _learned(_: argparse.Namespace) -> int:

@@ -14,7 +14,7 @@ from gems_control.starter.anatomy import Limb, chains, rigid_with, words
 from gems_control.starter.poses import comfortable_range
 from gems_description.errors import GemsError, InputError
 from gems_description.feet import feet_of
-from gems_description.meshes import MeshReader, MeshTooLargeError
+from gems_description.meshes import MeshReader
 from gems_description.model import Array, Joint, Model
 from gems_description.packages import Packages
 from gems_description.urdf_reader import read_origin, read_shape
@@ -108,6 +108,7 @@ def sole_of(robot: ET.Element, model: Model, foot: str, packages: Packages) -> t
     body = rigid_with(model, chains(model)[foot][-1].child)
     links = [link for link in robot.iterfind("link") if link.get("name") in body]
     for role in ("collision", "visual"):
+        meshes.check_sizes(mesh for link in links for mesh in link.iterfind(f"{role}/*/mesh"))
         clouds = [np.empty((0, 3))]
         for link in links:
             for part in link.iterfind(role):
@@ -138,8 +139,6 @@ def _outline(part: ET.Element, to_foot: Array, meshes: MeshReader) -> Array:
         return corners @ rotation.T + origin
     try:
         vertices = np.empty((0, 3)) if mesh is None else meshes.read(mesh).vertices
-    except MeshTooLargeError:
-        raise
     except InputError:  # Another shape may show the sole.
         return np.empty((0, 3))
     return vertices @ rotation.T + origin

@@ -53,6 +53,9 @@ def test_one_mesh_and_all_together_are_limited(write):
     path = write("", "large.stl")
     os.truncate(path, MAX_MESH_BYTES)
     reader = MeshReader()
+    reader.check_sizes([mesh(path)] * 4)
+    with pytest.raises(InputError, match="limit of 256 MiB"):
+        reader.check_sizes([mesh(path)] * 5)
     for _ in range(MAX_TOTAL_BYTES // MAX_MESH_BYTES):
         reader.locate(mesh(path))
     with pytest.raises(InputError, match=r"meshes are larger than the limit of 256 MiB"):
