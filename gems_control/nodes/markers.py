@@ -16,6 +16,7 @@ _TYPES = {
     "arrow": Marker.ARROW,
     "sphere": Marker.SPHERE,
     "box": Marker.CUBE,
+    "cylinder": Marker.CYLINDER,
     "text": Marker.TEXT_VIEW_FACING,
 }
 _GONE = Figure("", "sphere", [(0.0, 0.0, 0.0)], (1.0, 1.0, 1.0), (0.0, 0.0, 0.0, 0.0))
@@ -34,10 +35,10 @@ def serialized(frame: str, figures: Mapping[tuple[str, int], Figure | None]) -> 
             (figure.points, (0.0,) * 3) if len(figure.points) > 1 else ((), figure.points[0])
         )
         message.count(0, 0)
-        message.text(frame.encode())
+        message.text((figure.frame or frame).encode())
         message.text(namespace.encode())
         message.count(index, _TYPES[figure.shape], Marker.ADD if given else Marker.DELETE)
-        message.numbers("d", *position, 0.0, 0.0, 0.0, 1.0, *figure.size)
+        message.numbers("d", *position, *figure.orientation, *figure.size)
         message.numbers("f", *figure.colour)
         message.count(1, 0)  # lifetime
         message.numbers("?", True)  # frame_locked

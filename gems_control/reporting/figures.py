@@ -1,5 +1,6 @@
 """Things to draw, as plain data. RViz's markers are made from these."""
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -12,7 +13,10 @@ _SMALLEST_FORCE = 1.0  # N
 
 
 class Figure(NamedTuple):
-    """A ``line`` or ``arrow`` through `points`, or a ``sphere``, ``box`` or ``text`` at the first."""
+    """A ``line`` or ``arrow`` through `points`, or another `shape` at the first of them.
+
+    The others are ``sphere``, ``box``, ``cylinder`` (along z) and ``text``.
+    """
 
     group: str
     shape: str
@@ -20,6 +24,8 @@ class Figure(NamedTuple):
     size: Vector
     colour: Vector
     text: str = ""
+    orientation: Vector = (0.0, 0.0, 0.0, 1.0)  # x-y-z-w quaternion
+    frame: str = ""  # a link or odom, which it then moves with; by default the root
 
 
 def force_arrow(
@@ -37,3 +43,28 @@ def solid(group: str, centre: Sequence[float], size: Vector, colour: Vector = GH
     if len(size) == 1:
         return Figure(group, "sphere", [centre], (2 * size[0],) * 3, colour)
     return Figure(group, "box", [centre], size, colour)
+
+
+def capsule(
+    group: str,
+    ends: Sequence[Sequence[float]],
+    radius: float,
+    colour: Vector = GHOST,
+    frame: str = "",
+) -> list[Figure]:
+    """A cylinder between two `ends` [m] with a sphere on each, as markers have no capsule."""
+    start, end = sorted(ends, key=lambda point: point[2])  # Upward, so that the turn is defined.
+    figures = [solid(group, start, (radius,), colour)]
+    if (length := math.dist(start, end)) > 1e-6:
+        x, y, z = (b - a for a, b in zip(start, end, strict=True))
+        norm = math.hypot(y, x, length + z)
+        shaft = Figure(
+            group,
+            "cylinder",
+            points=[[(a + b) / 2 for a, b in zip(start, end, strict=True)]],
+            size=(2 * radius, 2 * radius, length),
+            colour=colour,
+            orientation=(-y / norm, x / norm, 0.0, (length + z) / norm),
+        )
+        figures += [shaft, solid(group, end, (radius,), colour)]
+    return [figure._replace(frame=frame) for figure in figures]

@@ -3,13 +3,14 @@
 import numpy as np
 import pytest
 from rclpy.serialization import deserialize_message, serialize_message
+from scipy.spatial.transform import Rotation
 from sensor_msgs.msg import BatteryState, JointState
 from std_msgs.msg import Float64MultiArray, MultiArrayDimension
 from visualization_msgs.msg import Marker, MarkerArray
 
 from gems_control import InputError, cdr
 from gems_control.nodes.markers import serialized
-from gems_control.reporting.figures import RED, Figure, solid
+from gems_control.reporting.figures import RED, Figure, capsule, solid
 
 
 def state(names, table, frame=""):
@@ -105,3 +106,18 @@ def test_markers_are_read_by_rclpy_whatever_their_alignment(length):
         ball.lifetime.sec,
         ball.frame_locked,
     ) == (9, 1, 1, True)
+
+
+@pytest.mark.parametrize("end", [(1.5, 0, 4), (1, 2, 2), (1, 2, 5), (0, 2, 3)])
+def test_a_capsule_is_a_cylinder_from_one_sphere_to_another_in_its_own_frame(end):
+    figures = dict(enumerate(capsule("", [(1, 2, 3), end], 0.1, frame="hand")))
+    data = serialized("root", {("", index): figure for index, figure in figures.items()})
+    first, shaft, last = deserialize_message(data, MarkerArray).markers
+    low, middle, high = (
+        np.array([getattr(m.pose.position, axis) for axis in "xyz"]) for m in (first, shaft, last)
+    )
+    turn = Rotation.from_quat([getattr(shaft.pose.orientation, axis) for axis in "xyzw"])
+    half = turn.apply([0, 0, shaft.scale.z / 2])
+    assert {tuple(low), tuple(high)} == {(1, 2, 3), end}
+    assert np.array([middle - half, middle + half]) == pytest.approx(np.array([low, high]))
+    assert (shaft.type, shaft.scale.x, shaft.header.frame_id) == (Marker.CYLINDER, 0.2, "hand")
