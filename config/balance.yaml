@@ -3,7 +3,7 @@
 stance: {friction: 0.6, margin: 5 mm, load: [1, 1]}
 coordinates:
   centre: {type: CenterOfMass, goal: [0, 0, 0.95], goal_speed: 0.15 m/s}
-  pelvis: {type: FrameOrientation, frame: pelvis, reference: world, goal: start, goal_speed: 0.5 rad/s}
+  pelvis: {type: FrameOrientation, frame: pelvis, reference: world, goal: [0, 0, 0], goal_speed: 0.5 rad/s}
   # These do nothing while a foot is planted. With its `load` at 0, they carry it to its goal.
   l_foot: {type: FramePoint, frame: l_foot, reference: world, goal: start, goal_speed: 0.15 m/s}
   r_foot: {type: FramePoint, frame: r_foot, reference: world, goal: start, goal_speed: 0.15 m/s}

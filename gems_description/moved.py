@@ -14,6 +14,7 @@ MOVED = {
     "gems_control.dynamics.small_matrices": "gems_control.kernels.small_matrices",
     "gems_control.figures": "gems_control.reporting.figures",
     "gems_control.launch_arguments": "gems_control.bringup.launch_arguments",
+    "gems_control.nodes.gate_loop": "gems_control.nodes.links",
     "gems_control.plots": "gems_control.reporting.plots",
     "gems_control.processes": "gems_control.bringup.processes",
     "gems_control.progress": "gems_control.reporting.progress",

@@ -14,6 +14,7 @@ _HOME = tempfile.TemporaryDirectory(prefix="gems-test-")
 os.environ["ROS_HOME"] = _HOME.name
 
 from gems_control import Robot  # noqa: E402
+from gems_control.bench.single_faults import going_about, in_a_copy  # noqa: E402
 from gems_control.safety import Limits  # noqa: E402
 from gems_description.generate import generate_urdf  # noqa: E402
 from gems_description.paths import shipped  # noqa: E402
@@ -32,6 +33,20 @@ def gems(urdf):
 @pytest.fixture(scope="session")
 def limits(gems):
     return Limits.from_file(gems, shipped("config/safety.yaml"))
+
+
+@pytest.fixture(scope="session")
+def in_situation(limits):
+    """Run a trial on a copy of a robot that is hanging, standing, squatting or on one foot."""
+    rigs = {}
+
+    def run(situation, trial):
+        if situation not in rigs:
+            moments = going_about(limits, situation, seed=1)
+            rigs[situation] = [next(moments) for _ in range(5)][-1]
+        return in_a_copy(lambda: trial(rigs[situation]))()
+
+    return run
 
 
 @pytest.fixture

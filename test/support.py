@@ -3,16 +3,19 @@
 import importlib.metadata
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 from gems_control import Controller, Robot
-from gems_control.safety import Gate
+from gems_control.runtime.control import ControlCycle
+from gems_control.safety import Gate, Limits
 from gems_control.simulation.closed_loop import ClosedLoop
 from gems_control.simulation.simulation import Simulation
 from gems_control.vmc.live import LiveController
+from gems_description.files.document import Section, nest
 
 ROOT = Path(__file__).parents[1]
 GRIP = (0.0, 0.0, -0.06)
@@ -42,6 +45,17 @@ def sliders(count):
     return Robot.from_urdf_text(f'<robot name="sliders"><link name="base"/>{parts}</robot>')
 
 
+def altered(limits, drive=None, **plant):
+    """The same limits, for a robot with other drive data at every joint, or other plant settings."""
+    model = limits.robot.model
+    joints = {
+        name: replace(joint, drive=replace(joint.drive, **drive or {}))
+        for name, joint in model.joints.items()
+    }
+    model = replace(model, joints=joints, plant=replace(model.plant, **plant))
+    return Limits(Robot(model), Section(nest(limits.parameters())))
+
+
 def derivative(function, x, step=1e-6):
     """Central differences, with a column per entry of x."""
     columns = [
@@ -60,11 +74,12 @@ class Rig(ClosedLoop):
         self.robot, self.controller = robot, read(robot, mechanism)
         self.live = LiveController(self.controller)
         simulation = Simulation((true_robot or robot).model, scene)
-        super().__init__(simulation, self.live.step, limits and Gate(limits, auto_start=True))
+        self.cycle = ControlCycle(self.live)
+        super().__init__(simulation, self.cycle, limits and Gate(limits, auto_start=True))
         self.run(0.4)
 
     def set(self, path, value):
-        self.live.change(self.live.mechanism.read_changes({path: value}))
+        self.cycle.change(self.live.mechanism.read_changes({path: value}))
 
     def hand(self, name="l_hand"):
         return self.robot.frame_position(self.q, name, GRIP)

@@ -20,10 +20,11 @@ SOURCES = sorted(
     for path in (ROOT / package).rglob("*.py")
 )
 LAYERS = [
-    {"__init__.py", "actuation", "reporting", "serialization"},
+    {"actuation", "reporting", "serialization"},
     {"kernels"},
-    {"dynamics"},
+    {"dynamics", "sensing"},
     {"vmc"},
+    {"__init__.py"},
     {"legs"},
     {"safety"},
     {"runtime"},
@@ -56,10 +57,20 @@ def test_imports_point_one_way_and_only_nodes_and_their_clients_know_ros():
         package, part = path.relative_to(ROOT).parts[:2]
         for top, *rest in imports(path):
             assert not (package == "gems_description" and top == "gems_control"), path
-            if top == "gems_control" and rest[0] in level and part in level:
-                assert level[rest[0]] <= level[part], path
+            if top == "gems_control":
+                assert level.get(rest[0], level["__init__.py"]) <= level[part], path
             if ROS.fullmatch(top):
-                assert level.get(part, 0) >= level["nodes"] or part == "publisher.py", path
+                assert part == "publisher.py" or level[part] >= level["nodes"], path
+
+
+def test_every_module_lies_in_a_layer():
+    parts = {path.relative_to(ROOT).parts[1] for path in (ROOT / "gems_control").rglob("*.py")}
+    assert parts == set().union(*LAYERS)
+
+
+def test_only_one_module_reaches_into_rclpy():
+    private = re.compile(r"rclpy_implementation|\.handle\.|\._parameter_overrides")
+    assert [path.name for path in SOURCES if private.search(path.read_text())] == ["endpoints.py"]
 
 
 def test_no_control_code_names_a_joint_of_gems(gems):
@@ -69,6 +80,9 @@ def test_no_control_code_names_a_joint_of_gems(gems):
             "dynamics",
             "vmc",
             "safety",
+            "sensing",
+            "legs",
+            "runtime",
             "identification",
             "nodes",
             "simulation",

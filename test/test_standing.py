@@ -18,7 +18,7 @@ from gems_control.vmc import Controller
 def test_the_estimate_follows_the_true_base_through_a_push(limits):
     robot, errors = Standing(limits), []
     robot.simulation.push("pelvis", [150, 200, 0, 0, 0, 0], 0.1)
-    estimator, speeds = robot.live.estimator, []
+    estimator, speeds = robot.gate.estimator, []
     for _ in range(1000):
         pose, twist = robot.simulation.plant.base()
         robot.step()
@@ -118,10 +118,10 @@ def test_a_weak_pack_never_starves_the_legs(limits):
 def test_in_a_fall_it_warns_and_goes_down_without_thrashing(limits):
     robot, fastest = Standing(limits), []
     robot.simulation.push("pelvis", [-750, 0, 0, 0, 0, 0], 0.1)
-    robot.run(1, lambda: robot.gate.checks.hold.falling)
+    robot.run(1, lambda: robot.gate.checks.step.lowering)
     assert robot.gate.mode == "stopped"
     assert robot.centre()[2] > 0.9
-    assert 0.2 < robot.gate.checks.balance.time_left < 1
+    assert 0.2 < robot.gate.checks.support.capture.time_left < 1
     assert "fall" in robot.gate.checks.margins()
     robot.run(0.5, lambda: fastest.append(abs(robot.v).max()))
     assert max(fastest) < 8

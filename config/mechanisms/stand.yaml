@@ -25,6 +25,6 @@ components:
     coordinate: posture
     damping: {"trunk_*": 150, "neck_*": 1, "*_wrist_*": 0.8, "*_shoulder_*": 1, "*_elbow": 0.5}
   smooth: {type: LinearDamper, coordinate: legs, damping: 1 N*m*s/rad}
-  # The gate does not limit a standing leg, so this keeps the knees from locking.
+  # This keeps the knees from locking, well before the gate has to brake them.
   bent: {type: LimitSpring, coordinate: knees, stiffness: 300 N*m/rad, lower: 10 deg, upper: 135 deg}
   cushion: {type: LinearDamper, coordinate: knees, damping: 2 N*m*s/rad}

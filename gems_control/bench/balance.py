@@ -14,10 +14,8 @@ from gems_description.generate import generate_urdf
 from gems_description.model import Array
 from gems_description.paths import shipped
 
-SQUAT, SQUAT_LEAN = (
-    0.2,
-    0.55,
-)  # m of the centre of mass; rad of the pelvis, as the ankles stop at 30 degrees
+SQUAT = 0.2  # m of the centre of mass
+SQUAT_LEAN = 0.55  # rad of the pelvis, as the ankles stop at 30 degrees
 LIFT = 0.08  # m
 _PUSH_TIME = 0.1  # s
 _STEP = 0.03  # m that a foot may shift and still count as not having stepped
@@ -42,7 +40,7 @@ def survives(limits: Limits, seed: int, direction: Array, impulse: float) -> boo
     """Whether it comes to rest, without a step, after a push at the pelvis."""
     robot = Standing(limits, seed)
     robot.simulation.push("pelvis", [*(impulse / _PUSH_TIME * direction), 0, 0, 0, 0], _PUSH_TIME)
-    robot.run(3.0, lambda: robot.gate.checks.hold.falling)
+    robot.run(3.0, lambda: robot.gate.checks.step.lowering)
     return robot.upright() and robot.slip() < _STEP
 
 
@@ -63,7 +61,7 @@ def capture_bound(limits: Limits, direction: Array) -> float:
     )
 
 
-def _begin_squat(robot: Standing) -> Array:
+def begin_squat(robot: Standing) -> Array:
     top = robot.goal("centre")
     robot.set(
         coordinates__centre__goal=top - (0, 0, SQUAT), coordinates__pelvis__goal=[0, SQUAT_LEAN, 0]
@@ -74,7 +72,7 @@ def _begin_squat(robot: Standing) -> Array:
 def squat(limits: Limits, seed: int) -> tuple[float, float]:
     """Worst error of depth during 2 s at the bottom, and of height after rising [m]."""
     robot = Standing(limits, seed)
-    top, depths = _begin_squat(robot), []
+    top, depths = begin_squat(robot), []
     robot.run(2.2)
     for _ in range(20):
         robot.run(0.1)
@@ -133,7 +131,7 @@ def carry(limits: Limits, seed: int) -> float:
 
 def outlives_its_controller(limits: Limits, seed: int, seconds: float = 10.0) -> float:
     """Foot slip [m] after the controller dies in the middle of a squat; infinite if it falls."""
-    _begin_squat(robot := Standing(limits, seed))
+    begin_squat(robot := Standing(limits, seed))
     robot.run(0.9)
     robot.law = None
     robot.run(seconds)

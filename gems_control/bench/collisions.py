@@ -2,17 +2,15 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from gems_control.dynamics import Robot
 from gems_control.safety import Gate, Limits
-from gems_control.safety.contact import PERMITTED, SPEED
 from gems_control.safety.regions import REGIONS
 from gems_control.simulation.closed_loop import ClosedLoop
 from gems_control.simulation.mujoco_plant import MujocoPlant
-from gems_control.simulation.plant import PERIOD
+from gems_control.simulation.rig import FLAWS
 from gems_control.simulation.scene import Obstacle, Scene
 from gems_control.simulation.simulation import Simulation
 from gems_control.vmc import Controller
@@ -21,13 +19,6 @@ from gems_description.model import Array
 from gems_description.paths import shipped
 
 GRIP = (0.0, 0.0, -0.06)
-FLAWS: dict[str, Any] = {
-    "position_noise": 1e-4,
-    "velocity_noise": 0.002,
-    "torque_noise": 0.1,
-    "delay": 0.002,
-}
-"""Sensor noise (assumed) and the delay that the gains are designed for."""
 FAR_AWAY = np.array([5.0, 0.0, 0.0])
 _RADIUS = 0.06  # m
 _AFTER = 0.5  # s from first touch, after which the quasi-static limit applies
@@ -158,15 +149,17 @@ def collide(limits: Limits, trial: Trial, *, checks: bool, obstacle: bool = True
 
     def touching() -> bool:
         if gate:
-            report = gate.checks.contact.report[watched]
-            shares.append(report[SPEED] / report[PERMITTED])
+            point = gate.checks.contact.points[watched]
+            shares.append(point["speed"] / point["permitted_speed"])
         return plant.contact_force > 0
 
     loop.run(2.5 if obstacle else 0.4, touching)
     forces = [plant.contact_force]
     if forces[0]:
         loop.run(_AFTER + 0.2, lambda: forces.append(plant.contact_force))
-    return Outcome(max(forces), max(forces[round(_AFTER / PERIOD) :], default=0.0), max(shares))
+    return Outcome(
+        max(forces), max(forces[round(_AFTER / simulation.period) :], default=0.0), max(shares)
+    )
 
 
 def obstacle_error(region: str) -> float:

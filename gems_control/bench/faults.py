@@ -5,9 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from gems_control.bench.collisions import FLAWS, GRIP, start_gate
+from gems_control.bench.collisions import GRIP, start_gate
 from gems_control.safety import Gate, Limits
 from gems_control.simulation.closed_loop import ClosedLoop
+from gems_control.simulation.rig import FLAWS
 from gems_control.simulation.scene import Scene
 from gems_control.simulation.simulation import Simulation
 from gems_control.vmc import Controller

@@ -127,12 +127,16 @@ def _loop_parameters(setup: Setup) -> dict[str, Any]:
 
 
 def _controller_and_gate(setup: Setup, files: dict[str, str], folder: Path) -> list[Process]:
-    controller = _loop_parameters(setup) | {"mechanism": files["mechanism"]}
+    controller = _loop_parameters(setup) | {
+        "mechanism": files["mechanism"],
+        "node.tuning_file": str(folder / "tuning.yaml"),
+    }
     gate = _loop_parameters(setup) | {
         "safety": files["safety"],
         "node.auto_start": setup.plant in (*_OWN_SIMULATORS, "gz_ros2_control"),
         "node.lockstep": setup.lockstep,
-        "node.witness": str(folder / "gate-started"),
+        "node.attached": setup.attaches,
+        "node.restart_marker": str(folder / "gate-started"),
         "node.black_box": setup.black_box and str(Path(setup.black_box).expanduser().resolve()),
     }
     if setup.plant == "gz_ros2_control":

@@ -42,9 +42,7 @@ def register(commands: Any) -> None:
         metavar="0..99",
         help="real-time priority, where permitted; 0 for none (default 45)",
     )
-    safety = command(
-        kinds, "safety", "collisions and faults, judged by the simulator's ground truth", _safety
-    )
+    safety = command(kinds, "safety", "collisions, judged by the simulator's ground truth", _safety)
     safety.add_argument("--seed", type=int, default=0, help="(default 0)")
     safety.add_argument(
         "--collisions", type=positive(""), default=240, metavar="N", help="(default 240)"
@@ -54,6 +52,11 @@ def register(commands: Any) -> None:
     )
     balance = command(kinds, "balance", "standing, pushes and feats, likewise", _balance)
     balance.add_argument("--seed", type=int, default=0, help="(default 0)")
+    faults = command(kinds, "faults", "single faults at random moments, likewise", _faults)
+    faults.add_argument("--seed", type=int, default=0, help="(default 0)")
+    faults.add_argument(
+        "--count", type=positive(""), default=560, metavar="N", help="(default 560)"
+    )
     identify = command(kinds, "identify", "time and memory to identify from a long log", _identify)
     identify.add_argument(
         "--minutes", type=positive(""), default=60.0, help="of 1 kHz data (default 60)"
@@ -85,6 +88,12 @@ def _balance(options: argparse.Namespace) -> int:
     from gems_control.bench.balance import run
 
     return 0 if run(abs(options.seed)) else 1
+
+
+def _faults(options: argparse.Namespace) -> int:
+    from gems_control.bench.single_faults import run
+
+    return 0 if run(abs(options.seed), max(int(options.count), 1)) else 1
 
 
 def _law(_: argparse.Namespace) -> int:

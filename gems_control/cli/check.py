@@ -37,7 +37,7 @@ def run(options: argparse.Namespace) -> int:
     if options.mechanism:
         problems += _mechanism(robot, options.mechanism, options.mount)
     if options.safety:
-        problems += _safety(robot, options.safety)
+        problems += _safety(robot, options.safety, options.mount == "floor")
     sys.stdout.flush()
     for problem in problems:
         print(f"gems: {problem}", file=sys.stderr)
@@ -85,11 +85,11 @@ def _mechanism(robot: "Robot", given: str, mount: str | None) -> list[str]:
     return []
 
 
-def _safety(robot: "Robot", path: str) -> list[str]:
+def _safety(robot: "Robot", path: str, standing: bool) -> list[str]:
     from gems_control.safety import Limits
     from gems_control.safety.budget import budget
 
     limits = Limits.from_file(robot, path)
-    result = budget(limits)
+    result = budget(limits, standing)
     print(*limits.describe(), "", *result.lines, sep="\n")
     return [f"{path}: {problem}" for problem in result.problems]

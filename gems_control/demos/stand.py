@@ -6,7 +6,6 @@ from pathlib import Path
 import numpy as np
 from nav_msgs.msg import Odometry
 
-from gems_control.bench.balance import LIFT, SQUAT, SQUAT_LEAN
 from gems_control.bringup import Setup
 from gems_control.bringup.processes import System
 from gems_control.demos.story import Story, conclude, stage
@@ -16,6 +15,10 @@ from gems_control.nodes.client import Client
 from gems_control.reporting.plots import check_destination, new_figure, save
 from gems_description.model import Array
 from gems_description.paths import shipped
+
+SQUAT = 0.2  # m of the centre of mass
+SQUAT_LEAN = 0.55  # rad of the pelvis, as the ankles stop at 30 degrees
+LIFT = 0.08  # m
 
 
 class _Standing(Story):

@@ -5,16 +5,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gems_control.dynamics.robot import FRICTION_SPEED
+from gems_control.dynamics.robot import FRICTION_SPEED, Robot
 from gems_control.dynamics.snapshot import Terms
-from gems_control.kernels.compiled import bind, kernel
+from gems_control.kernels.compiled import Records, bind, helper, kernel, records
 from gems_description.model import Array
 
 SLOW_GAIN = 10.0  # 1/s. Follows a model's error, but not the blow of a contact.
 
 
 class Residuals(NamedTuple):
-    """Estimates of the external torque."""
+    """Estimates of the external torque [N m], and what they rest on."""
 
     fast: Array  # first-order, at the observer's gain
     smooth: Array  # `fast` filtered once more, which removes most velocity noise
@@ -22,7 +22,30 @@ class Residuals(NamedTuple):
     load: Array  # size of the modelled torque, to which the model's error is proportional
     tare: Array  # sensor bias, taken off the measured effort
     bound: Array  # on what one sample may add, so that a glitch is soon forgotten
-    base: Array  # torque that a moving root's acceleration takes, if the caller fills it
+    expected: Array  # the command, as late as it takes effect
+    acceleration: Array  # of each joint over the last step, unfiltered
+
+
+@helper
+def _median_of_three(signal: Records, index: int, sample: float) -> float:
+    """The median of a signal's last three samples: it lags by one, and no spike gets through."""
+    kept = signal[index]
+    low = min(kept.last, kept.before_last)
+    high = max(kept.last, kept.before_last)
+    kept.before_last = kept.last
+    kept.last = sample
+    return min(max(sample, low), high)
+
+
+@helper
+def _take_velocity(signal: Records, index: int, sample: float, dt: float) -> None:
+    kept = signal[index]
+    if dt == 0.0:
+        kept.last = sample
+        kept.before_last = sample
+    median = _median_of_three(signal, index, sample)
+    kept.rate = (median - kept.median) / dt if dt > 0.0 else 0.0
+    kept.median = median
 
 
 @kernel
@@ -31,55 +54,95 @@ def _observe(
     terms: Terms,
     effort: Array,
     commanded: Array,
-    load_friction: Array,
-    delayed: Array,
-    v_before: Array,
+    drives: Records,
+    velocities: Records,
     gain: float,
     dt: float,
-    delay: float,
+    command_lag: float,
+    velocity_lag: float,
 ) -> None:
-    fast, slow = -math.expm1(-gain * dt), -math.expm1(-SLOW_GAIN * dt)
-    for i in range(effort.size if dt > 0.0 else 0):
-        # The momentum observer, with dM/dt v = (C + C^T) v put in so that C is not needed.
-        impulse = 0.0
-        for j in range(effort.size):
-            impulse += terms.inertia[i, j] * (terms.v[j] - v_before[j])
-        # A command takes effect somewhere within the delay.
-        delayed[i] += dt / (dt + 0.5 * delay) * (commanded[i] - delayed[i])
-        applied = effort[i] - r.tare[i] if math.isfinite(effort[i]) else delayed[i]
-        sliding = terms.v[i] / math.sqrt(terms.v[i] ** 2 + FRICTION_SPEED**2)
-        friction = terms.friction[i] + load_friction[i] * abs(applied) * sliding
-        external = impulse / dt + r.base[i] + terms.bias[i] + friction - applied
-        external = min(max(external, -r.bound[i]), r.bound[i])
-        r.fast[i] += fast * (external - r.fast[i])
-        r.smooth[i] += fast * (r.fast[i] - r.smooth[i])
-        r.slow[i] += slow * (r.smooth[i] - r.slow[i])
-        load = abs(terms.weight[i]) + abs(delayed[i] - terms.weight[i])
-        r.load[i] += (1.0 if load > r.load[i] else slow) * (load - r.load[i])
-    for i in range(effort.size):
-        v_before[i] = terms.v[i]
+    """The momentum observer, with dM/dt v = (C + C^T) v put in so that C is not needed."""
+    size = effort.size
+    for j in range(size):
+        _take_velocity(velocities, j, terms.v[j], dt)
+    for axis in range(6):
+        _take_velocity(velocities, size + axis, terms.base_velocity[axis], dt)
+    fast = -math.expm1(-gain * dt)
+    slow = -math.expm1(-SLOW_GAIN * dt)
+    for j in range(size):
+        drive = drives[j]
+        r.acceleration[j] = velocities[j].rate
+        if dt > 0.0:
+            r.expected[j] += dt / (dt + command_lag) * (commanded[j] - r.expected[j])
+        measured = math.isfinite(effort[j])
+        applied = effort[j] - r.tare[j] if measured else r.expected[j]
+        inertial = 0.0
+        for k in range(size):
+            inertial += terms.inertia[j, k] * velocities[k].rate
+        for axis in range(6):
+            inertial += terms.base_inertia[j, axis] * velocities[size + axis].rate
+        friction = 0.0
+        if measured and drive.link_side:  # The sensor sits behind the rotor and its friction.
+            inertial -= drive.rotor_inertia * velocities[j].rate
+        else:
+            sliding = terms.v[j] / math.sqrt(terms.v[j] ** 2 + FRICTION_SPEED**2)
+            friction = terms.friction[j] + drive.load_friction * abs(applied) * sliding
+        if dt == 0.0:
+            drive.last = applied
+            drive.before_last = applied
+            drive.net = applied - terms.bias[j] - friction
+            continue
+        # The torque must be as late as the velocity that it is compared with.
+        net = _median_of_three(drives, j, applied) - terms.bias[j] - friction
+        drive.net += dt / max(dt / 2 + velocity_lag, dt) * (net - drive.net)
+        external = min(max(inertial - drive.net, -r.bound[j]), r.bound[j])
+        r.fast[j] += fast * (external - r.fast[j])
+        r.smooth[j] += fast * (r.fast[j] - r.smooth[j])
+        r.slow[j] += slow * (r.smooth[j] - r.slow[j])
+        load = abs(terms.bias[j]) if terms.grounded[j] else abs(terms.weight[j])
+        load += abs(r.expected[j] - terms.weight[j])
+        r.load[j] += (1.0 if load > r.load[j] else slow) * (load - r.load[j])
 
 
 class MomentumObserver:
-    """Follows a step of external torque as 1 - exp(-gain t).
+    """Follows a step of external torque as 1 - exp(-gain t), one sample late.
 
-    Fill `effort` with the measured motor torque; where it is NaN, `commanded` stands in.
+    Args:
+        robot: With a fixed base.
+        terms: Its dynamics, which someone else keeps up to date.
+        commanded: The last command [N m], likewise.
+
+    Attributes:
+        effort: Fill it with the measured torque [N m]. Where it is NaN, the command stands in.
     """
 
-    def __init__(self, terms: Terms, commanded: Array, peak: Array, load_friction: Array) -> None:
+    def __init__(self, robot: Robot, terms: Terms, commanded: Array) -> None:
         size = terms.v.size
-        self.residuals = Residuals(*np.zeros((7, size)))
-        self.residuals.bound[:] = 2 * peak
-        self.effort, self.applied = np.full(size, np.nan), np.zeros(size)
-        self.update = bind(
-            _observe,
-            self.residuals,
-            terms,
-            self.effort,
-            commanded,
-            load_friction,
-            self.applied,
-            np.zeros(size),
-            floats=3,
+        self.residuals = Residuals(*np.zeros((len(Residuals._fields), size)))
+        self.residuals.bound[:] = [2 * joint.effort for joint in robot.model.actuated]
+        self.effort = np.full(size, np.nan)
+        self._drives = records(
+            size,
+            last=float,
+            before_last=float,
+            net=float,
+            link_side=bool,
+            rotor_inertia=float,
+            load_friction=float,
         )
-        """``update(gain, dt, delay)``. A `dt` of 0 only notes the velocity, as after a gap."""
+        self._drives["link_side"] = robot.model.plant.effort == "link"
+        self._drives["rotor_inertia"] = robot.tree.armature @ robot.coupling_matrix**2
+        self._drives["load_friction"] = robot.load_friction
+        self._velocities = records(
+            size + 6, last=float, before_last=float, median=float, rate=float
+        )
+        arrays = (self.residuals, terms, self.effort, commanded, self._drives, self._velocities)
+        self.update = bind(_observe, *arrays, floats=4)
+        """``update(gain, dt, command_lag, velocity_lag)``, in 1/s and s. A `dt` of 0 starts anew."""
+
+    def take_over(self, old: "MomentumObserver") -> None:
+        """Carry on from an observer of the same joints."""
+        for new, kept in zip(self.residuals, old.residuals, strict=True):
+            new[:] = kept
+        self._drives[:] = old._drives
+        self._velocities[:] = old._velocities

@@ -1,22 +1,23 @@
 """How the 1 kHz code is compiled, cached and called."""
 
-import contextlib
 import functools
-import hashlib
 import inspect
-import os
-from collections.abc import Callable, Iterator
-from pathlib import Path
+from collections.abc import Callable
 from typing import Any, TypeVar
 
 import numba
+import numpy as np
 from llvmlite import ir
-from numba.core import cgutils
+from numba.core import cgutils, sigutils
+from numba.core.ccallback import CFunc
 from numba.extending import intrinsic, register_jitable
 
 from gems_control.actuation import formulas
+from gems_control.kernels.cache import cache_for
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+Record = Any
+Records = Any
 
 # Reordered sums vectorise. NaN and infinity keep their meaning, as the checks rely on them.
 # Without Numba's runtime a kernel cannot allocate, and counts no references, which halves its time.
@@ -26,40 +27,28 @@ _OPTIONS: dict[str, Any] = {
     "_nrt": False,
 }
 
-# Numba refreshes a cached function only when its own file changes. These files hold what kernels
-# in other files call, so their contents name the cache folder.
-_PACKAGE = Path(__file__).parents[1]
-_CALLED_ACROSS_FILES = (
-    "kernels/compiled.py",
-    "kernels/small_matrices.py",
-    "actuation/formulas.py",
-    "dynamics/coupling.py",
-    "dynamics/kinematics.py",
-    "dynamics/observer.py",
-    "dynamics/snapshot.py",
-    "safety/command.py",
-)
-_DIGEST = hashlib.sha256(b"".join((_PACKAGE / name).read_bytes() for name in _CALLED_ACROSS_FILES))
-_CACHE = Path(os.environ.get("NUMBA_CACHE_DIR") or _PACKAGE / "__pycache__")
-
 for _, _formula in inspect.getmembers(formulas, inspect.isfunction):
     register_jitable(error_model="numpy")(_formula)
 
 
-@contextlib.contextmanager
-def _own_cache() -> Iterator[None]:
-    previous = numba.config.CACHE_DIR
-    numba.config.CACHE_DIR = str(_CACHE / f"numba-{_DIGEST.hexdigest()[:12]}")
-    try:
-        yield
-    finally:
-        numba.config.CACHE_DIR = previous
+def records(shape: int | tuple[int, ...], **fields: Any) -> Records:
+    """An array of zeroed records. A field is a type, or a type and a length.
+
+    Kernels read a field as an attribute, ``joints[j].offset``. Python indexes by its name.
+    """
+    return np.zeros(shape, np.dtype(list(fields.items()), align=True))
+
+
+def record(**fields: Any) -> Record:
+    """One record, as from `records`. Kernels change it in place."""
+    return records(1, **fields)[0]
 
 
 def kernel(function: Function) -> Function:
     """Compile `function` on first use, and keep the machine code on disk."""
-    with _own_cache():
-        return numba.njit(cache=True, **_OPTIONS)(function)
+    dispatcher = numba.njit(**_OPTIONS)(function)
+    dispatcher._cache = cache_for(function)
+    return dispatcher
 
 
 def helper(function: Function) -> Function:
@@ -84,8 +73,10 @@ def piece(function: Callable[..., Any], signature: Any, built_in: bool = True) -
     """
     if not built_in:
         return numba.cfunc(signature, error_model="numpy")(function)
-    with _own_cache():
-        return numba.cfunc(signature, cache=True, **_OPTIONS)(function)
+    compiled = CFunc(function, sigutils.normalize_signature(signature), {}, _OPTIONS)
+    compiled._cache = cache_for(function)
+    compiled.compile()
+    return compiled
 
 
 def _call(_: Any, address: Any, first: Any, second: Any, third: Any, fourth: Any) -> Any:

@@ -6,6 +6,41 @@ from gems_control.kernels.compiled import helper
 from gems_description.model import Array
 
 Triple = tuple[float, float, float]
+ZERO = (0.0, 0.0, 0.0)
+
+
+@helper
+def unit(axis: int) -> Triple:
+    """The unit vector along x, y or z, for `axis` 0, 1 or 2."""
+    return 1.0 * (axis == 0), 1.0 * (axis == 1), 1.0 * (axis == 2)
+
+
+@helper
+def add(a: Triple, b: Triple) -> Triple:
+    return a[0] + b[0], a[1] + b[1], a[2] + b[2]
+
+
+@helper
+def subtract(a: Triple, b: Triple) -> Triple:
+    return a[0] - b[0], a[1] - b[1], a[2] - b[2]
+
+
+@helper
+def scale(factor: float, a: Triple) -> Triple:
+    return factor * a[0], factor * a[1], factor * a[2]
+
+
+@helper
+def norm(a: Triple) -> float:
+    return math.sqrt(dot(a, a))
+
+
+@helper
+def store(values: Array, start: int, a: Triple) -> None:
+    """The inverse of `triple`."""
+    values[start] = a[0]
+    values[start + 1] = a[1]
+    values[start + 2] = a[2]
 
 
 @helper
@@ -33,7 +68,7 @@ def combine(s: float, a: Triple, t: float, b: Triple) -> Triple:
 def rotate(columns: Array, a: Triple) -> Triple:
     """R a, for a rotation stored column by column."""
     partial = combine(a[0], triple(columns, 0), a[1], triple(columns, 3))
-    return combine(1.0, partial, a[2], triple(columns, 6))
+    return add(partial, scale(a[2], triple(columns, 6)))
 
 
 @helper
@@ -45,13 +80,13 @@ def unrotate(columns: Array, a: Triple) -> Triple:
 @helper
 def turn(rotation_vector: Triple, a: Triple) -> Triple:
     """exp(rotation_vector) a."""
-    angle = math.sqrt(dot(rotation_vector, rotation_vector))
+    angle = norm(rotation_vector)
     if angle < 1e-12:
         return a
     once = cross(rotation_vector, a)
     twice = cross(rotation_vector, once)
     versine = 2.0 * (math.sin(0.5 * angle) / angle) ** 2
-    return combine(1.0, a, 1.0, combine(math.sin(angle) / angle, once, versine, twice))
+    return add(a, combine(math.sin(angle) / angle, once, versine, twice))
 
 
 @helper
@@ -67,17 +102,17 @@ def logarithm(x: Triple, y: Triple, z: Triple) -> Triple:
         w, axis = z[0] - x[2], (x[1] + y[0], 1.0 + 2.0 * y[1] - trace, y[2] + z[1])
     else:
         w, axis = x[1] - y[0], (x[2] + z[0], y[2] + z[1], 1.0 + 2.0 * z[2] - trace)
-    size = math.sqrt(dot(axis, axis))
-    scale = 2.0 * math.atan2(size, abs(w)) / size if size > 1e-300 else 0.0
-    return combine(scale if w >= 0.0 else -scale, axis, 0.0, axis)
+    size = norm(axis)
+    factor = 2.0 * math.atan2(size, abs(w)) / size if size > 1e-300 else 0.0
+    return scale(factor if w >= 0.0 else -factor, axis)
 
 
 @helper
 def solve_symmetric(matrix: Array, b: Triple) -> Triple:
     """A^-1 b for a symmetric, invertible 3 by 3 matrix."""
     x, y, z = triple(matrix[0], 0), triple(matrix[1], 0), triple(matrix[2], 0)
-    scale = 1.0 / dot(x, cross(y, z))
-    return scale * dot(b, cross(y, z)), scale * dot(b, cross(z, x)), scale * dot(b, cross(x, y))
+    cofactors = dot(b, cross(y, z)), dot(b, cross(z, x)), dot(b, cross(x, y))
+    return scale(1.0 / dot(x, cross(y, z)), cofactors)
 
 
 @helper

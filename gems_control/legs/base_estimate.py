@@ -1,4 +1,4 @@
-"""Where a standing robot's root is, from its IMU, its joints and the load on each foot."""
+"""Where a standing robot's root is, from its IMU, its joints and its feet."""
 
 import math
 from typing import NamedTuple
@@ -8,25 +8,41 @@ import numpy as np
 from gems_control.dynamics.coupling import Coupling, expand_rates
 from gems_control.dynamics.kinematics import Frames, Kinematics, frame_pose, twist
 from gems_control.dynamics.robot import GRAVITY, Robot
-from gems_control.kernels.compiled import bind, kernel
+from gems_control.kernels.compiled import Record, Records, bind, helper, kernel, record, records
 from gems_control.kernels.small_matrices import (
+    ZERO,
     Triple,
+    add,
     combine,
     cross,
-    dot,
     logarithm,
+    norm,
     rotate,
+    scale,
+    store,
+    subtract,
     triple,
     turn,
+    unit,
     unrotate,
 )
+from gems_control.legs import imu
+from gems_control.legs.contact import FootContacts
+from gems_control.legs.imu import ImuFilter, ImuState
 from gems_description.errors import InputError
 from gems_description.feet import feet_of, imu_of
-from gems_description.model import Array
+from gems_description.model import Array, rotation_about
 
-LOADED = 0.03
-"""Share of the robot's weight from which a foot is taken to be planted."""
-_TRUST = 40.0  # 1/s. Faster changes of velocity come from the accelerometer, slower from the legs.
+_LEGS_BANDWIDTH = 40.0  # 1/s. Faster changes of velocity come from the accelerometer.
+_BIAS_BANDWIDTH = 5.0  # 1/s at which the accelerometer's bias is learned
+_LARGEST_BIAS = 1.0  # m/s^2; more is a fault
+_LARGEST_INNOVATION = 0.15  # m/s between the accelerometer's velocity and the legs', likewise
+_ATTITUDE_MEMORY = 0.5  # s over which a planted foot's orientation is averaged
+_FLAT = 0.01  # rad by which a foot may have turned and still count as lying as it lay
+_FIRMLY = 0.7  # share of the weight on the feet, below which they may be sliding
+_IMU_PROBATION = 0.5  # s for which a failed IMU must agree with the legs before it is used again
+_AGREEMENT = 0.02  # rad
+_AT_ODDS = "the IMU's accelerometer does not match the legs"
 
 
 class Readings(NamedTuple):
@@ -41,172 +57,313 @@ class Readings(NamedTuple):
 
 
 class _State(NamedTuple):
-    soles: Array  # centre of each, in its link
-    anchors: Array  # where each was planted, in the world
-    positions: Array  # where each is, in the world
-    memory: Array  # the heading to take off, the IMU's velocity, and whether it has started
-    pose: Array
-    rotation: Array  # of the root, column by column
+    memory: Record
+    feet: Records
+    contacts: Records
+    corners: Array  # of each sole, in its link
+    soles: Array  # centre of each, in the world
+    rotation: Array  # root to world, column by column
+    by_imu: Array  # the same, as the IMU alone has it
+    pose: Array  # room for one frame's
     v_full: Array
     q: Array
     v: Array
 
 
-@kernel
+@helper
 def _point_motion(
     frames: Frames, index: int, point: Triple, v_full: Array
 ) -> tuple[Triple, Triple]:
-    linear = angular = (0.0, 0.0, 0.0)
+    """Velocity of a point on a frame, and the frame's angular velocity, relative to the root."""
+    linear = angular = ZERO
     for rate in frames.chain[index]:
         if rate < 0:
             break
         unit_linear, unit_angular = twist(frames, index, rate)
-        linear, angular = (
-            combine(1.0, linear, v_full[rate], unit_linear),
-            combine(1.0, angular, v_full[rate], unit_angular),
+        linear = add(linear, scale(v_full[rate], unit_linear))
+        angular = add(angular, scale(v_full[rate], unit_angular))
+    return add(linear, cross(angular, point)), angular
+
+
+@helper
+def _angle_between(first: Array, second: Array) -> float:
+    return norm(
+        logarithm(
+            unrotate(first, triple(second, 0)),
+            unrotate(first, triple(second, 3)),
+            unrotate(first, triple(second, 6)),
         )
-    return combine(1.0, linear, 1.0, cross(angular, point)), angular
+    )
 
 
 @kernel
-def _estimate(
-    s: _State,
-    r: Readings,
-    frames: Frames,
-    coupling: Coupling,
-    q: Array,
-    v: Array,
-    planted: float,
-    dt: float,
-) -> None:
-    """Frames are the feet, then the IMU, all seen from the root."""
-    feet, first = s.soles.shape[0], s.memory[4] == 0.0
-    expand_rates(coupling, v, s.v_full)
-    frame_pose(frames, feet, s.pose)
-    size = math.sqrt(dot(triple(r.imu, 0), triple(r.imu, 0)))
-    sensed = combine(
-        2.0 * math.atan2(size, r.imu[3]) / max(size, 1e-300),
-        triple(r.imu, 0),
-        0.0,
-        triple(r.imu, 0),
-    )
-    if first:
-        ahead = turn(sensed, unrotate(s.pose, (1.0, 0.0, 0.0)))
-        s.memory[0] = math.atan2(ahead[1], ahead[0])
-    for i in range(3):
-        column = turn(
-            (0.0, 0.0, -s.memory[0]),
-            turn(sensed, unrotate(s.pose, (1.0 * (i == 0), 1.0 * (i == 1), 1.0 * (i == 2)))),
-        )
-        s.rotation[3 * i], s.rotation[3 * i + 1], s.rotation[3 * i + 2] = column
-    at_imu = triple(s.pose, 9)
-    imu_linear, imu_angular = _point_motion(frames, feet, at_imu, s.v_full)
-    angular = combine(1.0, rotate(s.pose, triple(r.imu, 4)), -1.0, imu_angular)
-    imu_relative = combine(1.0, imu_linear, 1.0, cross(angular, at_imu))
-    acceleration = combine(
-        1.0, rotate(s.rotation, rotate(s.pose, triple(r.imu, 7))), -GRAVITY, (0.0, 0.0, 1.0)
-    )
+def _orient(
+    s: _State, sensed: ImuState, frames: Frames, coupling: Coupling, v: Array, use_imu: float
+) -> float:
+    """Find the root's rotation and angular velocity, then the feet as seen from it in world axes.
 
-    position = by_legs = (0.0, 0.0, 0.0)
-    total = 0.0
-    for f in range(feet):
+    Frames are the feet, then the IMU. Returns the angle [rad] between that rotation and the IMU's.
+    """
+    memory = s.memory
+    expand_rates(coupling, v, s.v_full)
+    frame_pose(frames, s.feet.size, s.pose)
+    if not memory.started:
+        ahead = rotate(sensed.rotation, unrotate(s.pose, unit(0)))
+        memory.heading = math.atan2(ahead[1], ahead[0])
+    for axis in range(3):
+        column = rotate(sensed.rotation, unrotate(s.pose, unit(axis)))
+        store(s.by_imu, 3 * axis, turn((0.0, 0.0, -memory.heading), column))
+    if use_imu:
+        for axis in range(3):
+            store(s.rotation, 3 * axis, triple(s.by_imu, 3 * axis))
+        relative = _point_motion(frames, s.feet.size, ZERO, s.v_full)[1]
+        angular = subtract(rotate(s.pose, triple(sensed.angular_velocity, 0)), relative)
+    else:  # A planted foot lies as it lay.
+        frame_pose(frames, memory.firmest_foot, s.pose)
+        attitude = s.feet[memory.firmest_foot].attitude
+        for axis in range(3):
+            store(s.rotation, 3 * axis, rotate(attitude, unrotate(s.pose, unit(axis))))
+        angular = scale(-1.0, _point_motion(frames, memory.firmest_foot, ZERO, s.v_full)[1])
+    store(s.v, 3, angular)
+    for f in range(s.feet.size):
+        foot = s.feet[f]
         frame_pose(frames, f, s.pose)
-        sole = combine(1.0, rotate(s.pose, triple(s.soles[f], 0)), 1.0, triple(s.pose, 9))
-        s.positions[f, 0], s.positions[f, 1], s.positions[f, 2] = rotate(s.rotation, sole)
-        trust = 1.0 if first else max(r.loads[f] - planted, 0.0)
-        moving = combine(
-            1.0, _point_motion(frames, f, sole, s.v_full)[0], 1.0, cross(angular, sole)
-        )
-        by_legs = combine(
-            1.0, by_legs, trust, rotate(s.rotation, combine(1.0, imu_relative, -1.0, moving))
-        )
-        position = combine(
-            1.0,
-            position,
-            trust,
-            combine(1.0, triple(s.anchors[f], 0), -1.0, triple(s.positions[f], 0)),
-        )
+        sole = add(rotate(s.pose, triple(foot.centre, 0)), triple(s.pose, 9))
+        moving = add(_point_motion(frames, f, sole, s.v_full)[0], cross(angular, sole))
+        store(foot.offset, 0, rotate(s.rotation, sole))
+        store(foot.velocity, 0, rotate(s.rotation, moving))
+        for axis in range(3):
+            store(foot.rotation, 3 * axis, rotate(s.rotation, triple(s.pose, 3 * axis)))
+        lowest = math.inf
+        for corner in range(s.corners.shape[1]):
+            lever = subtract(triple(s.corners[f, corner], 0), triple(foot.centre, 0))
+            lowest = min(lowest, rotate(foot.rotation, lever)[2])
+        foot.lowest_corner = lowest
+    return _angle_between(s.rotation, s.by_imu)
+
+
+@kernel
+def _locate(s: _State, q: Array) -> None:
+    """Find the root's position from the trusted feet's anchors, then each foot's from the root."""
+    position = ZERO
+    total = 0.0
+    for f in range(s.feet.size):
+        foot = s.feet[f]
+        trust = s.contacts[f].trust
+        from_foot = subtract(triple(foot.anchor, 0), triple(foot.offset, 0))
+        position = add(position, scale(trust, from_foot))
         total += trust
-    velocity = combine(1.0, triple(s.memory, 1), dt, acceleration)
-    # With no foot planted there is nothing to correct by, so the velocity is only let fade.
-    share = 1.0 if first else min((_TRUST if total > 0.0 else 2.0) * dt, 1.0)
-    velocity = combine(1.0 - share, velocity, share / max(total, 1e-300), by_legs)
-    s.memory[1], s.memory[2], s.memory[3], s.memory[4] = velocity[0], velocity[1], velocity[2], 1.0
-    linear = combine(1.0, unrotate(s.rotation, velocity), -1.0, imu_relative)
-    for i in range(3):
-        s.q[i] = position[i] / total if total > 0.0 else s.q[i] + dt * rotate(s.rotation, linear)[i]
-        s.v[i], s.v[3 + i] = linear[i], angular[i]
-        for f in range(feet):
-            s.positions[f, i] += s.q[i]
-            if first or r.loads[f] <= planted:
-                s.anchors[f, i] = s.positions[f, i]
+    position = scale(1.0 / total, position)
+    for f in range(s.feet.size):
+        foot = s.feet[f]
+        store(s.soles[f], 0, add(position, triple(foot.offset, 0)))
+        s.contacts[f].height = s.soles[f, 2] + foot.lowest_corner
+        if s.contacts[f].trust == 0.0:
+            store(foot.anchor, 0, triple(s.soles[f], 0))
     turned = logarithm(triple(s.rotation, 0), triple(s.rotation, 3), triple(s.rotation, 6))
-    angle = math.sqrt(dot(turned, turned))
-    s.q[3], s.q[4], s.q[5] = combine(
-        math.sin(0.5 * angle) / max(angle, 1e-300), turned, 0.0, turned
-    )
+    angle = norm(turned)
+    store(s.q, 0, position)
+    store(s.q, 3, scale(math.sin(0.5 * angle) / max(angle, 1e-300), turned))
     s.q[6] = math.cos(0.5 * angle)
+    for j in range(q.size):
+        s.q[7 + j] = q[j]
+
+
+@helper
+def _remember_attitudes(s: _State, dt: float) -> bool:
+    """Average each planted foot's orientation, and say whether the firmest one lies as it lay."""
+    firmest = 0
+    for f in range(s.feet.size):
+        foot = s.feet[f]
+        share = dt / _ATTITUDE_MEMORY if s.contacts[f].trust > 0.0 and s.memory.started else 1.0
+        for i in range(9):
+            foot.attitude[i] += share * (foot.rotation[i] - foot.attitude[i])
+        if s.contacts[f].trust > s.contacts[firmest].trust:
+            firmest = f
+    s.memory.firmest_foot = firmest
+    return _angle_between(s.feet[firmest].attitude, s.feet[firmest].rotation) < _FLAT
+
+
+@kernel
+def _fuse_velocity(
+    s: _State, sensed: ImuState, frames: Frames, v: Array, use_imu: float, firm: float, dt: float
+) -> bool:
+    """Blend the legs' velocity with the accelerometer's. Returns whether the two are at odds."""
+    memory = s.memory
+    frame_pose(frames, s.feet.size, s.pose)
+    at_imu = triple(s.pose, 9)
+    angular = triple(s.v, 3)
+    relative = add(_point_motion(frames, s.feet.size, at_imu, s.v_full)[0], cross(angular, at_imu))
+    by_legs = ZERO
+    total = 0.0
+    for f in range(s.feet.size):
+        by_legs = subtract(by_legs, scale(s.contacts[f].trust, triple(s.feet[f].velocity, 0)))
+        total += s.contacts[f].trust
+    by_legs = add(scale(1.0 / total, by_legs), rotate(s.rotation, relative))
+    velocity = by_legs
+    at_odds = False
+    flat = _remember_attitudes(s, dt) if use_imu else False
+    if use_imu and memory.started:
+        force = rotate(s.rotation, rotate(s.pose, triple(sensed.specific_force, 0)))
+        bias = triple(memory.bias, 0)
+        acceleration = subtract(force, add(bias, (0.0, 0.0, GRAVITY)))
+        velocity = add(triple(memory.velocity, 0), scale(dt, acceleration))
+        innovation = subtract(by_legs, velocity)
+        share = min(_LEGS_BANDWIDTH * dt, 1.0)
+        velocity = by_legs if memory.legs_alone else add(velocity, scale(share, innovation))
+        # A foot that tips or slides says nothing about the accelerometer.
+        if flat and firm and not memory.legs_alone:
+            store(memory.bias, 0, combine(1.0, bias, -share * _BIAS_BANDWIDTH, innovation))
+            at_odds = norm(innovation) > _LARGEST_INNOVATION and norm(bias) > _LARGEST_BIAS / 4
+            at_odds |= norm(bias) > _LARGEST_BIAS
+    if at_odds or not use_imu:
+        store(memory.bias, 0, ZERO)
+    memory.started = True
+    store(memory.velocity, 0, velocity)
+    store(s.v, 0, subtract(unrotate(s.rotation, velocity), relative))
     for j in range(v.size):
-        s.q[7 + j], s.v[6 + j] = q[j], v[j]
+        s.v[6 + j] = v[j]
+    return at_odds
 
 
 class BaseEstimator:
     """Orientation comes from the IMU, and position from the planted feet, which must not slip.
 
-    The world starts between the soles, with x along the root's heading and z against gravity.
+    If the IMU fails, the orientation is that of a planted foot, carried up through its leg. The
+    world starts on the ground between the soles, with x along the root's heading and z up.
+
+    Attributes:
+        readings: Fill them before each `update`.
+        q: The floating robot's positions, as `Robot` orders them.
+        v: Its velocities.
+        soles: The centre of each sole in the world [m].
+        contacts: The feet's contact states.
     """
 
     def __init__(self, robot: Robot, readings: Readings | None = None) -> None:
-        feet, fixed = feet_of(robot.model), Robot(robot.model)
+        feet = feet_of(robot.model)
+        links = [foot.link for foot in feet]
+        fixed = Robot(robot.model)
         self.readings = readings or Readings.unknown(len(feet))
-        self._kinematics = kinematics = Kinematics(fixed)
-        links = [*(foot.link for foot in feet), imu_of(robot.model).link]
-        size = len(robot.joint_names)
-        self._state = state = _State(
-            np.array([foot.centre for foot in feet]),
-            np.zeros((len(feet), 3)),
-            np.zeros((len(feet), 3)),
-            np.zeros(5),
-            np.zeros(12),
-            np.zeros(9),
-            np.zeros(fixed.tree.nv),
-            np.array([0, 0, 0, 0, 0, 0, 1.0, *fixed.ready_pose]),
-            np.zeros(6 + size),
+        self.contacts = FootContacts(links, self.readings.loads, GRAVITY * robot.mass)
+        self.kinematics = kinematics = Kinematics(fixed)
+        self.q = np.array([0, 0, 0, 0, 0, 0, 1.0, *fixed.ready_pose])
+        self.v = np.zeros(6 + fixed.nv)
+        self.soles = np.zeros((len(feet), 3))
+        self.started = False
+        self._imu = ImuFilter(self.readings.imu)
+        self._imu_fault: str | None = imu.FAULTS[imu.ABSENT]
+        self._probation = 0.0
+        self._without_accelerometer_for = 0.0
+        self._firm_load = _FIRMLY * GRAVITY * robot.mass
+        self._memory = record(
+            started=bool,
+            heading=float,  # of the world's x in the IMU's own world
+            velocity=(float, 3),  # of the IMU, in the world
+            bias=(float, 3),
+            firmest_foot=int,
+            legs_alone=bool,  # whether the accelerometer is left out
         )
-        self.q, self.v, self.soles = state.q, state.v, state.positions
-        """The floating robot's state, and each sole's centre in the world."""
-        frames = kinematics.frames(links, [True] * len(links))
-        self.planted_load = LOADED * GRAVITY * robot.mass
-        self._estimate = bind(
-            _estimate,
-            state,
-            self.readings,
-            frames,
-            kinematics.coupling,
-            kinematics.q,
-            kinematics.v,
-            self.planted_load,
-            floats=1,
+        self._feet = records(
+            len(feet),
+            centre=(float, 3),  # of the sole, in its link
+            anchor=(float, 3),  # where that was planted, in the world
+            offset=(float, 3),  # from the root to it, in world axes
+            velocity=(float, 3),  # relative to the root's origin, in world axes
+            rotation=(float, 9),  # link to world
+            attitude=(float, 9),  # the same, averaged while planted
+            lowest_corner=float,  # height over the sole's centre
         )
+        self._feet["centre"] = [foot.centre for foot in feet]
+        state = _State(
+            memory=self._memory,
+            feet=self._feet,
+            contacts=self.contacts.feet,
+            corners=np.array([foot.corners() for foot in feet]),
+            soles=self.soles,
+            rotation=np.zeros(9),
+            by_imu=np.zeros(9),
+            pose=np.zeros(12),
+            v_full=np.zeros(fixed.tree.nv),
+            q=self.q,
+            v=self.v,
+        )
+        frames = kinematics.frames([*links, imu_of(robot.model).link], [True] * (len(feet) + 1))
+        common = (state, self._imu.state, frames)
+        self._orient = bind(_orient, *common, kinematics.coupling, kinematics.v, floats=1)
+        self._locate = bind(_locate, state, kinematics.q)
+        self._fuse_velocity = bind(_fuse_velocity, *common, kinematics.v, floats=3)
+
+    @property
+    def spikes(self) -> int:
+        """How many isolated bad samples of the IMU and the foot sensors were ridden through."""
+        return self._imu.spikes + self.contacts.spikes
 
     def fault(self) -> str | None:
-        """Why the readings cannot be used, if so."""
-        imu = self.readings.imu.tolist()
-        if not (abs(math.hypot(*imu[:4]) - 1) < 0.05 and math.hypot(*imu[4:]) < 1e4):
-            return "the IMU has given no usable reading"
-        return (
-            None
-            if math.hypot(*self.readings.loads.tolist()) < 1e6
-            else "a foot sensor has given no usable reading"
-        )
+        """Why a sensor is not in use, if so. Once started, the estimate goes on without it."""
+        at_odds = _AT_ODDS if self._without_accelerometer_for > 0 else None
+        return self._imu_fault or at_odds or self.contacts.fault
 
     def update(self, q: Array, v: Array, dt: float) -> None:
-        """Take the joints' state, with the present `readings`."""
-        kinematics = self._kinematics
-        kinematics.q[:], kinematics.v[:] = q, v
-        if fault := self.fault() or (
-            None if kinematics.expand() else "a joint's state is not finite"
-        ):
-            raise InputError(fault)
+        """Take the joints' state, with the present `readings`, `dt` seconds after the last.
+
+        Raises:
+            InputError: If the state is not finite, or the IMU has yet to give a usable reading.
+        """
+        kinematics = self.kinematics
+        kinematics.q[:] = q
+        kinematics.v[:] = v
+        if not kinematics.expand():
+            raise InputError("a joint's state is not finite")
         kinematics.update()
-        self._estimate(dt)
+        if flaw := self._imu.update(dt):
+            self._distrust_imu(imu.FAULTS[flaw])
+        if not self.started:
+            if flaw:
+                raise InputError(imu.FAULTS[flaw])
+            self._start(dt)
+        use_imu = float(self._imu_fault is None)
+        disagreement = self._orient(use_imu)
+        self._locate()
+        self.contacts.update(dt)
+        if self._fuse_velocity(use_imu, float(self.contacts.load > self._firm_load), dt):
+            self._without_accelerometer_for = _IMU_PROBATION
+        if self._without_accelerometer_for > 0:
+            self._without_accelerometer_for -= dt
+            self._memory["legs_alone"] = self._without_accelerometer_for > 0
+        if self._imu_fault and not flaw:
+            self._probation = self._probation - dt if disagreement < _AGREEMENT else _IMU_PROBATION
+            self._imu_fault = self._imu_fault if self._probation > 0 else None
+
+    def _distrust_imu(self, cause: str) -> None:
+        self._imu_fault = (self.started and self._imu_fault) or cause
+        self._probation = _IMU_PROBATION
+
+    def _start(self, dt: float) -> None:
+        self.started = True
+        self._imu_fault = None
+        self._orient(1.0)
+        offsets = self._feet["offset"]
+        heights = offsets[:, 2] + self._feet["lowest_corner"]
+        self.contacts.feet["height"] = heights
+        self.contacts.start(dt)
+        origin = offsets.mean(axis=0)
+        origin[2] = offsets[self.contacts.on_ground, 2].mean()
+        self._feet["anchor"] = offsets - origin
+        self.contacts.feet["ground"] -= origin[2]
+
+    def world(self) -> Array:
+        """What fixes this estimate's world: its heading [rad], then each sole's anchor [m]."""
+        return np.concatenate([[self._memory["heading"]], self._feet["anchor"].ravel()])
+
+    def adopt_world(self, world: Array) -> None:
+        """Move into the `world` of another estimator of the same robot."""
+        turned = rotation_about((0.0, 0.0, 1.0), self._memory["heading"] - world[0])
+        firmest = int(self.contacts.feet["trust"].argmax())
+        anchors = self._feet["anchor"] @ turned.T
+        shift = world[1:].reshape(-1, 3)[firmest] - anchors[firmest]
+        self._memory["heading"] = world[0]
+        self._memory["velocity"] = turned @ self._memory["velocity"]
+        self._feet["anchor"] = anchors + shift
+        self._feet["attitude"] = (self._feet["attitude"].reshape(-1, 3) @ turned.T).reshape(-1, 9)
+        self.contacts.feet["ground"] += shift[2]

@@ -3,18 +3,22 @@
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.optimize import nnls
 
 from gems_control.dynamics.coupling import Coupling
 from gems_control.dynamics.kinematics import Frames, frame_pose, twist
 from gems_control.kernels.compiled import bind, helper, kernel
 from gems_control.kernels.small_matrices import (
+    ZERO,
     Triple,
-    combine,
+    add,
     cross,
     dot,
     invert_positive,
     rotate,
+    scale,
+    subtract,
     triple,
 )
 from gems_control.vmc.controller import Controller
@@ -33,19 +37,13 @@ def with_balance(document: Section) -> Section:
     """A mechanism without a ``stance`` section, laid over the shipped balance mechanism."""
     if "stance" in document:
         return document
-    data = read_document(shipped("config/balance.yaml")).data | {
-        key: value
-        for key, value in document.data.items()
-        if key not in ("coordinates", "components")
-    }
-    for key in ("coordinates", "components"):
-        data[key] = data[key] | document.section(key).data
-    return Section(data, document.source)
+    return document.laid_over(read_document(shipped("config/balance.yaml")), levels=2)
 
 
 class _Sharing(NamedTuple):
     edges: Array  # per foot and edge, the wrench of a unit push, in the foot's frame
     loads: Array
+    on_ground: NDArray[np.bool_]
     centre: Array  # of mass
     matrix: Array  # weighted wrench of each push about the centre, over the cost of each
     wanted: Array
@@ -60,22 +58,25 @@ class _Sharing(NamedTuple):
 @helper
 def _about(point: Triple, pose: Array, wrench: Array) -> tuple[Triple, Triple]:
     """A wrench that is given in a frame, in world axes and about `point`."""
-    force, lever = rotate(pose, triple(wrench, 0)), combine(1.0, triple(pose, 9), -1.0, point)
-    return force, combine(1.0, rotate(pose, triple(wrench, 3)), 1.0, cross(lever, force))
+    force = rotate(pose, triple(wrench, 0))
+    lever = subtract(triple(pose, 9), point)
+    return force, add(rotate(pose, triple(wrench, 3)), cross(lever, force))
 
 
 @kernel
 def _pose_problem(s: _Sharing, frames: Frames) -> None:
-    centre, (feet, edges, _) = triple(s.centre, 0), s.edges.shape
+    centre = triple(s.centre, 0)
+    feet, edges, _ = s.edges.shape
     force, moment = _about(centre, frames.joint_poses[1], s.tau)
     for i, value in enumerate(force + moment):
         s.wanted[i] = _PRIORITIES[i] * value
     for foot in range(feet):
         frame_pose(frames, foot, s.pose)
+        load = s.loads[foot] * s.on_ground[foot]
         for edge in range(edges):
             force, moment = _about(centre, s.pose, s.edges[foot, edge])
             for i, value in enumerate(force + moment):
-                s.matrix[i, foot * edges + edge] = _PRIORITIES[i] * s.loads[foot] * value
+                s.matrix[i, foot * edges + edge] = _PRIORITIES[i] * load * value
 
 
 @kernel
@@ -110,14 +111,12 @@ def _stand_on(s: _Sharing, frames: Frames, coupling: Coupling) -> None:
     feet, edges, _ = s.edges.shape
     for foot in range(feet):
         frame_pose(frames, foot, s.pose)
-        force = moment = (0.0, 0.0, 0.0)
+        force = moment = ZERO
         for edge in range(edges):
             push = s.loads[foot] * s.pushes[foot * edges + edge]
-            unit_force, unit_moment = _about((0.0, 0.0, 0.0), s.pose, s.edges[foot, edge])
-            force, moment = (
-                combine(1.0, force, push, unit_force),
-                combine(1.0, moment, push, unit_moment),
-            )
+            unit_force, unit_moment = _about(ZERO, s.pose, s.edges[foot, edge])
+            force = add(force, scale(push, unit_force))
+            moment = add(moment, scale(push, unit_moment))
         for rate in frames.chain[foot]:
             if rate < 0:
                 break
@@ -133,11 +132,17 @@ class Stance:
 
     Each corner pushes along the four edges of a friction pyramid. So no foot pulls or slips, and
     its centre of pressure stays `stance.margin` inside its sole.
+
+    Args:
+        controller: Of a floating robot, with a ``stance`` section.
+        on_ground: Per foot, whether it can be pushed on; read at each step. All can by default.
     """
 
-    def __init__(self, controller: Controller) -> None:
-        robot, mechanism = controller.robot, controller.mechanism
-        kinematics, self.feet = controller.program.kinematics, feet_of(robot.model)
+    def __init__(self, controller: Controller, on_ground: NDArray[np.bool_] | None = None) -> None:
+        robot = controller.robot
+        mechanism = controller.mechanism
+        kinematics = controller.program.kinematics
+        self.feet = feet_of(robot.model)
         load = mechanism.settings["stance.load"]
         self.loads = controller.program.numbers[load.start : load.start + load.size]
         side = mechanism.option("stance.friction")
@@ -154,11 +159,18 @@ class Stance:
         )
         count = wrenches.shape[0] * wrenches.shape[1]
         self._sharing = sharing = _Sharing(
-            wrenches,
-            self.loads,
-            kinematics.data.com[0],
-            np.vstack([np.zeros((6, count)), _SPREAD * np.eye(count)]),
-            *(np.zeros(shape) for shape in (6 + count, count, robot.nv, 12, (6, 6), (6, 6), 6)),
+            edges=wrenches,
+            loads=self.loads,
+            on_ground=np.ones(len(self.feet), dtype=bool) if on_ground is None else on_ground,
+            centre=kinematics.data.com[0],
+            matrix=np.vstack([np.zeros((6, count)), _SPREAD * np.eye(count)]),
+            wanted=np.zeros(6 + count),
+            pushes=np.zeros(count),
+            tau=np.zeros(robot.nv),
+            pose=np.zeros(12),
+            normal=np.zeros((6, 6)),
+            inverse=np.zeros((6, 6)),
+            dual=np.zeros(6),
         )
         frames = kinematics.frames([foot.link for foot in self.feet], [True] * len(self.feet))
         self._pose_problem = bind(_pose_problem, sharing, frames)

@@ -1,6 +1,5 @@
 """A standing robot's IMU and foot sensors, on the topics of ros2_control's broadcasters."""
 
-import math
 from typing import Any
 
 from geometry_msgs.msg import WrenchStamped
@@ -8,7 +7,8 @@ from sensor_msgs.msg import Imu
 
 from gems_control.legs.base_estimate import Readings
 from gems_control.nodes import topics
-from gems_control.nodes.loop import Inbox, LoopNode
+from gems_control.nodes.endpoints import Inbox
+from gems_control.nodes.loop import LoopNode
 from gems_control.serialization import cdr
 from gems_description.feet import feet_of, imu_of
 from gems_description.model import Model
@@ -16,7 +16,9 @@ from gems_description.ros2_control import broadcaster_name
 
 _IMU_SIZE = 37  # Three vectors, each followed by its covariance.
 _IMU_FIELDS = [0, 1, 2, 3, 13, 14, 15, 25, 26, 27]
-_WRENCH_SIZE, _NORMAL_FORCE = 6, 2
+_ORIENTATION_COVARIANCE = 4
+_WRENCH_SIZE = 6
+_NORMAL_FORCE = 2
 
 
 def _topics(model: Model) -> list[tuple[Any, str, str]]:
@@ -30,25 +32,25 @@ def _topics(model: Model) -> list[tuple[Any, str, str]]:
 
 
 class SensorInput:
-    """Keeps `readings` fresh. Those of a sensor that has fallen silent turn to NaN."""
+    """The nodes' side."""
 
-    def __init__(self, node: LoopNode, model: Model, readings: Readings) -> None:
-        self._inboxes = [Inbox(node, kind, topic) for kind, topic, _ in _topics(model)]
-        self._readings, self._missed = readings, [0] * len(self._inboxes)
+    def __init__(self, node: LoopNode, model: Model) -> None:
+        self._imu, *self._feet = (Inbox(node, kind, topic) for kind, topic, _ in _topics(model))
 
-    def poll(self, patience: int = 50) -> None:
-        """Call for each joint state. A sensor may miss `patience` of them."""
-        imu, loads = self._readings
-        for index, inbox in enumerate(self._inboxes):
-            data = inbox.take_plain()
-            self._missed[index] = 0 if data else self._missed[index] + 1
-            if data and index == 0:
-                imu[:] = cdr.read_doubles(data, _IMU_SIZE)[_IMU_FIELDS]
-            elif data:
+    def read(self, out: Readings) -> list[bool]:
+        """Write new readings, and say for the IMU and then each foot whether one came."""
+        if data := self._imu.take_plain():
+            numbers = cdr.read_doubles(data, _IMU_SIZE)
+            out.imu[:] = numbers[_IMU_FIELDS]
+            if numbers[_ORIENTATION_COVARIANCE] == -1:  # ROS's way to say that there is none.
+                out.imu[:4] = 0.0
+        fresh = [bool(data)]
+        for foot, inbox in enumerate(self._feet):
+            if data := inbox.take_plain():
                 # Sensors differ in whether they give the force on the foot or on the ground.
-                loads[index - 1] = abs(cdr.read_doubles(data, _WRENCH_SIZE)[_NORMAL_FORCE])
-            elif self._missed[index] > patience:
-                (loads[index - 1 : index] if index else imu)[:] = math.nan
+                out.loads[foot] = abs(cdr.read_doubles(data, _WRENCH_SIZE)[_NORMAL_FORCE])
+            fresh.append(bool(data))
+        return fresh
 
 
 class SensorOutput:

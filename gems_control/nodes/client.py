@@ -24,7 +24,7 @@ from std_msgs.msg import String
 from std_srvs.srv import Trigger
 
 from gems_control.nodes import topics
-from gems_control.nodes.loop import Inbox
+from gems_control.nodes.endpoints import Inbox
 from gems_control.serialization.cdr import JointStateReader
 from gems_description.errors import GemsError, InputError, unknown
 from gems_description.model import Array

@@ -13,20 +13,36 @@ OK, WARN, ERROR = DiagnosticStatus.OK, DiagnosticStatus.WARN, DiagnosticStatus.E
 Status = tuple[str, bytes, str, Mapping[str, float]]
 """Name, level, message and figures."""
 
-_DEADLINE = 0.001  # s
 _PERIOD = 0.5  # s
 
 
 class Diagnostics:
-    """Publishes the loop's timing, and whatever `more` gives, twice a second."""
+    """Publishes the loop's timing, and whatever `more` gives, twice a second.
 
-    def __init__(self, node: LoopNode, more: Callable[[], Iterable[Status]] = tuple) -> None:
-        self._node, self._more = node, more
-        self._publisher = node.create_publisher(DiagnosticArray, topics.DIAGNOSTICS, 10)
+    In a namespace it publishes on the absolute topic too, where the aggregator listens.
+
+    Args:
+        node: Whose loop it is.
+        deadline: Seconds after which an answer counts as an overrun.
+        more: Gives further statuses.
+    """
+
+    def __init__(
+        self, node: LoopNode, deadline: float, more: Callable[[], Iterable[Status]] = tuple
+    ) -> None:
+        self._node = node
+        self._deadline = deadline
+        self._more = more
+        names = {node.resolve_topic_name(topics.DIAGNOSTICS), f"/{topics.DIAGNOSTICS}"}
+        self._publishers = [node.create_publisher(DiagnosticArray, name, 10) for name in names]
         self._count = self._overruns = 0
         self._total = self._longest = 0.0
         self._before = (time.monotonic(), 0, 0.0, 0)
-        node.every(_PERIOD, self._publish, only_while=self._publisher.get_subscription_count)
+        node.every(
+            _PERIOD,
+            self._publish,
+            only_while=lambda: any(p.get_subscription_count() for p in self._publishers),
+        )
 
     def note(self, latency: float) -> None:
         """From the loop: the seconds from taking a state to answering it."""
@@ -34,7 +50,7 @@ class Diagnostics:
         self._total += latency
         if latency > self._longest:
             self._longest = latency
-        if latency > _DEADLINE:
+        if latency > self._deadline:
             self._overruns += 1
 
     def _loop_status(self) -> Status:
@@ -49,7 +65,8 @@ class Diagnostics:
             "max latency [ms]": 1e3 * self._longest,
             "overruns": self._overruns,
         }
-        self._before, self._longest = now, 0.0
+        self._before = now
+        self._longest = 0.0
         if not count:
             return "loop", WARN, "no joint states", figures
         return (
@@ -71,4 +88,5 @@ class Diagnostics:
             )
             for name, level, text, figures in (self._loop_status(), *self._more())
         ]
-        self._publisher.publish(message)
+        for publisher in self._publishers:
+            publisher.publish(message)

@@ -1,29 +1,28 @@
-"""A node with a 1 kHz loop in its main thread, and everything else in a second one.
+"""A node with a 1 kHz loop in its main thread, and everything else beside it.
 
 The loop waits on its own subscriptions and takes them serialized. Services, parameters, markers
-and diagnostics run on an ordinary executor beside it, so none of them can hold a state up.
+and diagnostics run on an ordinary executor in a second thread. A third does chores: it logs for
+the loop and looks at the graph. So none of them can hold a state up.
 """
 
-import functools
+import contextlib
+import dataclasses
 import gc
 import os
+import queue
 import signal
 import sys
 import threading
 import time
-from collections import deque
+import traceback
 from collections.abc import Callable
-from concurrent.futures import Future
 from typing import Any, TypeVar
 
 import rclpy
 from rcl_interfaces.msg import ParameterDescriptor
-from rclpy.callback_groups import CallbackGroup
 from rclpy.clock import Clock, ClockType
 from rclpy.executors import SingleThreadedExecutor
-from rclpy.impl.implementation_singleton import rclpy_implementation
 from rclpy.node import Node
-from rclpy.serialization import deserialize_message, serialize_message
 from rclpy.signals import SignalHandlerOptions
 from rclpy.utilities import get_rmw_implementation_identifier
 from std_msgs.msg import String
@@ -32,69 +31,17 @@ from gems_control.bringup import MOUNTS
 from gems_control.bringup.processes import BAD_INPUT
 from gems_control.bringup.transport import without_shared_memory
 from gems_control.nodes import topics
-from gems_control.serialization.cdr import is_plain
+from gems_control.nodes.endpoints import ARGUMENT_ERRORS
+from gems_control.nodes.endpoints import Inbox as Inbox
+from gems_control.nodes.endpoints import Waiter as Waiter
 from gems_description.errors import GemsError, InputError
 from gems_description.files.document import to_choice, to_flag
 from gems_description.files.quantities import to_si
+from gems_description.robot_file import RobotFile, adapted_urdf
 
 Result = TypeVar("Result")
 _CHORE_PERIOD = 0.1  # s
-_GIL_HANDOVER = 5e-5  # s that the loop waits, at most, for the other thread's Python code
-
-
-class _NeverExecuted(CallbackGroup):
-    """Keeps a subscription out of the executor's hands."""
-
-    def can_execute(self, entity: Any) -> bool:
-        return False
-
-    def beginning_execution(self, entity: Any) -> bool:
-        return False
-
-    def ending_execution(self, entity: Any) -> None:
-        """Nothing ever began."""
-
-
-class Inbox:
-    """A subscription that its owner empties itself."""
-
-    def __init__(self, node: Node, kind: Any, topic: str, qos: Any = topics.NEWEST) -> None:
-        self.kind = kind
-        self.subscription = Node.create_subscription(
-            node, kind, topic, lambda _: None, qos, callback_group=_NeverExecuted()
-        )
-        self.take = functools.partial(self.subscription.handle.take_message, kind, True)
-        """The next message's bytes and its metadata, or None."""
-
-    def take_decoded(self) -> Any:
-        taken = self.subscription.handle.take_message(self.kind, False)
-        return taken and taken[0]
-
-    def take_plain(self) -> bytes | None:
-        """The next message's bytes, in the encoding that `cdr` reads."""
-        taken = self.take()
-        return taken and (taken[0] if is_plain(taken[0]) else self.recode(taken[0]))
-
-    def recode(self, data: bytes) -> bytes:
-        """A message in this machine's encoding, through the normal decoder."""
-        try:
-            return bytes(serialize_message(deserialize_message(data, self.kind)))
-        except Exception as error:  # rclpy's error types differ between releases.
-            raise InputError(f"the message cannot be decoded: {error}") from None
-
-
-class Waiter:
-    """Sleeps until one of some inboxes has a message."""
-
-    def __init__(self, node: Node, *inboxes: Inbox) -> None:
-        self._handles = [inbox.subscription.handle for inbox in inboxes]
-        self._set = rclpy_implementation.WaitSet(len(inboxes), 0, 0, 0, 0, 0, node.context.handle)
-
-    def wait(self, seconds: float) -> None:
-        self._set.clear_entities()
-        for handle in self._handles:
-            self._set.add_subscription(handle)
-        self._set.wait(max(int(seconds * 1e9), 0))
+_GIL_HANDOVER = 5e-5  # s that the loop waits, at most, for another thread's Python code
 
 
 class LoopNode(Node):
@@ -104,14 +51,13 @@ class LoopNode(Node):
         self._simulated_clock: tuple[Inbox, Callable[[Any], None]] | None = None
         super().__init__(name)
         self.closing = False
-        self.failure: BaseException | None = None
-        self._calls: deque[tuple[Callable[[], Any], Future[Any]]] = deque()
+        self.looping = False
+        self._deferred: queue.SimpleQueue[Callable[[], object]] = queue.SimpleQueue()
         self._steady = Clock(clock_type=ClockType.STEADY_TIME)
         self.executor_beside = SingleThreadedExecutor()
         self.executor_beside.add_node(self)
         self.chores: list[Callable[[], None]] = []
-        """Short jobs that the loop does in turn, one every `_CHORE_PERIOD`."""
-        self._chore_due, self._next_chore = 0.0, 0
+        """Short jobs that are done in turn beside the loop, one every `_CHORE_PERIOD`."""
         self._priority = self.number(
             "node.priority", 0, "Real-time priority (FIFO) of the process; 0 for none"
         )
@@ -162,6 +108,11 @@ class LoopNode(Node):
             == "floor"
         )
 
+    def robot_file(self) -> RobotFile | None:
+        """Declare ``node.robot``, and read that file."""
+        path = self.constant("node.robot", "", "Robot file to lay over the published description")
+        return RobotFile.read(path) if path else None
+
     def dormant_timer(self, seconds: float, callback: Callable[[], object]) -> Any:
         """A timer beside the loop, on a clock that never pauses. It starts with ``reset()``."""
         timer = self.create_timer(seconds, callback, clock=self._steady)
@@ -189,34 +140,25 @@ class LoopNode(Node):
             if self.closing:
                 raise KeyboardInterrupt
             self.executor_beside.spin_once(timeout_sec=0.02)
+            while not self._deferred.empty():
+                self._deferred.get()()
             if (self._steady.now() - started).nanoseconds > 5e9:
                 self.get_logger().info(f"waiting for {what}", throttle_duration_sec=10.0)
         return result
 
-    def wait_for_description(self) -> str:
+    def wait_for_description(self, robot: RobotFile | None = None) -> str:
+        """The published URDF, with a robot file laid over it."""
         inbox = Inbox(self, String, topics.DESCRIPTION, topics.LATCHED)
-        return str(self.wait_for(inbox.subscription.topic_name, inbox.take_decoded).data)
+        text = str(self.wait_for(inbox.subscription.topic_name, inbox.take_decoded).data)
+        return adapted_urdf(dataclasses.replace(robot, urdf=None), text=text) if robot else text
 
-    def in_loop(self, function: Callable[[], Result]) -> Result:
-        """From beside the loop: run a short `function` between two of its steps."""
-        future: Future[Result] = Future()
-        self._calls.append((function, future))
-        return future.result()
+    def defer(self, job: Callable[[], object]) -> None:
+        """From the loop: have a job done beside it, such as logging."""
+        self._deferred.put(job)
 
-    def tend(self) -> None:
-        """In the loop, after an answer: do a chore if one is due, and what `in_loop` asked for."""
-        if (now := time.perf_counter()) > self._chore_due and self.chores:
-            self._chore_due, self._next_chore = (
-                now + _CHORE_PERIOD,
-                (self._next_chore + 1) % len(self.chores),
-            )
-            self.chores[self._next_chore]()
-        while self._calls:
-            function, future = self._calls.popleft()
-            try:
-                future.set_result(function())
-            except GemsError as error:
-                future.set_exception(error)
+    def log_error(self, error: BaseException) -> None:
+        text = "".join(traceback.format_exception(error)).rstrip()
+        self.get_logger().error(text, throttle_duration_sec=5.0)
 
     def prepare(self) -> None:
         raise NotImplementedError
@@ -224,14 +166,29 @@ class LoopNode(Node):
     def loop(self) -> None:
         raise NotImplementedError
 
-    def _spin_beside(self) -> None:
-        try:
-            if self._priority:
-                os.sched_setscheduler(0, os.SCHED_OTHER, os.sched_param(0))
-            self.executor_beside.spin()
-        except BaseException as error:
-            # Without its services a node must not run on as if all were well.
-            self.failure, self.closing = error, True
+    def _beside(self, work: Callable[[], object]) -> None:
+        """Do `work` again and again. A failure in it must not end the loop, which holds the robot."""
+        if self._priority:
+            os.sched_setscheduler(0, os.SCHED_OTHER, os.sched_param(0))
+        while not self.closing:
+            try:
+                work()
+            except Exception as error:
+                if not self.closing:
+                    self.log_error(error)
+                    time.sleep(0.01)
+
+    def _do_chores(self) -> None:
+        for chore in self.chores or [lambda: None]:
+            due = time.monotonic() + _CHORE_PERIOD
+            with contextlib.suppress(queue.Empty):
+                while True:
+                    self._deferred.get(timeout=max(due - time.monotonic(), 0))()
+            try:
+                chore()
+            except Exception as error:  # The others still get their turns.
+                if not self.closing:
+                    self.log_error(error)
 
     def _claim_processor(self) -> None:
         """Schedule every thread so far, DDS's among them, as the parameters ask."""
@@ -262,10 +219,10 @@ class LoopNode(Node):
         gc.freeze()  # A full collection over all that was imported would take 100 ms.
         sys.setswitchinterval(_GIL_HANDOVER)
         self._claim_processor()
-        threading.Thread(target=self._spin_beside, daemon=True).start()
+        for work in (self.executor_beside.spin_once, self._do_chores):
+            threading.Thread(target=self._beside, args=[work], daemon=True).start()
+        self.looping = True
         self.loop()
-        if self.failure:
-            raise self.failure
 
 
 def run(name: str, make: Callable[[], LoopNode]) -> int:
@@ -288,18 +245,16 @@ def run(name: str, make: Callable[[], LoopNode]) -> int:
         node.run()
     except KeyboardInterrupt:
         pass
-    except (
-        GemsError,
-        rclpy_implementation.RCLInvalidROSArgsError,
-        rclpy_implementation.UnknownROSArgsError,
-    ) as error:
+    except (GemsError, *ARGUMENT_ERRORS) as error:
         print(f"{name}: {' '.join(str(error).split())}", file=sys.stderr)
-        code = BAD_INPUT
+        # Bad input ends the whole system. Once a robot is being held, this node is restarted instead.
+        code = 1 if node and node.looping else BAD_INPUT
     except Exception:
         sys.excepthook(*sys.exc_info())
         code = 1
     # The other thread may be inside rclpy, which does not survive being torn down under it.
     if node:
+        node.closing = True
         node.executor_beside.shutdown(timeout_sec=0.5)
         node.destroy_node()
     rclpy.try_shutdown()

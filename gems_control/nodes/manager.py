@@ -48,7 +48,7 @@ class Manager:
         return [Controller(c.name, c.state, tuple(c.claimed_interfaces), c.type) for c in listed]
 
     def command_interfaces(self) -> set[str]:
-        """Those that the hardware offers, such as ``elbow/effort``."""
+        """Those that the hardware offers, such as ``joint1/effort``."""
         answer = self._call("ListHardwareInterfaces", "list_hardware_interfaces")
         return {interface.name for interface in answer.command_interfaces}
 

@@ -6,13 +6,12 @@ from geometry_msgs.msg import TransformStamped
 from nav_msgs.msg import Odometry
 from rclpy.time import Time
 
-from gems_control.legs.base_estimate import BaseEstimator
 from gems_control.nodes import topics
 from gems_control.nodes.loop import LoopNode
-from gems_control.safety.inputs import StateStream
+from gems_control.runtime.gating import GateCycle
+from gems_control.runtime.goals import ESTIMATED_WORLD
 from gems_description.model import Array
 
-ESTIMATED_WORLD = "odom"
 _RATE = 50.0  # Hz
 
 
@@ -36,10 +35,9 @@ def odometry(world: str, root: str, stamp: int, placed: Array, moving: Array) ->
 class EstimatePublisher:
     """Publishes beside the loop, while someone listens."""
 
-    def __init__(
-        self, node: LoopNode, root: str, estimator: BaseEstimator, states: StateStream
-    ) -> None:
-        self._root, self._estimator, self._states = root, estimator, states
+    def __init__(self, node: LoopNode, root: str, cycle: GateCycle) -> None:
+        self._root = root
+        self._cycle = cycle
         self._publishers = [node.create_publisher(Odometry, topics.ESTIMATE, 10)]
         if importlib.util.find_spec("tf2_msgs"):
             from tf2_msgs.msg import TFMessage
@@ -52,21 +50,13 @@ class EstimatePublisher:
         )
 
     def _publish(self) -> None:
-        if self._states.stamp is None:
+        if not (state := self._cycle.commands.call(self._cycle.root_state)):
             return
-        message = odometry(
-            ESTIMATED_WORLD,
-            self._root,
-            self._states.stamp,
-            self._estimator.q[:7],
-            self._estimator.v[:6],
-        )
+        message = odometry(ESTIMATED_WORLD, self._root, *state)
         self._publishers[0].publish(message)
         for publisher in self._publishers[1:]:
-            moved, pose = (
-                TransformStamped(header=message.header, child_frame_id=self._root),
-                message.pose.pose,
-            )
+            moved = TransformStamped(header=message.header, child_frame_id=self._root)
+            pose = message.pose.pose
             place = moved.transform.translation
             place.x, place.y, place.z = pose.position.x, pose.position.y, pose.position.z
             moved.transform.rotation = pose.orientation

@@ -12,14 +12,14 @@ from rcl_interfaces.msg import FloatingPointRange, ParameterDescriptor, SetParam
 from rclpy.node import Node
 from rclpy.parameter import Parameter as RosParameter
 
+from gems_control.nodes.endpoints import parameter_overrides
+from gems_control.runtime.tuning import Proposal
 from gems_control.vmc.parameters import Form, Parameter
 from gems_description.errors import GemsError, InputError, unknown
 from gems_description.files.document import FORMAT_VERSION, NODE_PARAMETERS, Section, flatten, nest
 from gems_description.files.yaml_reader import read_yaml
 
 FIXED = "fixed by the file"
-Proposal = tuple[Mapping[str, Any], Callable[[], None]]
-"""Checked values to store, and what puts them into effect. That may still refuse."""
 
 
 def plain(value: Any) -> Any:
@@ -74,9 +74,9 @@ def document_with_overrides(node: Node, document: Section) -> Section:
     """A file, with the node's start-up parameters laid over it. Call after declaring the node's own."""
     check_parameter_files(node)
     overrides = {}
-    for name, parameter in node._parameter_overrides.items():
+    for name, value in parameter_overrides(node).items():
         if name.partition(".")[0] not in NODE_PARAMETERS:
-            overrides[name] = plain(parameter.value)
+            overrides[name] = plain(value)
         elif name.startswith("node.") and not node.has_parameter(name):
             raise InputError(
                 unknown(
@@ -85,25 +85,19 @@ def document_with_overrides(node: Node, document: Section) -> Section:
             )
     if not overrides:
         return document
-    return Section(
-        _laid_over(document.data, nest(overrides)), f"{document.source} with parameter overrides"
-    )
-
-
-def _laid_over(base: Any, top: Any) -> Any:
-    if not (isinstance(base, dict) and isinstance(top, dict)):
-        return top
-    return base | {key: _laid_over(base.get(key), value) for key, value in top.items()}
+    top = Section(nest(overrides), f"parameter overrides of {document.source}")
+    return top.laid_over(document)
 
 
 class LiveParameters:
     """Sends each change through `propose`, which returns a `Proposal` or raises with the reason."""
 
     def __init__(self, node: Node, propose: Callable[[dict[str, Any]], Proposal]) -> None:
-        self._node, self._propose = node, propose
+        self._node = node
+        self._propose = propose
         self._names: set[str] = set()
         self._outcome: Callable[[], None] | GemsError | None = None
-        self._writing = False
+        self.writing = False
         node.add_pre_set_parameters_callback(self._convert)
         node.add_on_set_parameters_callback(self._decide)
 
@@ -111,26 +105,26 @@ class LiveParameters:
         self, values: Mapping[str, Any], descriptors: Mapping[str, ParameterDescriptor]
     ) -> None:
         """Replace all parameters with these."""
-        self._writing = True
+        self.writing = True
         for name in self._names:
             self._node.undeclare_parameter(name)
         self._names = set(values)
         for name, value in values.items():
             self._node.declare_parameter(name, value, descriptors[name], ignore_override=True)
-        self._writing = False
+        self.writing = False
 
     def record(self, values: Mapping[str, Any]) -> None:
         """Show values that are already in effect."""
-        self._writing = True
+        self.writing = True
         self._node.set_parameters(
             [RosParameter(name, value=value) for name, value in values.items()]
         )
-        self._writing = False
+        self.writing = False
 
     def _convert(self, parameters: list[Any]) -> list[Any]:
         own = {p.name: plain(p.value) for p in parameters if p.name in self._names}
         self._outcome = None
-        if self._writing or not own:
+        if self.writing or not own:
             return parameters
         try:
             values, self._outcome = self._propose(own)
@@ -149,7 +143,7 @@ class LiveParameters:
                 raise outcome
             if outcome:
                 outcome()
-            elif not self._writing and any(
+            elif not self.writing and any(
                 p.name == "use_sim_time" and p.value != self._node.get_parameter(p.name).value
                 for p in parameters
             ):

@@ -1,6 +1,7 @@
 """The `simulator` node: a simulated robot behind ros2_control's topics."""
 
 import functools
+import itertools
 import math
 import time
 from typing import Any
@@ -16,32 +17,39 @@ from std_msgs.msg import Float64, Float64MultiArray
 
 from gems_control.nodes import topics
 from gems_control.nodes.body_sensors import SensorOutput
-from gems_control.nodes.loop import Inbox, LoopNode, Waiter, run
+from gems_control.nodes.endpoints import Inbox, Waiter, parameter_overrides
+from gems_control.nodes.loop import LoopNode, run
 from gems_control.nodes.markers import Markers
 from gems_control.nodes.odometry import odometry
-from gems_control.nodes.parameters import LiveParameters, Proposal, describe
+from gems_control.nodes.parameters import LiveParameters, describe
+from gems_control.nodes.rivals import claim_plant, confine_simulator
 from gems_control.reporting.figures import solid
+from gems_control.runtime.tuning import Proposal
 from gems_control.serialization import cdr
 from gems_control.simulation.gazebo_plant import GazeboPlant
 from gems_control.simulation.mujoco_plant import MujocoPlant
-from gems_control.simulation.plant import PERIOD
 from gems_control.simulation.scene import Scene, load_scene
 from gems_control.simulation.simulation import Simulation
 from gems_control.vmc.parameters import Axes, extent
 from gems_description.errors import InputError
 from gems_description.files.document import to_choice
-from gems_description.ros2_control import EFFORT_CONTROLLER
-from gems_description.urdf_reader import parse_urdf, read_urdf_text
+from gems_description.robot_file import adapted_urdf
+from gems_description.urdf_reader import parse_urdf
 
-_PERIOD_NS = round(PERIOD * 1e9)
-_SLOW_EVERY = 10  # steps between messages of the battery, the clock and the ground truth
+_SLOW_JOB_EVERY = 0.002  # s; so each of the five slower topics has 100 Hz
+_LATENCIES_EVERY = 500_000_000  # ns
 _RESEND = 0.3  # s after which, in lockstep, an unanswered state is sent again
-_CATCH_UP, _MOST_BEHIND = 0.93, 0.1  # A late simulator shortens its periods, and forgets old debts.
+_CATCH_UP = 0.93  # share to which a late simulator shortens its periods
+_MOST_BEHIND = 0.1  # s; it forgets older debts
 _PUSH_DURATION = extent("push_duration", "Simulated time for which a push lasts", "s", default=0.1)
 
 
 class SimulatorNode(LoopNode):
-    """In real time it never waits for a command. In lockstep it always does, once one has come or if it stands."""
+    """In real time it never waits for a command.
+
+    In lockstep it waits for the answer to each state. A hanging robot starts to do so with the
+    first command, and a standing one at once.
+    """
 
     def __init__(self) -> None:
         super().__init__("simulator")
@@ -51,18 +59,30 @@ class SimulatorNode(LoopNode):
         self._engine = to_choice(engine, "engine", ("mujoco", "gazebo"))
         self._urdf = self.constant("urdf", "", "URDF to simulate; the published one if empty")
         self._standing = self.stands()
+        self._robot_file = self.robot_file()
         self._lockstep = self.flag("node.lockstep", "Wait for the command that answers each state")
         self._speed = self.number("node.speed", 1.0, "Most simulated seconds per real second")
         if self._speed <= 0:
             raise InputError(f"node.speed must be above 0, got {self._speed:g}")
-        given = self._parameter_overrides.get("push_duration")
-        self._propose({"push_duration": given.value if given else _PUSH_DURATION.default})[1]()
+        given = parameter_overrides(self).get("push_duration", _PUSH_DURATION.default)
+        self._propose({"push_duration": given})[1]()
         descriptors = {"push_duration": describe(_PUSH_DURATION, "s")}
         LiveParameters(self, self._propose).declare(
             {"push_duration": self._push_duration}, descriptors
         )
         self._own_clock = bool(self.get_parameter("use_sim_time").value)
         self._commanded = False
+        self._slow_jobs = itertools.cycle(
+            (
+                self._take_push,
+                self._publish_battery,
+                self._publish_clock,
+                self._publish_truth,
+                self._publish_latencies,
+            )
+        )
+        self._slow_debt = 0.0
+        self._latencies_due = 0
         self._sent_at: dict[int, float] = {}
         self._latencies: list[float] = []
         self._peak_force = 0.0
@@ -77,7 +97,11 @@ class SimulatorNode(LoopNode):
     _push_duration: float
 
     def prepare(self) -> None:
-        urdf = read_urdf_text(self._urdf) if self._urdf else self.wait_for_description()
+        self._lock = claim_plant(self)
+        if self._urdf:
+            urdf = adapted_urdf(self._robot_file, urdf=self._urdf)
+        else:
+            urdf = self.wait_for_description(self._robot_file)
         model = parse_urdf(urdf, self._urdf or topics.DESCRIPTION)
         engine: Any = MujocoPlant
         if self._engine == "gazebo":
@@ -86,15 +110,16 @@ class SimulatorNode(LoopNode):
                     raise InputError(f"{key} is simulated in MuJoCo only")
             engine = functools.partial(GazeboPlant, urdf)
         self._simulation = simulation = Simulation(model, self._scene, engine, self._standing)
+        self._period_ns = round(simulation.period * 1e9)
         self._sensors = SensorOutput(self, model) if self._standing else None
         self._controller = Node(
-            EFFORT_CONTROLLER, namespace=self.get_namespace(), use_global_arguments=False
+            model.plant.controller, namespace=self.get_namespace(), use_global_arguments=False
         )
         self._controller.declare_parameter(
             "joints", simulation.truth.joint_names, ParameterDescriptor(read_only=True)
         )
         self.executor_beside.add_node(self._controller)
-        self._commands = Inbox(self, Float64MultiArray, topics.COMMANDS)
+        self._commands = Inbox(self, Float64MultiArray, topics.commands_of(model.plant.controller))
         self._heartbeats = Inbox(self, Float64MultiArray, topics.HEARTBEAT)
         self._pushes = Inbox(self, WrenchStamped, topics.PUSH, 10)
         self._states = self.create_publisher(JointState, topics.STATES, topics.OFFERED)
@@ -117,10 +142,12 @@ class SimulatorNode(LoopNode):
         Markers(self, model.root, lambda: [] if self._standing else obstacles, rate=2.0)
 
     def loop(self) -> None:
-        simulation, waiter = self._simulation, Waiter(self, self._commands)
+        simulation = self._simulation
+        waiter = Waiter(self, self._commands)
         writer = cdr.JointStateWriter(simulation.joint_names)
-        stamp = _PERIOD_NS if self._own_clock else time.time_ns()
-        period, lead = PERIOD / self._speed, 0.0
+        stamp = self._period_ns if self._own_clock else time.time_ns()
+        period = simulation.period / self._speed
+        lead = 0.0
         due = until = time.perf_counter()
         try:
             while not self.closing:
@@ -144,10 +171,9 @@ class SimulatorNode(LoopNode):
                         self._states.publish(state)
                 self._take_command(stamp)
                 self._between_states(stamp)
-                self.tend()
                 simulation.step()
                 self._peak_force = max(self._peak_force, simulation.plant.contact_force)
-                stamp += _PERIOD_NS
+                stamp += self._period_ns
         finally:
             simulation.plant.close()
 
@@ -176,49 +202,59 @@ class SimulatorNode(LoopNode):
 
     def _between_states(self, stamp: int) -> None:
         """The slower topics, spread over the steps so that none is long."""
-        simulation, phase = self._simulation, self._simulation.steps % _SLOW_EVERY
-        if phase == 0 and (beat := self._heartbeats.take_plain()):
+        if beat := self._heartbeats.take_plain():
             for counter in cdr.read_command(beat)[0][:1]:
-                simulation.heartbeat(counter)
-        elif phase == 1 and (push := self._pushes.take_decoded()):
-            wrench = [
-                getattr(part, axis)
-                for part in (push.wrench.force, push.wrench.torque)
-                for axis in "xyz"
-            ]
+                self._simulation.heartbeat(counter)
+        self._slow_debt += self._simulation.period
+        while self._slow_debt >= _SLOW_JOB_EVERY:
+            self._slow_debt -= _SLOW_JOB_EVERY
+            next(self._slow_jobs)(stamp)
+
+    def _take_push(self, _: int) -> None:
+        if push := self._pushes.take_decoded():
+            parts = (push.wrench.force, push.wrench.torque)
+            wrench = [getattr(part, axis) for part in parts for axis in "xyz"]
             try:
-                simulation.push(push.header.frame_id, wrench, self._push_duration)
+                self._simulation.push(push.header.frame_id, wrench, self._push_duration)
             except InputError as error:
                 self.get_logger().error(f"ignored a push: {error}")
-        elif phase == 3:
-            battery, message = simulation.battery, self._battery_state
-            message.header.stamp.sec, message.header.stamp.nanosec = divmod(stamp, 1_000_000_000)
-            message.voltage, message.current, message.percentage = (
-                battery.voltage,
-                -battery.current,
-                battery.charge,
-            )
-            self._battery.publish(message)
-        elif phase == 5 and self._clock_topic:
+
+    def _publish_battery(self, stamp: int) -> None:
+        battery = self._simulation.battery
+        message = self._battery_state
+        message.header.stamp.sec, message.header.stamp.nanosec = divmod(stamp, 1_000_000_000)
+        message.voltage = battery.voltage
+        message.current = -battery.current
+        message.percentage = battery.charge
+        self._battery.publish(message)
+
+    def _publish_clock(self, stamp: int) -> None:
+        if self._clock_topic:
             self._clock_topic.publish(Clock(clock=Time(nanoseconds=stamp).to_msg()))
-        elif phase == 7:
-            if self._contact_force.get_subscription_count():
-                self._contact_force.publish(Float64(data=self._peak_force))
-            self._peak_force = 0.0
-        elif phase == 8 and self._odometry.get_subscription_count():
-            self._odometry.publish(
-                odometry("world", simulation.truth.model.root, stamp, *simulation.plant.base())
-            )
-        elif phase == 9 and simulation.steps % 500 == 499:
-            for old in [sent for sent in self._sent_at if sent < stamp - 50 * _PERIOD_NS]:
-                del self._sent_at[old]
-                self._latencies.append(math.inf)
-            if self._latency.get_subscription_count():
-                self._latency.publish(Float64MultiArray(data=self._latencies))
-            self._latencies = []
+
+    def _publish_truth(self, stamp: int) -> None:
+        simulation = self._simulation
+        if self._contact_force.get_subscription_count():
+            self._contact_force.publish(Float64(data=self._peak_force))
+        self._peak_force = 0.0
+        if self._odometry.get_subscription_count():
+            root = simulation.truth.model.root
+            self._odometry.publish(odometry("world", root, stamp, *simulation.plant.base()))
+
+    def _publish_latencies(self, stamp: int) -> None:
+        if stamp < self._latencies_due:
+            return
+        self._latencies_due = stamp + _LATENCIES_EVERY
+        for old in [sent for sent in self._sent_at if sent < stamp - 50 * self._period_ns]:
+            del self._sent_at[old]
+            self._latencies.append(math.inf)
+        if self._latency.get_subscription_count():
+            self._latency.publish(Float64MultiArray(data=self._latencies))
+        self._latencies = []
 
 
 def main() -> int:
+    confine_simulator()
     return run("simulator", SimulatorNode)
 
 

@@ -9,7 +9,6 @@ from rcl_interfaces.srv import GetParameters
 from gems_control.nodes import topics
 from gems_control.nodes.loop import LoopNode
 from gems_description.errors import InputError
-from gems_description.ros2_control import EFFORT_CONTROLLER
 
 _RETRY = 1.0  # s
 
@@ -17,23 +16,26 @@ _RETRY = 1.0  # s
 class CommandOrder:
     """The ``joints`` parameter of the effort controller. `poll` asks for it again."""
 
-    def __init__(self, node: LoopNode, actuated: list[str]) -> None:
-        self._client = node.create_client(GetParameters, f"{EFFORT_CONTROLLER}/get_parameters")
+    def __init__(self, node: LoopNode, actuated: list[str], controller: str) -> None:
+        self._controller = controller
+        self._client = node.create_client(GetParameters, f"{controller}/get_parameters")
         self._future: Any = None
         self._asked = -_RETRY
         self._latest: list[str] = []
-        self.names = node.wait_for(f"the 'joints' parameter of {EFFORT_CONTROLLER}", self.poll)
+        self.names = node.wait_for(f"the 'joints' parameter of {controller}", self.poll)
         if sorted(self.names) != sorted(actuated):
-            missing, extra = set(actuated) - set(self.names), set(self.names) - set(actuated)
+            missing = set(actuated) - set(self.names)
+            extra = set(self.names) - set(actuated)
             raise InputError(
-                f"{EFFORT_CONTROLLER}: 'joints' must name each actuated joint once; "
+                f"{controller}: 'joints' must name each actuated joint once; "
                 f"missing: {', '.join(sorted(missing)) or 'none'}; unknown: {', '.join(sorted(extra)) or 'none'}"
             )
 
     def poll(self) -> list[str]:
         if self._future and self._future.done():
             values = self._future.result().values
-            self._latest, self._future = list(values[0].string_array_value) if values else [], None
+            self._latest = list(values[0].string_array_value) if values else []
+            self._future = None
         if time.monotonic() - self._asked > _RETRY and self._client.service_is_ready():
             if self._future:
                 self._client.remove_pending_request(self._future)
@@ -45,17 +47,19 @@ class CommandOrder:
     def fault(self) -> str | None:
         # A changed parameter may or may not be in force, so neither order can be trusted.
         if self._latest not in ([], self.names):
-            return f"{EFFORT_CONTROLLER} changed its 'joints' parameter; restart the gate"
+            return f"{self._controller} changed its 'joints' parameter; restart the gate"
         return None
 
 
 class Rivals:
     """Finds a second publisher of requests or of commands."""
 
-    def __init__(self, node: LoopNode) -> None:
+    def __init__(self, node: LoopNode, controller: str) -> None:
+        self._commands = topics.commands_of(controller)
         self._node = node
         self._silent: set[bytes] = set()
-        self._last_number, self._replaced = 0, False
+        self._last_number = 0
+        self._replaced = False
         self._reversals: deque[float] = deque(maxlen=3)
 
     def note_request(self, metadata: Any) -> None:
@@ -69,15 +73,16 @@ class Rivals:
         self._last_number = number
 
     def of_commands(self) -> str | None:
-        rival = self._node.count_publishers(self._node.resolve_topic_name(topics.COMMANDS)) > 1
-        return f"a second publisher on {topics.COMMANDS}" if rival else None
+        rival = self._node.count_publishers(self._node.resolve_topic_name(self._commands)) > 1
+        return f"a second publisher on {self._commands}" if rival else None
 
     def of_requests(self, controller_alive: bool) -> str | None:
         node = self._node
         topic = node.resolve_topic_name(topics.REQUESTS)
         if not controller_alive and (self._replaced or not self._silent):
             # A killed publisher stays in the graph for 20 s, and must not bar its successor.
-            self._silent, self._replaced = self._publishers(topic), False
+            self._silent = self._publishers(topic)
+            self._replaced = False
         elif node.count_publishers(topic) > 1 and len(self._publishers(topic) - self._silent) > 1:
             return f"a second publisher on {topics.REQUESTS}"
         if len(self._reversals) == 3 and time.monotonic() - self._reversals[0] < 1.0:

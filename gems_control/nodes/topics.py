@@ -13,6 +13,7 @@ TRAJECTORIES = "vmc/trajectory/"
 ENERGY = "vmc/energy"
 MARKERS = "vmc/markers"
 GATE_STATE = "safety/state"
+GATE_ESTIMATES = "safety/estimates"
 ESTIMATE = "odometry"
 DIAGNOSTICS = "diagnostics"
 PUSH = "simulator/push"
@@ -27,3 +28,8 @@ OFFERED = QoSProfile(depth=1)
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 LATCHED_HISTORY = QoSProfile(depth=20, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 """For reading a latched topic without missing a quick succession of values."""
+
+
+def commands_of(controller: str) -> str:
+    """The topic of a forward controller. `COMMANDS` is that of the default one."""
+    return f"{controller}/commands"

@@ -1,7 +1,7 @@
 """Trajectories that arrive on ``vmc/trajectory/<coordinate>``."""
 
 import functools
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 from rclpy.duration import Duration
@@ -9,23 +9,20 @@ from trajectory_msgs import msg
 
 from gems_control.nodes import topics
 from gems_control.nodes.diagnostics import OK, WARN, Status
+from gems_control.nodes.endpoints import plain
 from gems_control.nodes.loop import LoopNode
-from gems_control.vmc import Controller, JointTrajectory
+from gems_control.runtime.control import ControlCycle
+from gems_control.runtime.goals import send_trajectory
+from gems_control.serialization import cdr
+from gems_control.vmc import JointTrajectory
+from gems_control.vmc.tracking.trajectory import check_size
 from gems_description.errors import InputError
 
 
-def from_message(message: Any) -> JointTrajectory | None:
+def from_bytes(data: bytes) -> JointTrajectory | None:
     """None for a message without points, which asks for a stop."""
-    if not message.points:
-        return None
-    times = [p.time_from_start.sec + 1e-9 * p.time_from_start.nanosec for p in message.points]
-    tables = (
-        [getattr(point, field) for point in message.points]
-        for field in ("positions", "velocities", "accelerations")
-    )
-    positions, *derivatives = tables
-    given = (table if any(map(len, table)) else None for table in derivatives)
-    return JointTrajectory(message.joint_names, times, positions, *given)
+    names, times, tables = cdr.read_trajectory(data, check_size)
+    return JointTrajectory(names, times, *tables) if len(times) else None
 
 
 def to_message(trajectory: JointTrajectory) -> Any:
@@ -44,10 +41,15 @@ def to_message(trajectory: JointTrajectory) -> Any:
 
 
 class TrajectoryTopics:
-    """Subscribes for each `TrajectoryError`. `held` gives the gate's mode while it holds the robot."""
+    """Subscribes for each `TrajectoryError` of the running mechanism.
 
-    def __init__(self, node: LoopNode, controller: Controller, held: Callable[[], str]) -> None:
-        self._node, self._controller, self._held = node, controller, held
+    Messages are taken serialized: rclpy would keep the interpreter from the loop while it decodes.
+    """
+
+    def __init__(self, node: LoopNode, cycle: ControlCycle) -> None:
+        self._node = node
+        self._cycle = cycle
+        self._controller = cycle.live.controller
         self._refusals: dict[str, str] = {}
         self._subscriptions = [
             node.create_subscription(
@@ -55,28 +57,32 @@ class TrajectoryTopics:
                 topics.TRAJECTORIES + name,
                 functools.partial(self._receive, name),
                 10,
+                raw=True,
             )
-            for name in controller.trackers
+            for name in self._controller.trackers
         ]
 
     def close(self) -> None:
         for subscription in self._subscriptions:
             self._node.destroy_subscription(subscription)
 
-    def statuses(self) -> Iterator[Status]:
+    def statuses(self) -> list[Status]:
+        return self._cycle.commands.call(lambda: list(self._statuses()))
+
+    def _statuses(self) -> Iterator[Status]:
         for name, tracker in self._controller.trackers.items():
             text = self._refusals.get(name) or tracker.reference.status
             figures = {"largest error": float(abs(self._controller.value(name)).max())}
             figures |= {f"{key} [kg]": e.estimate[0] for key, e in tracker.estimators.items()}
             yield f"trajectory {name}", WARN if ":" in text else OK, text, figures
 
-    def _receive(self, name: str, message: Any) -> None:
-        stamp = message.header.stamp.sec * 10**9 + message.header.stamp.nanosec
+    def _receive(self, name: str, data: bytes) -> None:
         try:
-            if message.points and (mode := self._held()):
-                raise InputError(f"the gate is {mode}")
-            trajectory = from_message(message)
-            self._controller.follow(name, trajectory, stamp and 1e-9 * (stamp - self._node.now()))
+            data = plain(data, msg.JointTrajectory)
+            trajectory = from_bytes(data)
+            stamp = cdr.stamp_of(data)
+            delay = stamp and 1e-9 * (stamp - self._node.now())
+            send_trajectory(self._cycle, name, trajectory, delay)
             self._refusals.pop(name, None)
         except InputError as error:
             self._refusals[name] = f"refused: {error}"

@@ -16,7 +16,7 @@ from std_msgs.msg import Float64MultiArray
 from visualization_msgs.msg import MarkerArray
 
 from gems_control.nodes import topics
-from gems_control.nodes.loop import Inbox
+from gems_control.nodes.endpoints import Inbox
 from gems_control.serialization.cdr import JointStateReader
 from gems_control.vmc import Energy
 from gems_description.errors import InputError

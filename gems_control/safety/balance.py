@@ -1,167 +1,147 @@
-"""The gate on a standing robot: the base's motion, and the fall check."""
+"""The balance check: keeps a request from toppling a standing robot, while the hold can still act.
 
-import functools
+It predicts the ground's wrenches under the requested torque. A request is unfit if a foot would
+tip or slip, if the body would drop or jump, or if it drives the capture point to the edge of the
+soles while it could be holding it back.
+"""
+
 import math
 from typing import NamedTuple
 
 import numpy as np
-import pinocchio as pin
-from numpy.typing import NDArray
 
-from gems_control.actuation import formulas
-from gems_control.dynamics.coupling import Coupling, expand_rates
-from gems_control.dynamics.kinematics import Frames, Kinematics, frame_pose
-from gems_control.dynamics.robot import GRAVITY, Robot
+from gems_control.dynamics.robot import GRAVITY
 from gems_control.dynamics.snapshot import Terms
-from gems_control.kernels.compiled import bind, kernel
-from gems_control.kernels.small_matrices import combine, rotate, triple
-from gems_control.legs.base_estimate import BaseEstimator
-from gems_description.feet import feet_of, leg_joints
+from gems_control.kernels.compiled import Record, Records, bind, helper, kernel
+from gems_control.kernels.small_matrices import ZERO, add, dot, rotate, scale, subtract, triple
+from gems_control.safety.check import Check, Context
+from gems_control.safety.feet import Feet
+from gems_description.feet import feet_of
 from gems_description.model import Array
 
-FALLEN = 0.5  # rad of lean that counts as the end of a fall
-_DIRECTIONS = 16  # in which the soles' outline is measured
-_ON_GROUND = 0.01  # m above where it last stood
+_FIT, _TIPS, _DROPS, _JUMPS, _TOPPLES = range(5)
+_CAUSES = {
+    _TIPS: "balance: the request would make a foot tip or slip",
+    _DROPS: "balance: the request would drop the body",
+    _JUMPS: "balance: the request would throw the body up",
+    _TOPPLES: "balance: the request drives the capture point out of the soles",
+}
+
+_TIPPING = 0.03  # m; times the weight, the moment that a foot may be asked for beyond its sole's
+_SLIP_LEVER = 0.1  # m that turn a force past the friction cone into such a moment
+_LOOK_AHEAD = 0.15  # s; about what a stop needs to move the centre of pressure across the soles
+_RESERVE = 0.015  # m of margin that the capture point must keep
+_AT_EDGE = 0.03  # m from the edge, within which the centre of pressure is doing what it can
+_VERTICAL_SPEED = 0.6  # m/s
+STRENGTH = 0.9
+"""Share of its torque limit that the weight alone may take at a joint of a standing leg."""
 
 
-class _Body(NamedTuple):
-    """The floating robot, in all of Pinocchio's joints."""
-
-    v: Array
-    a: Array  # of the root alone
-    bias: Array
-    moved: Array  # torque with that acceleration
-    centre: Array
-    centre_jacobian: Array
-
-
-class _Support(NamedTuple):
-    soles: Array  # each one's centre, in the world
-    loads: Array
-    corners: Array  # in its link
-    ground: Array  # height at which it last stood
-    down: NDArray[np.bool_]
-    pose: Array
-    outline: Array  # how far the soles reach in each direction
+class _Tables(NamedTuple):
+    request: Array
+    peak: Array
+    half_sizes: Array  # of each sole
+    poses: Array  # of each foot
+    reference: Array  # the ground's wrenches, at the torque of equilibrium
+    response: Array
+    wrenches: Array
 
 
-@kernel
-def _take_rates(body: _Body, coupling: Coupling, v: Array, dt: float) -> None:
-    for i in range(6):
-        body.a[i] = (v[i] - body.v[i]) / dt if dt > 0.0 else 0.0
-    expand_rates(coupling, v, body.v)
-
-
-@kernel
-def _to_joints(body: _Body, coupling: Coupling, terms: Terms, base: Array, weight: float) -> None:
-    for j in range(base.size):
-        terms.weight[j] = terms.bias[j] = base[j] = 0.0
-    for rate in range(6, body.v.size):
-        for k in range(coupling.source.shape[1]):
-            j, share = coupling.source[rate, k] - 6, coupling.gain[rate, k]
-            if share != 0.0:
-                terms.weight[j] += share * weight * body.centre_jacobian[rate, 2]
-                terms.bias[j] += share * body.bias[rate]
-                base[j] += share * (body.moved[rate] - body.bias[rate])
+@helper
+def _tipping_moment(wrench: Array, half_sizes: Array) -> float:
+    """By how much [N m] a wrench on a sole is more than the ground can give."""
+    normal = wrench[2]
+    return max(
+        abs(wrench[3]) - half_sizes[1] * normal,
+        abs(wrench[4]) - half_sizes[0] * normal,
+        abs(wrench[5]) - half_sizes[0] * normal,
+        _SLIP_LEVER * (math.hypot(wrench[0], wrench[1]) - normal),
+    )
 
 
 @kernel
-def _judge(s: _Support, body: _Body, frames: Frames, planted: float) -> tuple[float, float, float]:
-    """The capture point's distance inside the soles, the lean, and the time left."""
-    feet, some_down = s.loads.size, False
-    for f in range(feet):
-        s.ground[f] = s.soles[f, 2] if s.loads[f] > planted else s.ground[f]
-        some_down |= s.soles[f, 2] < s.ground[f] + _ON_GROUND
-    middle, velocity, count = (0.0, 0.0, 0.0), (0.0, 0.0, 0.0), 0
-    for f in range(feet):
-        s.down[f] = s.soles[f, 2] < s.ground[f] + _ON_GROUND if some_down else s.down[f]
-        frame_pose(frames, f, s.pose)
-        for c in range(s.corners.shape[1] if s.down[f] else 0):
-            corner = combine(
-                1.0, rotate(s.pose, triple(s.corners[f, c], 0)), 1.0, triple(s.pose, 9)
-            )
-            for d in range(_DIRECTIONS):
-                angle = math.tau * d / _DIRECTIONS
-                reach = corner[0] * math.cos(angle) + corner[1] * math.sin(angle)
-                s.outline[d] = max(s.outline[d], reach) if count else reach
-            middle, count = combine(1.0, middle, 1.0, corner), count + 1
-    for rate in range(body.v.size):
-        velocity = combine(1.0, velocity, body.v[rate], triple(body.centre_jacobian[rate], 0))
-    x, y, z = combine(1.0, triple(body.centre, 0), -1.0 / count, middle)
-    height = max(z, 0.05)
-    time_constant = formulas.pendulum_time_constant(height, GRAVITY)
-    capture, margin = combine(1.0, triple(body.centre, 0), time_constant, velocity), math.inf
-    for d in range(_DIRECTIONS):
-        angle = math.tau * d / _DIRECTIONS
-        margin = min(
-            margin, s.outline[d] - capture[0] * math.cos(angle) - capture[1] * math.sin(angle)
+def _screen(t: _Tables, terms: Terms, capture: Record, edges: Records, mass: float) -> int:
+    for row in range(t.wrenches.size):
+        t.wrenches[row] = t.reference[row]
+        for j in range(t.request.size):
+            torque = min(max(t.request[j], -t.peak[j]), t.peak[j])
+            t.wrenches[row] += t.response[row, j] * (torque - terms.equilibrium[j])
+    force = ZERO
+    tipping = 0.0
+    for foot in range(t.half_sizes.shape[0]):
+        wrench = t.wrenches[6 * foot : 6 * foot + 6]
+        force = add(force, rotate(t.poses[foot], triple(wrench, 0)))
+        tipping = max(tipping, _tipping_moment(wrench, t.half_sizes[foot]))
+    acceleration = subtract(scale(1.0 / mass, force), (0.0, 0.0, GRAVITY))
+    rising = capture.velocity[2] + _LOOK_AHEAD * acceleration[2]
+    if abs(rising) > _VERTICAL_SPEED and rising * acceleration[2] > 0.0:
+        return _JUMPS if rising > 0.0 else _DROPS
+    if tipping > _TIPPING * mass * GRAVITY:
+        return _TIPS
+    # The capture point runs away from the centroidal moment pivot, at their distance over T.
+    point = triple(capture.point, 0)
+    pivot = subtract(triple(capture.centre, 0), scale(capture.time_constant**2, acceleration))
+    ahead = add(point, scale(_LOOK_AHEAD / capture.time_constant, subtract(point, pivot)))
+    for number in range(edges.size):
+        edge = edges[number]
+        outward = triple(edge.outward, 0)
+        leaving = dot(outward, ahead) > max(edge.reach - _RESERVE, dot(outward, point))
+        if leaving and dot(outward, pivot) < edge.reach - _AT_EDGE:
+            return _TOPPLES
+    return _FIT
+
+
+@kernel
+def _overloaded(terms: Terms, peak: Array) -> int:
+    """The first joint of a standing leg that the weight takes most of, or -1."""
+    for j in range(peak.size):
+        if terms.grounded[j] and abs(terms.weight[j]) > STRENGTH * peak[j]:
+            return j
+    return -1
+
+
+class BalanceCheck(Check):
+    """Screens each request, and stops before a pose needs more torque than a leg may give."""
+
+    name = "balance"
+
+    def __init__(self, context: Context) -> None:
+        super().__init__(context)
+        feet = context.support
+        assert isinstance(feet, Feet)
+        self._names = feet.robot.joint_names
+        self._request = np.zeros_like(context.command.tau)
+        tables = _Tables(
+            request=self._request,
+            peak=context.command.peak,
+            half_sizes=np.array([foot.half_sizes for foot in feet_of(feet.robot.model)]),
+            poses=feet.capture.poses,
+            reference=feet.ground.wrenches,
+            response=feet.ground.response,
+            wrenches=np.zeros_like(feet.ground.wrenches),
         )
-    time_left = math.inf
-    if (
-        margin < 0
-    ):  # Outside the soles, the capture point runs away as from a pendulum at rest there.
-        time_left = max(formulas.pendulum_fall_time(time_constant, -margin / height, FALLEN), 0.0)
-    return margin, math.atan2(math.hypot(x, y), z), time_left
-
-
-class Balance:
-    """Puts the base's motion into the checks' terms, which otherwise take the root as fixed."""
-
-    def __init__(
-        self, robot: Robot, estimator: BaseEstimator, terms: Terms, base_torque: Array
-    ) -> None:
-        self.robot, self.estimator = Robot(robot.model, floating=True), estimator
-        self.legs, feet = leg_joints(robot.model), feet_of(robot.model)
-        self._kinematics = kinematics = Kinematics(self.robot)
-        tree, data, coupling = self.robot.tree, kinematics.data, kinematics.coupling
-        v, a = np.zeros((2, tree.nv))
-        v[:6] = estimator.v[:6]
-        self._body = body = _Body(v, a, data.nle, data.tau, data.com[0], data.Jcom.T)
-        self.down = np.ones(len(feet), dtype=bool)
-        """Which feet are on the ground."""
-        self._support = _Support(
-            estimator.soles,
-            estimator.readings.loads,
-            np.array([foot.corners() for foot in feet]),
-            np.zeros(len(feet)),
-            self.down,
-            np.zeros(12),
-            np.zeros(_DIRECTIONS),
+        capture = feet.capture
+        self._screen = bind(
+            _screen, tables, feet.terms, capture.state, capture.edges, feet.robot.mass
         )
-        self._take_rates = bind(_take_rates, body, coupling, estimator.v, floats=1)
-        self._steps = (
-            kinematics.expand,
-            functools.partial(pin.nonLinearEffects, tree, data, kinematics.q_full, v),
-            functools.partial(pin.rnea, tree, data, kinematics.q_full, v, a),
-            kinematics.update,
-            bind(_to_joints, body, coupling, terms, base_torque, GRAVITY * robot.mass),
-        )
-        frames = kinematics.frames([foot.link for foot in feet], [True] * len(feet))
-        self._judge = bind(_judge, self._support, body, frames, estimator.planted_load)
-        self.margin, self.lean, self.time_left = math.inf, 0.0, math.inf
-        """How far [m] the capture point is inside the soles; the body's lean [rad]; seconds to a fall."""
+        self._overloaded = bind(_overloaded, feet.terms, context.command.peak)
+        self._weakest = -1
+        self._overloaded_for = 0.0
 
-    def take_over(self, old: "Balance") -> None:
-        self._support.ground[:], self.down[:] = old._support.ground, old.down
-        self._body.v[:] = old._body.v
+    @classmethod
+    def applies(cls, context: Context) -> bool:
+        return isinstance(context.support, Feet)
 
-    def observe(self, q: Array, v: Array, dt: float) -> None:
-        self.estimator.update(q, v, dt)
-        self._kinematics.q[:] = self.estimator.q
-        self._take_rates(dt)
-        for step in self._steps:
-            step()
-        self.margin, self.lean, self.time_left = self._judge()
+    def prepare(self) -> None:
+        self._weakest = self._overloaded()
 
-    def fall(self, overshoot: float, max_lean: float) -> str | None:
-        """The cause for a stop, if a fall can no longer be avoided."""
-        if self.margin < -overshoot:
-            left = f"{self.time_left:.2f} s left"
-            return (
-                f"fall: the capture point is {-100 * self.margin:.0f} cm outside the soles, {left}"
-            )
-        return (
-            f"fall: the body leans by {math.degrees(self.lean):.0f} degrees"
-            if self.lean > max_lean
-            else None
-        )
+    def monitor(self) -> str | None:
+        self._overloaded_for = self._overloaded_for + self.step.dt if self._weakest >= 0 else 0.0
+        if self._overloaded_for < _LOOK_AHEAD / 3:
+            return None
+        name = self._names[self._weakest]
+        return f"balance: this pose takes over {STRENGTH:.0%} of the torque that {name} may give"
+
+    def screen(self, request: Array) -> str | None:
+        self._request[:] = request
+        return _CAUSES.get(self._screen())

@@ -4,9 +4,11 @@ import contextlib
 import io
 import json
 import os
+import queue
 import subprocess
 import sys
 import threading
+import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -23,12 +25,14 @@ _SPARE_ROWS = 1000
 
 
 class BlackBox:
-    """`record` runs in the loop; `save` must not."""
+    """Its methods are quick enough for the loop. Copying and writing happen beside it."""
 
     def __init__(
         self, gate: Gate, urdf: str, directory: Path, max_bytes: float, log: Callable[[str], None]
     ) -> None:
-        self._gate, self._urdf, self._log = gate, urdf, log
+        self._gate = gate
+        self._urdf = urdf
+        self._log = log
         self._arguments = [str(directory), str(int(max_bytes))]
         size = len(gate.limits.robot.joint_names)
         # Filled, so that the memory is claimed now rather than page by page in the loop.
@@ -39,17 +43,18 @@ class BlackBox:
         self._states: list[tuple[int, str]] = []
         self._writing = threading.Semaphore(1)
         self._queued = threading.Semaphore(3)
+        self._stops: queue.SimpleQueue[float] = queue.SimpleQueue()
+        threading.Thread(target=self._serve, daemon=True).start()
 
     def record(self) -> None:
         """Keep the gate's present state, request, command and check values."""
-        gate, row = self._gate, self._count % _ROWS
+        gate = self._gate
+        row = self._count % _ROWS
         self._stamps[row] = gate.states.stamp or 0, gate.requests.stamp or 0
         joints = self._joints[row]
-        joints[:3], joints[3], joints[4] = (
-            gate.states.incoming,
-            gate.requests.incoming,
-            gate.checks.command.tau,
-        )
+        joints[:3] = gate.states.incoming
+        joints[3] = gate.requests.incoming
+        joints[4] = gate.output
         self._checks[row] = gate.checks.values()
         self._count += 1
 
@@ -57,16 +62,21 @@ class BlackBox:
         self._states = [*self._states[-200:], (self._gate.states.stamp or 0, state)]
 
     def save(self) -> None:
-        """Start writing the recording, and return at once. Failures are only logged."""
-        if self._queued.acquire(blocking=False):
-            threading.Timer(AFTER_STOP, self._write).start()
-        else:
-            self._log("the black box is still writing earlier stops, and skips this one")
+        """Have the recording written, and return at once. Failures are only logged."""
+        self._stops.put(time.monotonic())
+
+    def _serve(self) -> None:
+        while True:
+            time.sleep(max(self._stops.get() + AFTER_STOP - time.monotonic(), 0))
+            # This thread, and the writer after it, may have the loop's real-time priority.
+            with contextlib.suppress(OSError):
+                os.sched_setscheduler(0, os.SCHED_OTHER, os.sched_param(0))
+            if self._queued.acquire(blocking=False):
+                threading.Thread(target=self._write).start()
+            else:
+                self._log("the black box is still writing earlier stops, and skips this one")
 
     def _write(self) -> None:
-        # This thread, and the writer after it, inherit the loop's real-time priority.
-        with contextlib.suppress(OSError):
-            os.sched_setscheduler(0, os.SCHED_OTHER, os.sched_param(0))
         rows = np.arange(max(self._count - _ROWS + _SPARE_ROWS, 0), self._count) % _ROWS
         notes: dict[str, Any] = {
             "urdf": self._urdf,

@@ -7,16 +7,22 @@ import pint
 
 from gems_control import actuation
 from gems_control.dynamics import Robot
+from gems_control.dynamics.robot import GRAVITY
+from gems_control.legs.contact_dynamics import standing_torque
 from gems_control.safety.contact import Impact
 from gems_control.safety.droop import Bus, bus_state, copper_loss, delay_stretch, effective_floor
 from gems_control.safety.limits import Limits
 from gems_control.safety.regions import REGIONS
 from gems_control.vmc.stability import sample_poses
+from gems_description.feet import feet_of, leg_joints
 from gems_description.model import Array
 
 _POSES = 40
 _NODE_LATENCY = 0.001  # s allowed for both nodes
 _SLOWEST_RAMP = 0.6  # s from full torque to none
+_SLOWEST_STANDING_RAMP = 0.15  # s, likewise
+_SLOWEST_LEG = 1.5  # rad/s
+_LONGEST_STANDING_DELAY = 0.015  # s
 _MAX_TRIPWIRE_SHARE = 0.8  # of a force limit, to leave room for the estimate's error
 Q = pint.Quantity
 
@@ -29,11 +35,15 @@ class Budget:
     problems: list[str] = field(default_factory=list)
 
 
-def budget(limits: Limits) -> Budget:
-    robot, result = limits.loaded_robot(), Budget()
+def budget(limits: Limits, standing: bool = False) -> Budget:
+    """Judge limits for a robot whose root is held or, if `standing`, that is on its feet."""
+    robot = limits.loaded_robot()
+    result = Budget()
     poses = sample_poses(robot, _POSES)
     weights = np.array([robot.gravity_torque(q) for q in poses])
     _contact(result, limits, robot, poses)
+    if standing:
+        weights[:, leg_joints(robot.model)] = _on_feet(result, limits, robot)
     _torque(result, limits, robot, abs(weights))
     if "droop.floor" in limits:
         _droop(result, limits, robot, weights)
@@ -43,7 +53,9 @@ def budget(limits: Limits) -> Budget:
 
 
 def _contact(result: Budget, limits: Limits, robot: Robot, poses: list[Array]) -> None:
-    peak, masses, decelerations = limits.per_joint("joints.torque") * limits.peak_torque, [], []
+    peak = limits.per_joint("joints.torque") * limits.peak_torque
+    masses = []
+    decelerations = []
     for q in poses:
         inverse = np.linalg.inv(robot.mass_matrix(q))
         for point in limits.points:
@@ -59,7 +71,8 @@ def _contact(result: Budget, limits: Limits, robot: Robot, poses: list[Array]) -
     if not masses:
         result.problems.append("points: no joint moves any of them")
         return
-    mass, deceleration = Q(np.median(masses), "kg"), Q(np.median(decelerations), "m/s^2")
+    mass = Q(np.median(masses), "kg")
+    deceleration = Q(np.median(decelerations), "m/s^2")
     impact = Impact.of(limits)
     tripwire = Q(impact.tripwire, "N")
     reaction = Q(impact.reaction + limits["timing.plant_delay"] + _NODE_LATENCY, "s")
@@ -70,7 +83,8 @@ def _contact(result: Budget, limits: Limits, robot: Robot, poses: list[Array]) -
         f"  {'region':<11}{'limit':>7}{'clamped':>11}{'free':>11}{'deadline':>11}{'stiffness bound':>18}",
     ]
     for name, region in REGIONS.items():
-        limit, stiffness = Q(region.transient, "N"), Q(region.stiffness, "N/m")
+        limit = Q(region.transient, "N")
+        stiffness = Q(region.stiffness, "N/m")
         speed = actuation.calc_transient_contact_speed_limit(limit, mass, stiffness)
         free = actuation.calc_transient_contact_speed_limit(
             limit, mass, stiffness, Q(region.mass, "kg")
@@ -97,11 +111,44 @@ def _contact(result: Budget, limits: Limits, robot: Robot, poses: list[Array]) -
         result.problems.append(
             "tripwire.contact_force: above collision_force, so no contact is ever reported"
         )
-    if (
-        limits["timing.request_timeout"] < 2 * _NODE_LATENCY
-        or limits["timing.state_timeout"] < 2 * _NODE_LATENCY
+    shortest = _NODE_LATENCY + robot.model.plant.period
+    if min(limits["timing.request_timeout"], limits["timing.state_timeout"]) < shortest:
+        result.problems.append(
+            f"timing: a timeout under {1e3 * shortest:g} ms stops at the first late message"
+        )
+
+
+def _on_feet(result: Budget, limits: Limits, robot: Robot) -> Array:
+    """Check what balance needs, and return the legs' torques in the ready stance."""
+    legs = leg_joints(robot.model)
+    names = np.array(robot.joint_names)
+    feet = feet_of(robot.model)
+    weight = standing_torque(robot.model, robot.ready_pose)
+    # What it takes to move the centre of pressure half way to each edge of the soles.
+    balancing = np.zeros(robot.nv)
+    for foot in feet:
+        turning = robot.frame_jacobian(robot.ready_pose, foot.link)[3:5]
+        moments = 0.5 * foot.half_sizes[::-1] * GRAVITY * robot.mass / len(feet)
+        balancing += moments @ abs(turning)
+    peak = limits.per_joint("joints.torque") * limits.peak_torque
+    shares = np.where(legs, (abs(weight) + balancing) / peak, 0.0)
+    result.lines.append(
+        f"Standing and balancing take up to {shares.max():.0%} of the permitted torque, "
+        f"at {names[shares.argmax()]}."
+    )
+    ramps = limits.peak_torque / limits.per_joint("joints.torque_rate")
+    speeds = limits.per_joint("joints.speed") * [joint.speed for joint in robot.model.actuated]
+    for path, failing, fault in (
+        ("joints.torque", shares > 1, "cannot keep the robot standing"),
+        ("joints.torque_rate", ramps > _SLOWEST_STANDING_RAMP, "is too slow to balance"),
+        ("joints.speed", legs & (speeds < _SLOWEST_LEG), "is too slow to balance"),
     ):
-        result.problems.append("timing: a timeout under 2 ms stops at the first late message")
+        result.problems += [f"{path}: {name} {fault}" for name in names[failing]]
+    if limits["timing.plant_delay"] > _LONGEST_STANDING_DELAY:
+        result.problems.append(
+            f"timing.plant_delay: the hold cannot balance with over {1e3 * _LONGEST_STANDING_DELAY:g} ms"
+        )
+    return weight[legs]
 
 
 def _torque(result: Budget, limits: Limits, robot: Robot, weights: Array) -> None:
@@ -139,13 +186,12 @@ def _torque(result: Budget, limits: Limits, robot: Robot, weights: Array) -> Non
 
 def _droop(result: Budget, limits: Limits, robot: Robot, weights: Array) -> None:
     bus = Bus(limits["droop.resistance"], limits["droop.inductance"], limits["droop.base_load"])
-    copper, floor = copper_loss(robot.model), effective_floor(limits)
+    copper = copper_loss(robot.model)
+    floor = effective_floor(limits)
     peak = limits.per_joint("joints.torque") * limits.peak_torque
     speed = limits.per_joint("joints.speed") * [joint.speed for joint in robot.model.actuated]
-    holding, everything = (
-        bus.base_load + (weights**2 @ copper).max(),
-        bus.base_load + peak @ (speed + copper * peak),
-    )
+    holding = bus.base_load + (weights**2 @ copper).max()
+    everything = bus.base_load + peak @ (speed + copper * peak)
     voltages = [
         bus_state(bus, limits["droop.voltage"], float(power), 0.0, 0.001)[0]
         for power in (holding, everything)

@@ -1,208 +1,245 @@
-"""All checks for one set of limits, in the order in which they act on a command."""
+"""The list of checks, and the running of them for one set of limits."""
 
+import math
 from collections.abc import Callable
-from typing import Any
+from dataclasses import fields, replace
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from gems_control.dynamics.observer import MomentumObserver
-from gems_control.dynamics.snapshot import Snapshot
 from gems_control.kernels.compiled import bind
 from gems_control.legs.base_estimate import BaseEstimator
-from gems_control.safety.balance import Balance
+from gems_control.safety.balance import BalanceCheck
+from gems_control.safety.check import Check, Context, Step
 from gems_control.safety.command import Command, clamp_rate, clamp_torque, is_finite, predict
 from gems_control.safety.contact import ContactCheck
-from gems_control.safety.droop import DroopCheck, delay_stretch
-from gems_control.safety.heating import DERATE_FROM, STOP_AT, Heating
-from gems_control.safety.hold import Hold
+from gems_control.safety.delay import DelayMeter
+from gems_control.safety.droop import DroopCheck
+from gems_control.safety.effort_state import EffortStateCheck
+from gems_control.safety.fall import FallCheck
+from gems_control.safety.feet import Feet
+from gems_control.safety.heating import Heating
 from gems_control.safety.joint_limits import JointLimits
-from gems_control.safety.limits import Limits
-from gems_control.safety.standing_hold import StandingHold
+from gems_control.safety.ringing import RingingCheck
+from gems_control.safety.sensors import SensorCheck
+from gems_control.safety.solver import Solver
+from gems_control.safety.support import Gantry, Support
+from gems_control.safety.timing import Timing
 from gems_control.safety.tripwire import Tripwire
+from gems_control.safety.wiring import WiringCheck
+from gems_control.sensing.joints import JointSensors
 from gems_description.model import Array
 
-_ROUNDS = 3
+if TYPE_CHECKING:
+    from gems_control.safety.limits import Limits
+
+CHECKS: list[type[Check]] = [
+    WiringCheck,
+    RingingCheck,
+    EffortStateCheck,
+    SensorCheck,
+    FallCheck,
+    Tripwire,
+    ContactCheck,
+    JointLimits,
+    BalanceCheck,
+    DroopCheck,
+    Heating,
+]
+"""Of several causes, the gate names that of the earliest here."""
+
+CHECK_VALUES = tuple(name for kind in CHECKS for name in kind.recorded)
+
+_ATTEMPTS = 3  # solves for one command, as limiters add rows
+_NOTICED = 0.01  # share of peak torque from which a correction counts as `limited`
 _SHORT_STEP = 0.003  # s by which the dynamics may lag the state
-CHECK_VALUES = ("force", "joint_torque_share", "predicted_peak", "bus_voltage", "heat")
+_FIRM, _YIELDING = 1e-4, 0.05  # softness of the constraints
 
 
 class Checks:
-    """Building these is slow and touches nothing shared, so new limits can be made ready aside."""
+    """Building these is slow and touches nothing shared, so new limits can be made ready aside.
 
-    def __init__(self, limits: Limits, estimator: BaseEstimator | None = None) -> None:
-        self.limits, robot = limits, limits.loaded_robot()
-        self._snapshot = Snapshot(robot, [(point.frame, point.offset) for point in limits.points])
-        self.terms = terms = self._snapshot.terms
-        self.command = command = Command.zeros(len(robot.joint_names))
-        self.observer = MomentumObserver(
-            terms, command.previous, limits.peak_torque, robot.load_friction
+    Each check that applies is an attribute, under its `name`; one that does not is None.
+
+    Args:
+        limits: For the checks.
+        estimator: Of a standing robot. Without one, the root is held still.
+
+    Attributes:
+        wanted: The torque that `clamp` and `limit` make a command of.
+    """
+
+    def __init__(self, limits: "Limits", estimator: BaseEstimator | None = None) -> None:
+        self.limits = limits
+        robot = limits.loaded_robot()
+        size = robot.nv
+        points = [(point.frame, point.offset) for point in limits.points]
+        self.support: Support = (
+            Feet(robot, points, estimator) if estimator else Gantry(robot, points)
         )
+        self.terms = terms = self.support.terms
+        self.command = command = Command.zeros(size)
         command.peak[:] = limits.per_joint("joints.torque") * limits.peak_torque
         command.rate[:] = limits.per_joint("joints.torque_rate")
-        self.wanted = np.zeros_like(command.tau)
-        self.balance = estimator and Balance(robot, estimator, terms, self.observer.residuals.base)
-        legs: Any = self.balance.legs if self.balance else np.zeros(robot.nv, dtype=bool)
-        self.tripwire = Tripwire(limits, terms, self.observer.residuals, legs)
-        self.contact = ContactCheck(limits, terms, command)
-        self._snapshot.steps.append(self.contact.prepare)
-        self.catch_up = self._snapshot.catch_up
-        """Call after sending a command, to take work out of the next one's way."""
-        self.joints = JointLimits(limits, terms, command, legs)
-        self.heating = Heating(limits, terms, command)
-        self.droop = DroopCheck(limits, terms, command) if "droop.floor" in limits else None
-        gains = limits.per_joint("hold.strength"), limits["timing.plant_delay"] + 0.001
-        self.hold = StandingHold(self.balance, *gains) if self.balance else Hold(robot, *gains)
+        self.wanted = np.zeros(size)
+        self.observer = MomentumObserver(robot, terms, command.previous)
+        self.timing = Timing(robot.model.plant.period, limits["timing.plant_delay"])
+        self.step = Step(self.timing.period, self.timing.latency, np.zeros(size))
+        context = Context(limits, self.support, self.observer, command, self.step)
+        self.all = [kind(context) for kind in CHECKS if kind.applies(context)]
+        self._by_name = {check.name: check for check in self.all}
+        self.support.on_update += self._hooks("prepare")
+        self._monitors = self._hooks("monitor")
+        self._screens = self._hooks("screen")
+        self._amendments = self._hooks("amend")
+        self._reviews = self._hooks("review")
+        self._derating = [check for check in self.all if type(check).derate is not Check.derate]
+        self._limiters = [check for check in self.all if check.constraints]
+        blocks = [check.constraints for check in self.all if check.constraints]
+        self._solver = Solver(command, terms, blocks)
+        self._delay_meter = DelayMeter(self.observer, terms, command.previous)
+        self._lag = 0
         self._clamp_torque = bind(clamp_torque, command, self.wanted)
         self._clamp_rate = bind(clamp_rate, command, floats=1)
-        self.command_is_finite = bind(is_finite, command.tau)
         self._predict = bind(predict, command, terms, self.observer.residuals)
-        self._gain: float = limits["tripwire.observer_gain"]
+        self.command_is_finite = bind(is_finite, command.tau)
         self._measured = limits["tripwire.torque_source"] == "measured"
-        self._delay: float = limits["timing.plant_delay"]
+        self._gain: float = limits["tripwire.observer_gain"]
 
-    def take_over(self, old: "Checks", latency: float) -> None:
+    def __getattr__(self, name: str) -> Any:
+        if any(kind.name == name for kind in CHECKS):
+            return self._by_name.get(name)
+        raise AttributeError(name)
+
+    def _hooks(self, name: str) -> list[Callable[..., Any]]:
+        """The methods of that name which checks override."""
+        default = getattr(Check, name)
+        return [getattr(c, name) for c in self.all if getattr(type(c), name) is not default]
+
+    def take_over(self, old: "Checks") -> None:
         """Carry on from other checks: what they have estimated and commanded stays."""
-        self._snapshot.update(old.terms.q, old.terms.v)
-        self.observer.update(self._gain, 0.0, 0.0)
-        for new, kept in (
-            *zip(self.observer.residuals, old.observer.residuals, strict=True),
-            (self.observer.applied, old.observer.applied),
-            (self.observer.effort, old.observer.effort if self._measured else np.nan),
-            (self.command.tau, old.command.tau),
-            (self.command.previous, old.command.previous),
-            (self.heating.heat, old.heating.heat),
-        ):
-            new[:] = kept
-        if self.droop and old.droop:
-            self.droop.take_over(old.droop)
-        self.heating.hottest, self.contact.over_for = old.heating.hottest, old.contact.over_for
-        self.joints.prepare(latency)
-        if self.balance and old.balance:
-            self.balance.take_over(old.balance)
-            self.terms.weight[:], self.terms.bias[:] = old.terms.weight, old.terms.bias
-        if old.hold_depends_on() == self.hold_depends_on():
-            self.hold = old.hold
-            if self.balance and isinstance(self.hold, StandingHold):
-                self.hold.balance = self.balance
+        for field in fields(Step):
+            if field.name != "velocity_ripple":
+                setattr(self.step, field.name, getattr(old.step, field.name))
+        self.timing = replace(old.timing, declared_delay=self.timing.declared_delay)
+        self._set_ripple(old.step.velocity_ripple)
+        self._lag = old._lag
+        self.support.update(old.terms.q, old.terms.v)
+        self.observer.take_over(old.observer)
+        self.observer.effort[:] = old.observer.effort if self._measured else np.nan
+        self._delay_meter.take_over(old._delay_meter)
+        self.command.tau[:] = old.command.tau
+        self.command.previous[:] = old.command.previous
+        for check in self.all:
+            if check.name in old._by_name:
+                check.take_over(old._by_name[check.name])
 
-    def hold_depends_on(self) -> tuple[object, ...]:
-        return self.limits["hold.strength"], self.limits["timing.plant_delay"], self.limits.points
+    def _set_ripple(self, ripple: Array) -> None:
+        self.step.velocity_ripple[:] = ripple
+        self._gain = self.tripwire.fit_to_ripple()
 
-    def start(self, q: Array, v: Array) -> None:
-        """Take the first state. Whatever held the robot until now carried its weight."""
-        self._snapshot.update(q, v)
-        if self.balance:
-            self.balance.observe(q, v, 0.0)
-        self.command.tau[:] = self.observer.applied[:] = self.hold.step(q, 0 * v, 0.001)
-
-    def observe(self, q: Array, v: Array, effort: Array, dt: float, latency: float) -> str | None:
-        """Take a state, and give the cause for a stop. A `dt` of 0 says that it follows a gap."""
+    def observe(self, sensors: JointSensors) -> str | None:
+        """Take the sensors' state, and give the cause for a stop."""
+        dt = sensors.dt
+        timing = self.timing
         if 0 < dt < _SHORT_STEP:
-            self._snapshot.advance(q, v)
+            self.support.advance(sensors.q, sensors.v)
         else:
-            self._snapshot.update(q, v)
-        observer, command = self.observer, self.command
-        falling = self.balance and self._keep_standing(self.balance, q, v, dt)
-        command.previous[:] = command.tau
+            self.support.update(sensors.q, sensors.v)
+        timing.period = sensors.clock.period
+        if abs(sensors.velocity_lag - timing.velocity_lag) > 0.1 * timing.period:
+            timing.velocity_lag = sensors.velocity_lag
+            self._set_ripple(sensors.velocity_ripple)
+        self.command.previous[:] = self.command.tau
         if self._measured:
-            observer.effort[:] = effort
-        observer.update(self._gain, dt, self._delay)
-        self.joints.prepare(latency)
-        if self.droop:
-            self.droop.next_state()
-        tripped, overheated = self.tripwire.check(), self.heating.check(dt)
-        return falling or tripped or overheated
+            self.observer.effort[:] = sensors.effort
+        self.observer.update(self._gain, dt, timing.command_lag, timing.velocity_lag)
+        if (lag := self._delay_meter.update()) != self._lag:
+            self._lag = lag
+            timing.measured_delay = self._delay_meter.delay(lag, timing.period, timing.velocity_lag)
+        self.step.sensors = sensors
+        self.step.continues = dt > 0
+        self.step.latency = timing.latency
+        return _first([monitor() for monitor in self._monitors])
 
-    def _keep_standing(self, balance: Balance, q: Array, v: Array, dt: float) -> str | None:
-        balance.observe(q, v, dt)
-        # All that a standing leg does carries weight or balances, so no limiter may scale it.
-        np.copyto(self.terms.weight, self.command.tau, where=balance.legs)
-        cause = balance.fall(self.limits["fall.overshoot"], self.limits["fall.max_lean"])
-        self.hold.falling |= bool(cause)
-        return cause
+    def screen(self, request: Array) -> str | None:
+        """Why a request must not be used, if so."""
+        return _first([screen(request) for screen in self._screens])
 
-    def clamp(self, dt: float) -> None:
+    def handing_over(self) -> Check | None:
+        """The check that wants the drives to take over, if one does."""
+        for check in self.all:
+            if check.handover:
+                return check
+        return None
+
+    def amend(self) -> None:
+        """Let the checks change `wanted`."""
+        for amend in self._amendments:
+            amend(self.wanted)
+
+    def clamp(self) -> None:
         """Make a command of `wanted` by the torque and rate limits alone."""
         self._clamp_torque()
-        self._clamp_rate(dt)
+        self._clamp_rate(self.step.dt)
+        self._predict()
 
-    def limit(self, dt: float, latency: float, *, scale_motion: bool) -> Callable[[], str] | None:
-        """Make a command of `wanted`. Returns what describes the limiter that acted, if one did."""
+    def assume(self, torque: Array) -> None:
+        """Take a torque as the command, whatever the limits: one that was recorded."""
+        self.command.tau[:] = torque
+        self._predict()
+
+    def limit(self) -> Check | None:
+        """Make a command of `wanted` by all limits. Returns the limiter that acted, if one did."""
         # First find a safe torque to head for. Correcting only each rate-limited step toward an
         # unsafe one makes the joints hunt.
         self._clamp_torque()
-        acting = self._correct(dt, latency, scale_motion)
-        if self._clamp_rate(dt):
-            return self._correct(dt, latency, scale_motion) or acting
+        acting = self._correct(_FIRM)
+        if self._clamp_rate(self.step.dt):
+            # One step can seldom meet them all, and must not enlist every joint in the attempt.
+            return self._correct(_YIELDING) or acting
         return acting
 
-    def _correct(self, dt: float, latency: float, scale_motion: bool) -> Callable[[], str] | None:
-        acting = None
-        if self.balance:
-            np.copyto(self.terms.weight, self.command.tau, where=self.balance.legs)
-        if scale_motion:
-            if self.heating.hottest > DERATE_FROM and self.heating.derate():
-                acting = self.heating.limiting
-            if self.droop and self.droop.scale_back(dt):
-                acting = self.droop.limiting
+    def _correct(self, softness: float) -> Check | None:
+        derating = [check for check in self._derating if self.step.running and check.derate()]
         self._predict()
-        for _ in range(_ROUNDS):  # Braking one joint can whip a point on, and the other way round.
-            if self.contact.slow(latency):
-                acting = self.contact.limiting
-            if not self.joints.restrain():
+        acting = None
+        correction = 0.0
+        for attempt in range(_ATTEMPTS):
+            broken = [check for check in self._limiters if check.constrain(attempt)]
+            if not broken:
                 break
-            acting = acting or self.joints.limiting
-        return acting
-
-    def foresee(self, dt: float, elapsed: float, latency: float, *, limited: bool) -> str | None:
-        """The cause for a stop that the final command gives. `elapsed` is 0 for a state's second one."""
-        if not limited:
+            if not attempt:
+                acting = broken[0]
+                self._solver.begin()
+            correction = self._solver.solve(softness)
             self._predict()
-        contact = self.contact.check(self.tripwire.force, latency, elapsed)
-        return (self.droop and self.droop.check(dt)) or contact
+        if not correction <= _NOTICED:
+            return acting
+        return derating[0] if derating else None
 
-    def values(self) -> tuple[float, ...]:
-        """The present figures named in `CHECK_VALUES`."""
-        voltage = self.droop.voltage if self.droop else np.nan
-        return (
-            self.tripwire.force,
-            self.tripwire.joint_share,
-            self.contact.peak,
-            voltage,
-            self.heating.hottest,
-        )
+    def review(self, elapsed: float) -> str | None:
+        """The cause for a stop that the command gives. `elapsed` is 0 for a state's second one."""
+        return _first([review(elapsed) for review in self._reviews])
+
+    def values(self) -> list[float]:
+        """The present figures that `CHECK_VALUES` names."""
+        values: list[float] = []
+        for kind in CHECKS:
+            if kind.recorded:
+                check = self._by_name.get(kind.name)
+                values += check.values() if check else [math.nan] * len(kind.recorded)
+        return values
+
+    def figures(self) -> dict[str, dict[str, float]]:
+        """What each check has to show, by its name."""
+        return {check.name: figures for check in self.all if (figures := check.figures())}
 
     def margins(self) -> dict[str, dict[str, float]]:
-        """Per check, its figures and its `margin`: 1 is idle, and at 0 it stops."""
-        tripwire, contact, droop, heat = (
-            self.tripwire,
-            self.contact,
-            self.droop,
-            self.heating.hottest,
-        )
-        used = max(tripwire.force / tripwire.collision_level, tripwire.joint_share)
-        result = {
-            "tripwire": {"margin": 1 - used, "force [N]": tripwire.force},
-            "contact": {
-                "margin": 1 - contact.peak / contact.limit,
-                "predicted peak [N]": contact.peak,
-            },
-            "heating": {"margin": 1 - heat / STOP_AT, "heat": heat},
-        }
-        if balance := self.balance:
-            result["fall"] = {
-                "margin": min(
-                    1 + balance.margin / self.limits["fall.overshoot"],
-                    1 - balance.lean / self.limits["fall.max_lean"],
-                ),
-                "capture point inside the soles [m]": balance.margin,
-                "time left [s]": balance.time_left,
-            }
-        if droop:
-            result["droop"] = {
-                "margin": (droop.voltage - droop.floor)
-                / max(self.limits["droop.voltage"] - droop.floor, 1e-9),
-                "bus [V]": droop.voltage,
-                "logic delay stretch": delay_stretch(self.limits, droop.voltage),
-            }
-        return result
+        """The figures of the checks that have a ``margin``: 1 is idle, and at 0 it stops."""
+        return {name: figures for name, figures in self.figures().items() if "margin" in figures}
+
+
+def _first(causes: list[str | None]) -> str | None:
+    return next(filter(None, causes), None)

@@ -1,4 +1,4 @@
-"""The torque on its way through the gate, within the bounds that hold at this step."""
+"""The torque on its way through the gate, and the constraints that limiters put on it."""
 
 import math
 from typing import NamedTuple
@@ -7,12 +7,14 @@ import numpy as np
 
 from gems_control.dynamics.observer import Residuals
 from gems_control.dynamics.snapshot import Terms
-from gems_control.kernels.compiled import helper, kernel
+from gems_control.kernels.compiled import kernel
 from gems_description.model import Array
+
+_MODEL_ERROR = 0.1  # share of peak torque; a larger residual is a fault, and must not become torque
 
 
 class Command(NamedTuple):
-    """What each limiter reads and changes in turn."""
+    """Per joint, in N m. The weight is part of it, even where firmware will add that."""
 
     tau: Array
     acceleration: Array  # that `tau` would give
@@ -24,13 +26,26 @@ class Command(NamedTuple):
 
     @classmethod
     def zeros(cls, size: int) -> "Command":
-        return cls(*np.zeros((7, size)))
+        return cls(*np.zeros((len(cls._fields), size)))
+
+
+class Constraints(NamedTuple):
+    """``lower <= rows @ acceleration <= upper``. A row with no finite bound is not in use."""
+
+    rows: Array
+    lower: Array
+    upper: Array
+
+    @classmethod
+    def unused(cls, count: int, joints: int) -> "Constraints":
+        return cls(np.zeros((count, joints)), np.full(count, -np.inf), np.full(count, np.inf))
 
 
 @kernel
 def clamp_torque(command: Command, wanted: Array) -> None:
     for j in range(wanted.size):
-        command.lowest[j], command.highest[j] = -command.peak[j], command.peak[j]
+        command.lowest[j] = -command.peak[j]
+        command.highest[j] = command.peak[j]
         command.tau[j] = min(max(wanted[j], command.lowest[j]), command.highest[j])
 
 
@@ -39,11 +54,13 @@ def clamp_rate(command: Command, dt: float) -> bool:
     """Narrow the bounds to what the torque rate allows, and say whether that cut anything."""
     cut = False
     for j in range(command.tau.size):
-        step, previous, peak = command.rate[j] * dt, command.previous[j], command.peak[j]
-        command.lowest[j] = min(max(previous - step, -peak), peak)
-        command.highest[j] = max(min(previous + step, peak), -peak)
+        step = command.rate[j] * dt
+        peak = command.peak[j]
+        command.lowest[j] = min(max(command.previous[j] - step, -peak), peak)
+        command.highest[j] = max(min(command.previous[j] + step, peak), -peak)
         clamped = min(max(command.tau[j], command.lowest[j]), command.highest[j])
-        cut, command.tau[j] = cut or clamped != command.tau[j], clamped
+        cut |= clamped != command.tau[j]
+        command.tau[j] = clamped
     return cut
 
 
@@ -53,26 +70,12 @@ def predict(command: Command, terms: Terms, residuals: Residuals) -> None:
     for i in range(command.tau.size):
         command.acceleration[i] = 0.0
     for j in range(command.tau.size):
-        # A residual larger than any error of the model is a fault, and must not become torque.
-        most = 0.05 * residuals.bound[j]
-        net = (
-            command.tau[j]
-            - terms.bias[j]
-            - terms.friction[j]
-            + min(max(residuals.slow[j], -most), most)
-        )
+        net = command.tau[j] - terms.equilibrium[j] - terms.friction[j]
+        if not terms.grounded[j]:  # There the residual is the ground's force, which is counted.
+            most = _MODEL_ERROR * residuals.bound[j] / 2
+            net += min(max(residuals.slow[j], -most), most)
         for i in range(command.tau.size):
             command.acceleration[i] += terms.inverse[j, i] * net
-
-
-@helper
-def push(command: Command, terms: Terms, joint: int, torque: float) -> float:
-    """Add as much of `torque` as the bounds allow, and return that."""
-    new = min(max(command.tau[joint] + torque, command.lowest[joint]), command.highest[joint])
-    added, command.tau[joint] = new - command.tau[joint], new
-    for i in range(command.tau.size if added != 0.0 else 0):
-        command.acceleration[i] += terms.inverse[joint, i] * added
-    return added
 
 
 @kernel

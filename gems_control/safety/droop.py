@@ -1,20 +1,24 @@
 """The droop check: scales motion torque back before the bus would brown out."""
 
 import math
-from typing import NamedTuple
+from typing import TYPE_CHECKING, ClassVar, NamedTuple
 
 import numpy as np
 
 from gems_control.actuation import formulas
 from gems_control.dynamics.snapshot import Terms
-from gems_control.kernels.compiled import bind, helper, kernel
+from gems_control.kernels.compiled import Record, bind, helper, kernel, record
+from gems_control.safety.check import Check, Context
 from gems_control.safety.command import Command
-from gems_control.safety.limits import Limits
+from gems_control.safety.parameters import HIGHER, LOWER, NEITHER, Limit, limit
 from gems_description.model import Array, Model
+
+if TYPE_CHECKING:
+    from gems_control.safety.limits import Limits
 
 _ALPHA = 1.3  # Exponent of the alpha-power law; assumed.
 _BRAKING_SPEED = 0.05  # rad/s. Against slower motion than this, a torque is not braking.
-_OPEN_CIRCUIT, _CURRENT, _PREVIOUS_CURRENT = range(3)
+_VOLTAGE_STEP = 0.02  # share by which a battery's reading may change before it needs confirming
 
 
 class Bus(NamedTuple):
@@ -50,24 +54,27 @@ def bus_state(
 
 @helper
 def _drives_motion(command: Command, terms: Terms, j: int) -> float:
-    """The part of a joint's torque that neither carries weight nor brakes."""
+    """The part of a joint's torque that neither carries weight, balances nor brakes."""
+    if terms.grounded[j]:
+        return 0.0
     motion = command.tau[j] - terms.weight[j]
     return motion if math.copysign(1.0, motion) * terms.v[j] > -_BRAKING_SPEED else 0.0
 
 
 @kernel
 def _scale_back(
-    command: Command, terms: Terms, copper: Array, bus: Bus, state: Array, lowest: float, dt: float
+    command: Command, terms: Terms, copper: Array, bus: Bus, state: Record, lowest: float, dt: float
 ) -> bool:
     """Scale motion torque by the largest s at which a s^2 + b s + c watts keep the bus at `lowest`."""
-    a, b, c = 0.0, 0.0, bus.base_load
+    a = b = 0.0
+    c = bus.base_load
     for j in range(copper.size):
         motion = _drives_motion(command, terms, j)
         kept = command.tau[j] - motion
         a += copper[j] * motion**2
         b += motion * (terms.v[j] + 2.0 * copper[j] * kept)
         c += kept * (terms.v[j] + copper[j] * kept)
-    headroom = state[_OPEN_CIRCUIT] - lowest + bus.inductance * state[_PREVIOUS_CURRENT] / dt
+    headroom = state.open_circuit - lowest + bus.inductance * state.previous_current / dt
     available = lowest * headroom / (bus.resistance + bus.inductance / dt)
     if a + b + c <= available:
         return False
@@ -81,30 +88,30 @@ def _scale_back(
 
 
 @kernel
-def _foresee(
-    command: Command, terms: Terms, copper: Array, bus: Bus, state: Array, dt: float
+def _predict_voltage(
+    command: Command, terms: Terms, copper: Array, bus: Bus, state: Record, dt: float
 ) -> float:
     power = bus.base_load
     for j in range(copper.size):
         power += command.tau[j] * (terms.v[j] + copper[j] * command.tau[j])
-    voltage, state[_CURRENT] = bus_state(
-        bus, state[_OPEN_CIRCUIT], power, state[_PREVIOUS_CURRENT], dt
-    )
+    voltage, state.current = bus_state(bus, state.open_circuit, power, state.previous_current, dt)
     return voltage
 
 
-def delay_stretch(limits: Limits, bus_voltage: float) -> float:
+def delay_stretch(limits: "Limits", bus_voltage: float) -> float:
     """The share by which the logic rail's gates are slower at this bus voltage."""
-    nominal, threshold = limits["droop.rail_voltage"], limits["droop.rail_threshold"]
+    nominal = limits["droop.rail_voltage"]
+    threshold = limits["droop.rail_threshold"]
     rail = nominal - limits["droop.rail_coupling"] * (limits["droop.voltage"] - bus_voltage)
     if rail <= threshold:
         return math.inf
     return float(formulas.gate_delay_stretch(nominal, rail, threshold, _ALPHA)) - 1
 
 
-def effective_floor(limits: Limits) -> float:
+def effective_floor(limits: "Limits") -> float:
     """The lowest bus voltage that both the drives and the logic rail tolerate."""
-    low, high = limits["droop.floor"], limits["droop.voltage"]
+    low = limits["droop.floor"]
+    high = limits["droop.voltage"]
     if delay_stretch(limits, low) <= limits["droop.max_delay_stretch"]:
         return float(low)
     for _ in range(40):
@@ -114,49 +121,120 @@ def effective_floor(limits: Limits) -> float:
     return float(high)
 
 
-class DroopCheck:
-    """Predicts the bus voltage from mechanical power, copper loss and the base load."""
+class DroopCheck(Check):
+    """Predicts the bus voltage from mechanical power, copper loss and the base load.
 
-    def __init__(self, limits: Limits, terms: Terms, command: Command) -> None:
+    Attributes:
+        floor: The lowest voltage that is tolerated [V].
+        voltage: Predicted for the last command [V].
+        measured: The battery's last believed reading [V], or NaN.
+    """
+
+    name = "droop"
+    recorded = ("bus_voltage",)
+    limits: ClassVar[dict[str, Limit]] = {
+        "droop.voltage": limit(
+            "Pack voltage without load, until a battery reports", None, "V", LOWER
+        ),
+        "droop.floor": limit("Bus voltage at which drives brown out", None, "V", HIGHER),
+        "droop.margin": limit("Motion is scaled back this far above the floor", 1.0, "V", HIGHER),
+        "droop.resistance": limit("Resistance of pack and harness", None, "ohm", HIGHER),
+        "droop.inductance": limit("Inductance of the harness", 0.0, "H", HIGHER, or_zero=True),
+        "droop.base_load": limit("Power of all but the drives", 0.0, "W", HIGHER, or_zero=True),
+        "droop.rail_voltage": limit("Nominal voltage of the logic rail", 0.85, "V", NEITHER),
+        "droop.rail_threshold": limit("Threshold voltage of its transistors", 0.42, "V", HIGHER),
+        "droop.rail_coupling": limit(
+            "Volts that the rail loses per volt of bus droop",
+            0.0,
+            "",
+            HIGHER,
+            upper=1,
+            or_zero=True,
+        ),
+        "droop.max_delay_stretch": limit("Share by which its gates may slow down", 0.1, "", LOWER),
+    }
+
+    def __init__(self, context: Context) -> None:
+        super().__init__(context)
+        self._limits = limits = context.limits
         self._bus = Bus(
             limits["droop.resistance"], limits["droop.inductance"], limits["droop.base_load"]
         )
-        self._state = np.array([limits["droop.voltage"], 0.0, 0.0])
+        self._state = record(open_circuit=float, current=float, previous_current=float)
+        self._state["open_circuit"] = limits["droop.voltage"]
         self.floor = effective_floor(limits)
-        self._reason = (
-            "floor" if self.floor == limits["droop.floor"] else "that the logic rail needs"
-        )
         self.voltage: float = limits["droop.voltage"]
-        """Predicted for the last command."""
         self.measured = math.nan
-        arrays = (command, terms, copper_loss(limits.robot.model), self._bus, self._state)
-        self.scale_back = bind(_scale_back, *arrays, self.floor + limits["droop.margin"], floats=1)
-        self._foresee = bind(_foresee, *arrays, floats=1)
+        self._doubted = False
+        self._spikes = 0
+        copper = copper_loss(limits.robot.model)
+        arrays = (context.command, context.support.terms, copper, self._bus, self._state)
+        self._scale_back = bind(_scale_back, *arrays, self.floor + limits["droop.margin"], floats=1)
+        self._predict_voltage = bind(_predict_voltage, *arrays, floats=1)
+
+    @classmethod
+    def applies(cls, context: Context) -> bool:
+        return "droop.floor" in context.limits
 
     def measure(self, voltage: float, drawn: float) -> None:
-        """Take a battery's reading. `drawn` [A] is positive when discharging, NaN if unknown."""
+        """Take a battery's reading. One that is far from the last counts only if another follows.
+
+        Args:
+            voltage: At the pack's terminals [V].
+            drawn: The current [A], positive when discharging; NaN if unknown.
+        """
+        drawn = drawn if math.isfinite(drawn) else self._state["current"]
+        open_circuit = voltage + formulas.voltage_droop(drawn, self._bus.resistance)
+        before = self._state["open_circuit"]
+        sudden = abs(open_circuit - before) > _VOLTAGE_STEP * before
+        sudden |= voltage < self.floor <= self.measured
+        if sudden and math.isfinite(self.measured) and not self._doubted:
+            self._doubted = True
+            return
+        self._spikes += self._doubted and not sudden
+        self._doubted = False
         self.measured = voltage
-        drawn = drawn if math.isfinite(drawn) else self._state[_CURRENT]
-        self._state[_OPEN_CIRCUIT] = voltage + formulas.voltage_droop(drawn, self._bus.resistance)
+        self._state["open_circuit"] = open_circuit
 
-    def take_over(self, old: "DroopCheck") -> None:
-        self._state[_CURRENT:] = old._state[_CURRENT:]
-        if math.isfinite(old.measured):
-            self.measured, self._state[_OPEN_CIRCUIT] = old.measured, old._state[_OPEN_CIRCUIT]
+    def monitor(self) -> str | None:
+        state = self._state
+        state["previous_current"] = state["current"] if math.isfinite(self.voltage) else 0.0
+        return None
 
-    def next_state(self) -> None:
-        self._state[_PREVIOUS_CURRENT] = (
-            self._state[_CURRENT] if math.isfinite(self.voltage) else 0.0
-        )
+    def derate(self) -> bool:
+        return bool(self._scale_back(self.step.dt))
 
     def limiting(self) -> str:
         return f"droop: scaling motion back to keep the bus above {self.floor:.1f} V"
 
-    def check(self, dt: float) -> str | None:
-        """The cause for a stop, given the command."""
-        self.voltage = self._foresee(dt)
+    def review(self, elapsed: float) -> str | None:
+        self.voltage = self._predict_voltage(self.step.dt)
         if self.measured < self.floor:
-            return f"droop: the battery reads {self.measured:.1f} V, under the {self.floor:.1f} V {self._reason}"
-        if not self.voltage >= self.floor:
-            return f"droop: the bus would fall to {self.voltage:.1f} V, under the {self.floor:.1f} V {self._reason}"
-        return None
+            what = f"the battery reads {self.measured:.1f} V"
+        elif not self.voltage >= self.floor:
+            what = f"the bus would fall to {self.voltage:.1f} V"
+        else:
+            return None
+        by_drives = self.floor == self._limits["droop.floor"]
+        reason = "floor" if by_drives else "that the logic rail needs"
+        return f"droop: {what}, under the {self.floor:.1f} V {reason}"
+
+    def figures(self) -> dict[str, float]:
+        span = max(self._limits["droop.voltage"] - self.floor, 1e-9)
+        return {
+            "margin": (self.voltage - self.floor) / span,
+            "bus [V]": self.voltage,
+            "logic delay stretch": delay_stretch(self._limits, self.voltage),
+            "readings ridden through": self._spikes,
+        }
+
+    def values(self) -> tuple[float, ...]:
+        return (self.voltage,)
+
+    def take_over(self, old: "DroopCheck") -> None:
+        self._state["current"] = old._state["current"]
+        self._state["previous_current"] = old._state["previous_current"]
+        self._spikes = old._spikes
+        if math.isfinite(old.measured):
+            self.measured = old.measured
+            self._state["open_circuit"] = old._state["open_circuit"]

@@ -1,29 +1,16 @@
 """Soft position and speed limits, with the distance needed to brake."""
 
 import math
-from typing import NamedTuple
+from typing import ClassVar
 
 import numpy as np
 
 from gems_control.dynamics.snapshot import Terms
-from gems_control.kernels.compiled import bind, helper, kernel
-from gems_control.safety.command import Command, push
-from gems_control.safety.limits import Limits
-from gems_description.model import Array
-
-_SWEEPS = 12
-_NOTICED = 0.01  # Share of peak torque from which a correction counts as `limited`.
-
-
-class _Tables(NamedTuple):
-    lower: Array
-    upper: Array
-    speed: Array
-    lower_now: Array  # Further out than the limits while a joint that started there comes back.
-    upper_now: Array
-    slowest: Array  # bounds on the acceleration, at this step
-    fastest: Array
-    correction: Array
+from gems_control.kernels.compiled import Records, bind, helper, kernel, records
+from gems_control.safety.check import Check, Context
+from gems_control.safety.command import Command, Constraints
+from gems_control.safety.parameters import HIGHER, LOWER, Limit, limit
+from gems_description.model import Array, Model, working_range
 
 
 @helper
@@ -34,93 +21,113 @@ def _approach_speed(distance: float, deceleration: float, horizon: float) -> flo
 
 
 @kernel
-def _find_bounds(t: _Tables, command: Command, terms: Terms, latency: float) -> None:
-    for j in range(t.speed.size):
-        q, v, peak = terms.q[terms.q.size - t.speed.size + j], terms.v[j], command.peak[j]
-        t.lower_now[j] = min(max(t.lower_now[j], q), t.lower[j])
-        t.upper_now[j] = max(min(t.upper_now[j], q), t.upper[j])
+def _find_bounds(
+    joints: Records, bounds: Constraints, command: Command, terms: Terms, latency: float
+) -> None:
+    for j in range(joints.size):
+        joint = joints[j]
+        q = terms.q[j]
+        v = terms.v[j]
+        peak = command.peak[j]
+        joint.lower_now = min(max(joint.lower_now, q), joint.lower)
+        joint.upper_now = max(min(joint.upper_now, q), joint.upper)
         # Long enough to take back a full torque at the permitted rate.
         horizon = 0.5 * peak / command.rate[j] + 0.008 + 2.0 * latency
         # Half of the spare torque, as other joints brake at the same time.
         deceleration = 0.5 * max(peak - abs(terms.weight[j]), 0.1 * peak) / terms.inertia[j, j]
-        up = _approach_speed(t.upper_now[j] - q - max(v, 0.0) * horizon, deceleration, horizon)
-        down = _approach_speed(q - t.lower_now[j] + min(v, 0.0) * horizon, deceleration, horizon)
-        t.fastest[j] = (min(up, t.speed[j]) - v) / horizon
-        t.slowest[j] = min((-min(down, t.speed[j]) - v) / horizon, t.fastest[j])
+        up = _approach_speed(joint.upper_now - q - max(v, 0.0) * horizon, deceleration, horizon)
+        down = _approach_speed(q - joint.lower_now + min(v, 0.0) * horizon, deceleration, horizon)
+        bounds.upper[j] = (min(up, joint.speed) - v) / horizon
+        bounds.lower[j] = min((-min(down, joint.speed) - v) / horizon, bounds.upper[j])
 
 
 @kernel
-def _restrain(t: _Tables, command: Command, terms: Terms) -> float:
-    """The least change of torque, by kinetic energy, that keeps all accelerations in bounds.
-
-    Projected Gauss-Seidel. Returns the largest correction as a share of peak torque.
-    """
-    for j in range(t.speed.size):
-        t.correction[j] = 0.0
-    for _ in range(_SWEEPS):
-        moved = 0.0
-        for j in range(t.speed.size):
-            free = command.acceleration[j] - terms.inverse[j, j] * t.correction[j]
-            wanted = (min(max(free, t.slowest[j]), t.fastest[j]) - free) / terms.inverse[j, j]
-            if wanted != t.correction[j]:
-                added = push(command, terms, j, wanted - t.correction[j])
-                t.correction[j] += added
-                moved = max(moved, abs(added) / command.peak[j])
-        if moved < 1e-4:
-            break
+def _worst_joint(bounds: Constraints, command: Command, terms: Terms) -> int:
+    """The joint that needs the largest share of its torque to stay in bounds, or -1."""
+    worst = -1
     largest = 0.0
-    for j in range(t.speed.size):
-        largest = max(largest, abs(t.correction[j]) / command.peak[j])
-    return largest
+    for j in range(command.tau.size):
+        acceleration = command.acceleration[j]
+        excess = max(acceleration - bounds.upper[j], bounds.lower[j] - acceleration)
+        share = excess / (terms.inverse[j, j] * command.peak[j])
+        if share > largest:
+            worst = j
+            largest = share
+    return worst
 
 
-class JointLimits:
+def _ranges(model: Model) -> Array:
+    """Each actuated joint's working range, as far as its followers' travel allows."""
+    names = [joint.name for joint in model.actuated]
+    ranges = np.array([working_range(joint.travel, joint.soft) for joint in model.actuated])
+    for follower in model.moving:
+        mimic = follower.mimic
+        limited = follower.travel[0] < follower.travel[1] and not follower.passive
+        if mimic and mimic.multiplier and limited:
+            leader = names.index(mimic.leader)
+            low, high = sorted((end - mimic.offset) / mimic.multiplier for end in follower.travel)
+            ranges[leader] = np.clip(ranges[leader], low, high)
+    return ranges
+
+
+class JointLimits(Check):
     """Keeps every joint within its working range and speed, whatever is requested."""
 
-    def __init__(self, limits: Limits, terms: Terms, command: Command, on_ground: Array) -> None:
-        self._joints = joints = limits.robot.model.actuated
-        ranges = np.array(
-            [(max(j.soft[0], j.travel[0]), min(j.soft[1], j.travel[1])) for j in joints]
-        )
-        speed = np.array([joint.speed for joint in joints])
-        for follower in limits.robot.model.moving:
-            if (
-                (mimic := follower.mimic)
-                and mimic.multiplier
-                and follower.travel[0] < follower.travel[1]
-            ):
-                leader = limits.robot.joint_index(mimic.leader)
-                low, high = sorted(
-                    (end - mimic.offset) / mimic.multiplier for end in follower.travel
-                )
-                ranges[leader] = np.clip(ranges[leader], low, high)
+    name = "joints"
+    limits: ClassVar[dict[str, Limit]] = {
+        "joints.speed": limit(
+            "Share of the URDF's speed limit", 0.5, "", LOWER, upper=1, per_joint=True
+        ),
+        "joints.margin": limit(
+            "Distance kept from soft limits; at most 5 % of the range",
+            math.radians(2),
+            "rad",
+            HIGHER,
+            or_zero=True,
+        ),
+    }
+
+    def __init__(self, context: Context) -> None:
+        super().__init__(context)
+        limits = context.limits
+        model = limits.robot.model
+        size = len(model.actuated)
+        ranges = _ranges(model)
         margin = np.minimum(limits["joints.margin"], 0.05 * np.ptp(ranges, axis=1))
-        lower, upper = ranges[:, 0] + margin, ranges[:, 1] - margin
-        # The model here has no ground in it, and a wrong correction would cost the balance.
-        lower, upper = np.where(on_ground, -math.inf, lower), np.where(on_ground, math.inf, upper)
-        speed = np.where(on_ground, math.inf, speed)
-        scratch = np.zeros((3, len(joints)))
-        self._tables = _Tables(
-            lower,
-            upper,
-            speed * limits.per_joint("joints.speed"),
-            lower.copy(),
-            upper.copy(),
-            *scratch,
+        self._names = limits.robot.joint_names
+        # A joint that starts outside its range has the "now" limits there, and they follow it in.
+        self._joints = records(
+            size, lower=float, upper=float, lower_now=float, upper_now=float, speed=float
         )
-        self._peak = command.peak
-        self.prepare = bind(_find_bounds, self._tables, command, terms, floats=1)
-        self._restrain = bind(_restrain, self._tables, command, terms)
-        self.start_anywhere()
+        self._joints["lower"] = ranges[:, 0] + margin
+        self._joints["upper"] = ranges[:, 1] - margin
+        self._joints["speed"] = limits.per_joint("joints.speed") * [j.speed for j in model.actuated]
+        self.constraints = Constraints.unused(size, size)._replace(rows=np.eye(size))
+        arrays = (self.constraints, context.command, context.support.terms)
+        self._find_bounds = bind(_find_bounds, self._joints, *arrays, floats=1)
+        self._worst_joint = bind(_worst_joint, *arrays)
+        self._braked = 0
+        self.restart()
 
-    def start_anywhere(self) -> None:
+    def restart(self) -> None:
         """Accept the next pose: a joint outside its range may then only come back, and is not thrown."""
-        self._tables.lower_now[:], self._tables.upper_now[:] = -math.inf, math.inf
+        self._joints["lower_now"] = -math.inf
+        self._joints["upper_now"] = math.inf
 
-    def restrain(self) -> bool:
-        """Correct the command, and say whether that was felt."""
-        return self._restrain() > _NOTICED
+    def monitor(self) -> str | None:
+        if not self.step.continues:
+            self.restart()
+        self._find_bounds(self.step.latency)
+        return None
+
+    def constrain(self, attempt: int) -> bool:
+        if attempt or (joint := self._worst_joint()) < 0:
+            return False
+        self._braked = joint
+        return True
 
     def limiting(self) -> str:
-        joint = self._joints[int((abs(self._tables.correction) / self._peak).argmax())]
-        return f"joint limit: braking {joint.name}"
+        return f"joint limit: braking {self._names[self._braked]}"
+
+    def take_over(self, old: "JointLimits") -> None:
+        self._find_bounds(self.step.latency)

@@ -3,19 +3,26 @@
 import numpy as np
 
 from gems_control.safety.checks import Checks
-from gems_control.safety.inputs import StateStream
 from gems_control.safety.limits import Limits
+from gems_control.sensing.joints import JointSensors
 
 
 class Judge:
-    """The measured effort stands in for the command. Where there is none, nothing can trip on force."""
+    """The measured effort stands in for the command. Where there is none, nothing can trip on force.
+
+    Attributes:
+        incoming: Rows of position, velocity and effort, as recorded. Fill them before `judge`.
+        without_effort: How many states had no torque for some joint.
+        least_margins: Of each check so far.
+    """
 
     def __init__(self, limits: Limits) -> None:
-        self._limits = limits
+        self._timeout = limits["timing.state_timeout"]
         self._checks = Checks(limits.changed({"tripwire.torque_source": "measured"}))
-        self._states = StateStream(limits.robot)
-        self.incoming = self._states.incoming
-        """Rows of position, velocity and effort, as recorded. Fill them before `judge`."""
+        self._checks.step.running = True
+        self._checks.step.commanding = False
+        self._sensors = JointSensors(limits.robot.model)
+        self.incoming = self._sensors.incoming
         self.without_effort = 0
         self.least_margins: dict[str, float] = {}
 
@@ -26,19 +33,22 @@ class Judge:
 
     def judge(self, stamp: int) -> list[str]:
         """The causes for a stop at the incoming state, whose `stamp` is in nanoseconds."""
-        checks, first = self._checks, self._states.stamp is None
-        usable, fault = self._states.accept(stamp, self._limits["timing.state_timeout"])
+        checks = self._checks
+        sensors = self._sensors
+        usable, fault = sensors.accept(stamp, self._timeout)
         if not usable:
             return [fault] if fault else []
-        (q, v, effort), dt = self._states.incoming, self._states.dt
-        if first:
-            checks.start(q, v)
-        known = bool(np.isfinite(effort).all())
-        self.without_effort += not known
-        latency = self._limits["timing.plant_delay"]
-        observed = checks.observe(q, v, effort, dt if known else 0.0, latency)
-        checks.command.tau[:] = effort if known else checks.terms.bias
-        foreseen = checks.foresee(dt or 0.001, dt, latency, limited=False)
+        if sensors.offset_joint():  # As after the reset that must have followed.
+            sensors.believe_readings()
+        elapsed = sensors.dt
+        checks.step.dt = elapsed or sensors.clock.period
+        known = bool(np.isfinite(sensors.effort).all())
+        if not known:
+            self.without_effort += 1
+            sensors.dt = 0.0
+        observed = checks.observe(sensors)
+        checks.assume(sensors.effort if known else checks.terms.equilibrium)
+        reviewed = checks.review(elapsed)
         for name, figures in checks.margins().items():
             self.least_margins[name] = min(self.least_margins.get(name, np.inf), figures["margin"])
-        return [cause for cause in (fault, observed, foreseen) if cause]
+        return [cause for cause in (fault, observed, reviewed) if cause]

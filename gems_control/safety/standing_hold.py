@@ -1,101 +1,129 @@
 """The hold of a standing robot, which keeps its balance."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from gems_control.dynamics.robot import Robot
+from gems_control.legs.capture_point import FALLEN
 from gems_control.legs.stance import Stance
-from gems_control.safety.balance import FALLEN, Balance
-from gems_control.safety.hold import Hold, hold_mechanism
-from gems_control.vmc import Controller
+from gems_control.safety.feet import Feet
+from gems_control.safety.hold import BRAKING_SHARE, Hold
 from gems_description.feet import feet_of, leg_joints
 from gems_description.model import Array
 
 _LOWERING_SPEED = 0.6  # m/s
+_LEG_DAMPING = 0.1  # of a hanging leg's; the body's own dampers do the rest
+_GRIP = (0.1, 0.6)  # shares of the weight on the feet, between which lowering gives way to damping
+_STABLE_SHARE = 0.7  # damping times mobility times lag, of the 1.57 at which it rings
 
 
-def _balance_mechanism(robot: Robot, strength: Array, lag: float) -> dict[str, Any]:
-    """The hold for the joints above the legs, with gains for the body that follow from its mass."""
-    mechanism, legs, mass = (
-        hold_mechanism(Robot(robot.model), strength, lag),
-        leg_joints(robot.model),
-        robot.mass,
-    )
-    components = mechanism["components"]
-    components["stay"]["stiffness"] = components["stay"]["stiffness"] * np.where(legs, 0.0, 1.0)
-    components["brake"]["damping"] = components["brake"]["damping"] * np.where(legs, 0.1, 1.0)
-    world = {"reference": "world", "goal": "start"}
-    parts = {
-        "centre": (
-            {"type": "CenterOfMass", "goal": "start"},
-            [30 * mass, 30 * mass, 60 * mass],
-            12 * mass,
-        ),
-        "root": (
-            {"type": "FrameOrientation", "frame": robot.model.root, **world},
-            8 * mass,
-            0.6 * mass,
-        ),
+class _Task(NamedTuple):
+    """A spring and a damper on a coordinate. Gains are per kilogram of the robot."""
+
+    coordinate: dict[str, str]
+    stiffness: tuple[float, float, float]
+    damping: float
+
+
+def _tasks(robot: Robot) -> dict[str, _Task]:
+    def held(kind: str, frame: str) -> dict[str, str]:
+        return {"type": kind, "frame": frame, "reference": "world", "goal": "start"}
+
+    tasks = {
+        "centre": _Task({"type": "CenterOfMass", "goal": "start"}, (30, 30, 60), 12),
+        "root": _Task(held("FrameOrientation", robot.model.root), (8, 8, 8), 0.6),
     }
     for index, foot in enumerate(feet_of(robot.model)):
-        parts[f"foot_{index}"] = (
-            {"type": "FramePoint", "frame": foot.link, **world},
-            15 * mass,
-            mass,
-        )
-        parts[f"sole_{index}"] = (
-            {"type": "FrameOrientation", "frame": foot.link, **world},
-            0.5 * mass,
-            0.03 * mass,
-        )
-    for name, (coordinate, stiffness, damping) in parts.items():
-        mechanism["coordinates"][name] = coordinate
-        components[f"{name}_spring"] = {
-            "type": "LinearSpring",
-            "coordinate": name,
-            "stiffness": stiffness,
-        }
-        components[f"{name}_damper"] = {
-            "type": "LinearDamper",
-            "coordinate": name,
-            "damping": damping,
-        }
-    return mechanism | {"stance": {}}
+        tasks[f"foot_{index}"] = _Task(held("FramePoint", foot.link), (15, 15, 15), 1)
+        tasks[f"sole_{index}"] = _Task(held("FrameOrientation", foot.link), (0.5, 0.5, 0.5), 0.03)
+    return tasks
 
 
 class StandingHold(Hold):
-    """Keeps the centre of mass over the feet that are down. In a fall it sinks, then only damps."""
+    """Keeps the centre of mass over the feet that are down. In a fall it sinks, then only damps.
 
-    def __init__(self, balance: Balance, strength: Array, lag: float) -> None:
-        self.balance, self._settling, self._engaged = balance, 0.0, False
-        self._controller = Controller.from_dict(
-            balance.robot, _balance_mechanism(balance.robot, strength, lag)
-        )
-        self._stance = Stance(self._controller)
-        goal = self._controller.mechanism.settings["coordinates.centre.goal"]
-        self._goal = self._controller.program.numbers[goal.start : goal.start + 3]
-        brake = hold_mechanism(Robot(balance.robot.model), strength, lag)["components"]["brake"]
-        self._damping, self._most = brake["damping"], brake["max_force"]
+    Attributes:
+        feet: The support whose estimate it goes by.
+    """
+
+    def __init__(self, feet: Feet, strength_share: Array) -> None:
+        robot = feet.robot
+        self.feet = feet
+        self._tasks = _tasks(robot)
+        super().__init__(robot, strength_share)
+        controller = self._controller
+        self._legs = leg_joints(robot.model)
+        self._on_ground = feet.estimator.contacts.on_ground
+        self._stance = Stance(controller, self._on_ground)
+        goal = controller.mechanism.settings["coordinates.centre.goal"]
+        self._goal = controller.program.numbers[goal.start : goal.start + 3]
+        self._damping = np.zeros(len(self._legs))
+        self._engaged = False
+        self._was_lowering = False
+        self._feet_down = 0
+        controller.step(robot.ready_pose, np.zeros(robot.nv), 1.0)
+        inverse = np.linalg.inv(robot.mass_matrix(robot.ready_pose))
+        jacobians = {name: controller.jacobian(name) for name in self._tasks}
+        self._mobilities = {name: np.diag(j @ inverse @ j.T) for name, j in jacobians.items()}
+
+    def _mechanism(self, robot: Robot) -> dict[str, Any]:
+        mechanism = super()._mechanism(robot)
+        for name, task in self._tasks.items():
+            mechanism["coordinates"][name] = task.coordinate
+            mechanism["components"] |= {
+                f"{name}_spring": {"type": "LinearSpring", "coordinate": name, "stiffness": 0},
+                f"{name}_damper": {"type": "LinearDamper", "coordinate": name, "damping": 0},
+            }
+        return mechanism | {"stance": {}}
+
+    def fit(self, lag: float, velocity_ripple: Array) -> None:
+        stiffness, self._damping = self._joint_gains(lag, velocity_ripple)
+        self._set("stay.stiffness", np.where(self._legs, 0.0, stiffness))
+        self._set("brake.damping", np.where(self._legs, _LEG_DAMPING, 1.0) * self._damping)
+        mass = self.feet.robot.mass
+        for name, task in self._tasks.items():
+            stable = _STABLE_SHARE / (self._mobilities[name] * lag)
+            damping = np.minimum(task.damping * mass, stable)
+            self._set(f"{name}_damper.damping", damping)
+            stiffness = np.minimum(np.multiply(task.stiffness, mass), damping / (4 * lag))
+            self._set(f"{name}_spring.stiffness", stiffness)
 
     def engage(self, settle_time: float) -> None:
-        self._settling, self._engaged = settle_time, False
+        self._settling = settle_time
+        self._engaged = False
 
-    def step(self, q: Array, v: Array, dt: float) -> Array:
-        controller, balance, estimator = self._controller, self.balance, self.balance.estimator
-        if self.falling and (
-            balance.lean > FALLEN or estimator.readings.loads.max() < estimator.planted_load
-        ):
-            return -self._most * np.tanh(self._damping * v / self._most)
-        controller.load_state(estimator.q, estimator.v)
+    def step(self, q: Array, v: Array, dt: float, lowering: bool = False) -> Array:
+        if self._was_lowering and not lowering:
+            self._engaged = False
+        self._was_lowering = lowering
+        if not lowering:
+            return self._balance(dt, False)
+        # A foot that bears little slides, and its leg would be flung by what is meant for the body.
+        grip = np.interp(self.feet.estimator.contacts.share_carried, _GRIP, (0.0, 1.0))
+        most = BRAKING_SHARE * self._peak
+        damped = -most * np.tanh(self._damping * v / most)
+        if self.feet.capture.lean > FALLEN:
+            return damped
+        return grip * self._balance(dt, True) + (1 - grip) * damped
+
+    def _balance(self, dt: float, lowering: bool) -> Array:
+        controller = self._controller
+        estimator = self.feet.estimator
+        if not self._engaged or self._settling > 0:
+            controller.load_state(estimator.q, estimator.v)
         if not self._engaged:
-            self._engaged, self._stance.loads[:] = True, balance.down
+            self._engaged = True
+            self._feet_down = 0
             controller.activate()
-            self._goal[:2] = estimator.soles[balance.down, :2].mean(axis=0)
+        # A foot that lifts for a moment is not given up, and one that lands is stood on.
+        if (feet_down := int(np.count_nonzero(self._on_ground))) > self._feet_down:
+            self._feet_down = feet_down
+            self._goal[:2] = estimator.soles[self._on_ground, :2].mean(axis=0)
         if self._settling > 0:
             self._settling -= dt
             controller.anchor(controller.mechanism.coordinates["pose"])
-        if self.falling:
-            self._goal[:2] = controller.program.kinematics.data.com[0][:2]
+        if lowering:
+            self._goal[:2] = self.feet.capture.state["centre"][:2]
             self._goal[2] -= _LOWERING_SPEED * dt
         return self._stance.joint_torques(controller.step(estimator.q, estimator.v, dt))

@@ -1,38 +1,36 @@
 """The tripwire: external force at the watched points, and torque that no point explains."""
 
 import math
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
 from gems_control.dynamics.coupling import Indices
 from gems_control.dynamics.observer import Residuals
 from gems_control.dynamics.snapshot import Terms
-from gems_control.kernels.compiled import bind, helper, kernel
-from gems_control.kernels.small_matrices import dot, solve_symmetric, triple
-from gems_control.safety.limits import Limits
+from gems_control.kernels.compiled import Records, bind, helper, kernel, records
+from gems_control.kernels.small_matrices import ZERO, dot, norm, solve_symmetric, store, triple
+from gems_control.safety.check import Check, Context
+from gems_control.safety.feet import Feet
+from gems_control.safety.parameters import LOWER, NEITHER, Limit, choice, limit
 from gems_control.vmc.stability import sample_poses
+from gems_description.errors import InputError
 from gems_description.model import Array
 
 _NOISE_DEVIATIONS = 5.0
 _SMOOTHED_NOISE = 0.4  # What the second filter leaves of velocity noise, at most.
+_LOWEST_GAIN = 40.0  # 1/s to which the observer slows for coarse encoders
 # A direction that the joints barely feel would turn their errors into a large force. With this
-# prior, in collision levels, an error of the full `doubt` gives at most 3/4 of a level.
+# prior, in collision levels, an error of the full uncertainty gives at most 3/4 of a level.
 _PRIOR = 1.5
 
 
 class _Tables(NamedTuple):
-    floor: Array  # per joint: doubt at no load, from friction and sensor resolution
-    load_friction: Array  # per joint: at rest it may act either way, so it adds to the doubt
-    level: Array  # per joint: unexplained torque that stops
+    joints: Records
     rivals: Indices  # two points on one limb; only the better explanation counts
-    doubt: Array  # per joint: how wrong the residual may be
-    noise: Array
-    left: Array  # residual that no point has explained yet
     normal: Array
     chosen: Indices
     forces: Array
-    excess: Array  # per joint: unexplained torque over its threshold
 
 
 @helper
@@ -42,125 +40,223 @@ def _fit(t: _Tables, jacobian: Array, prior: float, force: Array) -> float:
         force[a] = 0.0
         for b in range(3):
             t.normal[a, b] = 1.0 / prior**2 if a == b else 0.0
-    for j in range(t.left.size):
-        if jacobian[0, j] != 0.0 or jacobian[1, j] != 0.0 or jacobian[2, j] != 0.0:
+    for j in range(t.joints.size):
+        joint = t.joints[j]
+        if joint.felt and (jacobian[0, j] != 0.0 or jacobian[1, j] != 0.0 or jacobian[2, j] != 0.0):
             for a in range(3):
-                weighted = jacobian[a, j] / t.doubt[j] ** 2
-                force[a] += weighted * t.left[j]
+                weighted = jacobian[a, j] / joint.uncertainty**2
+                force[a] += weighted * joint.unexplained
                 for b in range(3):
                     t.normal[a, b] += weighted * jacobian[b, j]
     evidence = triple(force, 0)
-    force[0], force[1], force[2] = solve_symmetric(t.normal, evidence)
+    store(force, 0, solve_symmetric(t.normal, evidence))
     return dot(evidence, triple(force, 0))
 
 
-@kernel
-def _locate(
-    t: _Tables, terms: Terms, r: Residuals, model_error: float, noise: float, collision: float
-) -> tuple[float, float]:
-    """Fill `forces` and `excess`, and return the largest of each."""
-    points, joints = t.forces.shape[0], t.left.size
-    for j in range(joints):
-        spread = 0.0
-        for k in range(joints):
-            spread += terms.inertia[j, k] ** 2
-        t.noise[j] = noise * math.sqrt(spread)
-        t.doubt[j] = t.floor[j] + (model_error + t.load_friction[j]) * r.load[j] + t.noise[j]
-        t.left[j] = r.fast[j]
+@helper
+def _explain(t: _Tables, terms: Terms, prior: float) -> float:
+    """Give the residual to the points, the best explanation first. Returns the largest force."""
+    points = t.forces.shape[0]
     for p in range(points):
         t.chosen[p] = 0
     largest = 0.0
     for _ in range(points):
-        best, best_score = -1, -1.0
+        best = -1
+        best_score = -1.0
         for p in range(points):
             if t.chosen[p] == 0:
-                score = _fit(t, terms.jacobians[p], _PRIOR * collision, t.forces[p])
+                score = _fit(t, terms.jacobians[p], prior, t.forces[p])
                 if score > best_score:
-                    best, best_score = p, score
+                    best = p
+                    best_score = score
         if best < 0:
             break
         force = triple(t.forces[best], 0)
-        largest = max(largest, math.sqrt(dot(force, force)))
+        largest = max(largest, norm(force))
         for p in range(points):
             if t.rivals[best, p] and t.chosen[p] == 0:
                 t.chosen[p] = 1
-                for a in range(3 if p != best else 0):
-                    t.forces[p, a] = 0.0
-        for a in range(3):
-            for j in range(joints):
-                t.left[j] -= terms.jacobians[best, a, j] * force[a]
+                store(t.forces[p], 0, force if p == best else ZERO)
+        for j in range(t.joints.size):
+            for a in range(3):
+                t.joints[j].unexplained -= terms.jacobians[best, a, j] * force[a]
+    return largest
+
+
+@kernel
+def _find_noise(joints: Records, terms: Terms) -> None:
+    for j in range(joints.size):
+        variance = 0.0
+        for k in range(joints.size):
+            variance += (terms.inertia[j, k] * joints[k].acceleration_noise) ** 2
+        joints[j].noise = math.sqrt(variance)
+
+
+@kernel
+def _locate(
+    t: _Tables, terms: Terms, r: Residuals, model_error: float, collision: float
+) -> tuple[float, float]:
+    """Fill `forces` and each joint's `excess`, and return the largest of each."""
+    for j in range(t.joints.size):
+        joint = t.joints[j]
+        joint.felt = not terms.grounded[j]  # There, the ground's force hides any other.
+        joint.uncertainty = joint.floor + (model_error + joint.load_friction) * r.load[j]
+        joint.uncertainty += joint.noise
+        joint.unexplained = r.fast[j]
+    largest = _explain(t, terms, _PRIOR * collision)
     worst = 0.0
-    for j in range(joints):
+    for j in range(t.joints.size):
+        joint = t.joints[j]
         # Unexplained by both filters: the fast one alone is noisy, and the smooth one alone lags.
-        smooth = r.smooth[j] - (r.fast[j] - t.left[j])
-        threshold = t.level[j] + t.doubt[j] - (1.0 - _SMOOTHED_NOISE) * t.noise[j]
-        t.excess[j] = min(abs(smooth), abs(t.left[j])) / threshold
-        worst = t.excess[j] if not t.excess[j] <= worst else worst
+        smooth = r.smooth[j] - (r.fast[j] - joint.unexplained)
+        threshold = joint.level + joint.uncertainty - (1.0 - _SMOOTHED_NOISE) * joint.noise
+        joint.excess = min(abs(smooth), abs(joint.unexplained)) / threshold if joint.felt else 0.0
+        worst = joint.excess if not joint.excess <= worst else worst
     return largest, worst
 
 
-class Tripwire:
-    """Tells a contact, which is reported, from a collision, which stops."""
+class Tripwire(Check):
+    """Tells a contact, which is reported, from a collision, which stops.
 
-    def __init__(
-        self, limits: Limits, terms: Terms, residuals: Residuals, on_ground: Array
-    ) -> None:
-        self._points, self._joints = limits.points, limits.robot.model.actuated
-        n, count = len(self._joints), len(self._points)
-        pose = sample_poses(limits.robot, 2)[1]
-        moved_by = [
-            limits.robot.frame_jacobian(pose, p.frame)[:, -n:].any(axis=0) for p in self._points
-        ]
-        rivals = np.array(
-            [[(a <= b).all() or (b <= a).all() for a in moved_by] for b in moved_by], dtype=np.int64
-        )
-        friction = np.array([joint.drive.coulomb_friction for joint in self._joints])
-        self._tables = _Tables(
-            np.where(on_ground, 1e9, 2 * friction + 0.005 * limits.peak_torque),
-            limits.robot.load_friction[-n:],
-            limits.per_joint("tripwire.joint_torque") * limits.peak_torque,
-            rivals,
-            np.zeros(n),
-            np.zeros(n),
-            np.zeros(n),
-            np.zeros((3, 3)),
-            np.zeros(count, dtype=np.int64),
-            np.zeros((count, 3)),
-            np.zeros(n),
-        )
-        self.forces = self._tables.forces
-        """Estimated external force [N] at each point."""
+    Attributes:
+        forces: Estimated external force [N] at each point, in the root's axes.
+        force: The largest of them [N].
+        joint_share: The largest unexplained torque, over its threshold.
+    """
+
+    name = "tripwire"
+    recorded = ("force", "joint_torque_share")
+    limits: ClassVar[dict[str, Limit]] = {
+        "tripwire.contact_force": limit("Force at a point that is reported", 15.0, "N", LOWER),
+        "tripwire.collision_force": limit("Force at a point that stops", 30.0, "N", LOWER),
+        "tripwire.joint_torque": limit(
+            "Torque that no point explains and that stops, as a share of peak",
+            0.05,
+            "",
+            LOWER,
+            upper=1,
+            per_joint=True,
+        ),
+        "tripwire.model_error": limit(
+            "Share by which masses may be off", 0.15, "", LOWER, upper=1, or_zero=True
+        ),
+        "tripwire.velocity_noise": limit(
+            "Standard deviation of measured speeds", 0.002, "rad/s", LOWER, or_zero=True
+        ),
+        "tripwire.observer_gain": limit(
+            "Bandwidth of the momentum observer", 150.0, "1/s", NEITHER, upper=1000
+        ),
+        "tripwire.max_tare": limit(
+            "Largest sensor bias that a tare accepts, as a share of peak", 0.1, "", LOWER, upper=1
+        ),
+        "tripwire.torque_source": choice(
+            "Where the observer gets motor torque", "measured", "commanded"
+        ),
+    }
+
+    def __init__(self, context: Context) -> None:
+        super().__init__(context)
+        self._limits = limits = context.limits
+        self._observer = context.observer
+        self._standing = isinstance(context.support, Feet)
+        self._terms = terms = context.support.terms
+        robot = limits.robot
         self.contact_level: float = limits["tripwire.contact_force"]
         self.collision_level: float = limits["tripwire.collision_force"]
-        noise = (
-            _NOISE_DEVIATIONS * limits["tripwire.observer_gain"] * limits["tripwire.velocity_noise"]
+        self._quasi_static = limits.region.quasi_static
+        self.forces = np.zeros((len(limits.points), 3))
+        self.force = 0.0
+        self.joint_share = 0.0
+        self._joints = joints = records(
+            robot.nv,
+            floor=float,  # uncertainty at no load, from friction and the sensor's resolution
+            load_friction=float,  # at rest it may act either way, so it adds to the uncertainty
+            level=float,  # unexplained torque that stops
+            acceleration_noise=float,
+            noise=float,  # of the residual
+            uncertainty=float,  # how wrong the residual may be
+            unexplained=float,  # residual that no point has explained yet
+            excess=float,  # that, over its threshold
+            felt=bool,
         )
-        noise *= 2 if on_ground.any() else 1  # The base's estimate adds its own.
-        self._locate = bind(
-            _locate,
-            self._tables,
-            terms,
-            residuals,
-            limits["tripwire.model_error"],
-            noise,
-            self.collision_level,
+        friction = np.array([joint.drive.coulomb_friction for joint in robot.model.actuated])
+        joints["floor"] = 2 * friction + 0.005 * limits.peak_torque
+        joints["load_friction"] = robot.load_friction
+        joints["level"] = limits.per_joint("tripwire.joint_torque") * limits.peak_torque
+        pose = sample_poses(robot, 2)[1]
+        moved_by = [robot.frame_jacobian(pose, p.frame).any(axis=0) for p in limits.points]
+        rivals = [[(a <= b).all() or (b <= a).all() for a in moved_by] for b in moved_by]
+        tables = _Tables(
+            joints=joints,
+            rivals=np.array(rivals, dtype=np.int64),
+            normal=np.zeros((3, 3)),
+            chosen=np.zeros(len(limits.points), dtype=np.int64),
+            forces=self.forces,
         )
-        self.force = self.joint_share = 0.0
-        """The largest force at a point, and the largest unexplained torque over its threshold."""
+        levels = (limits["tripwire.model_error"], self.collision_level)
+        self._locate = bind(_locate, tables, terms, context.observer.residuals, *levels)
+        self._find_noise = bind(_find_noise, joints, terms)
+        self.fit_to_ripple()
 
-    def check(self) -> str | None:
-        """The cause for a stop, if there is one."""
+    def fit_to_ripple(self) -> float:
+        """Count the ripple of estimated velocities as noise, and return the observer's gain [1/s].
+
+        With coarse encoders a slower observer keeps the tripwire sensitive, at the price of time.
+        """
+        gain: float = self._limits["tripwire.observer_gain"]
+        declared = _NOISE_DEVIATIONS * self._limits["tripwire.velocity_noise"]
+        spread = np.maximum(declared, self.step.velocity_ripple)
+        if spread.max() > declared:
+            gain = max(gain * math.sqrt(declared / spread.max()), min(gain, _LOWEST_GAIN))
+        # A standing robot's base estimate adds as much again.
+        self._joints["acceleration_noise"] = gain * spread * (2 if self._standing else 1)
+        self._find_noise()
+        return gain
+
+    def prepare(self) -> None:
+        self._find_noise()
+
+    def monitor(self) -> str | None:
         self.force, self.joint_share = self._locate()
-        if self.force < self.collision_level and self.joint_share < 1.0:
+        if self.force < min(self.collision_level, self._quasi_static) and self.joint_share < 1.0:
             return None
-        if self.force / self.collision_level >= self.joint_share:
+        if self.force / self.collision_level >= max(self.joint_share, 1.0):
             return f"tripwire: {self.strongest()}, over {self.collision_level:g} N"
-        index = int(self._tables.excess.argmax())
-        joint, torque = self._joints[index], abs(self._tables.left[index])
+        if self.joint_share < 1.0:
+            region = self._limits["contact.region"]
+            return f"contact: {self.force:.0f} N, over the {self._quasi_static:g} N that the {region} tolerates"
+        index = int(self._joints["excess"].argmax())
+        joint = self._limits.robot.model.actuated[index]
+        torque = abs(self._joints["unexplained"][index])
         return f"tripwire: {torque:.1f} N m on joint {joint.name}, from a force on or beyond {joint.child}"
 
     def strongest(self) -> str:
         """The largest force and where it acts, in words."""
-        point = self._points[int(np.linalg.norm(self.forces, axis=1).argmax())]
+        point = self._limits.points[int(np.linalg.norm(self.forces, axis=1).argmax())]
         link = "" if point.name == point.frame else f" (link {point.frame})"
         return f"{self.force:.1f} N at {point.name}{link}"
+
+    def tare(self) -> float:
+        """Take the slow residual as the effort sensors' bias, and return the largest [N m]."""
+        residuals = self._observer.residuals
+        felt = np.isfinite(self._observer.effort) & ~self._terms.grounded
+        offset = np.where(felt, residuals.slow, 0.0)
+        share = abs(residuals.tare - offset) / self._limits.peak_torque
+        if share.max() > self._limits["tripwire.max_tare"]:
+            name = self._limits.robot.joint_names[int(share.argmax())]
+            raise InputError(
+                f"{name} is off by {share.max():.0%} of its peak torque, more than tripwire.max_tare"
+            )
+        for residual in (residuals.tare, residuals.fast, residuals.smooth, residuals.slow):
+            residual -= offset
+        return float(abs(residuals.tare).max())
+
+    def figures(self) -> dict[str, float]:
+        used = max(self.force / self.collision_level, self.joint_share)
+        return {"margin": 1 - used, "force [N]": self.force}
+
+    def warning(self) -> str | None:
+        return f"contact: {self.strongest()}" if self.force > self.contact_level else None
+
+    def values(self) -> tuple[float, ...]:
+        return self.force, self.joint_share

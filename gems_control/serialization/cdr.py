@@ -5,6 +5,7 @@ Building a Python message for each state would cost more than all the control co
 
 import struct
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -52,10 +53,10 @@ class Builder:
 class JointStateWriter:
     """A ``JointState`` with fixed names. Fill its arrays, then `serialize`."""
 
-    def __init__(self, names: Sequence[str], *, effort_only: bool = False) -> None:
+    def __init__(self, names: Sequence[str], *, effort_only: bool = False, frame: str = "") -> None:
         builder = Builder()
         builder.count(0, 0)
-        builder.text(b"")
+        builder.text(frame.encode())
         builder.count(len(names))
         for name in names:
             builder.text(name.encode())
@@ -179,6 +180,55 @@ def read_battery(data: bytes) -> tuple[float, float]:
     return voltage, current
 
 
+def read_positions(data: bytes) -> dict[str, float]:
+    """A ``JointState``'s positions by name; NaN for a joint that has none."""
+    cursor = _Cursor(data, 12)
+    cursor.text()
+    names = [cursor.text() for _ in range(cursor.count())]
+    start, size = cursor.doubles()
+    positions = np.frombuffer(data, float, size, start).tolist()
+    return dict.fromkeys(names, np.nan) | dict(zip(names, positions, strict=False))
+
+
+def read_trajectory(
+    data: bytes, check_size: Callable[[int, int], None]
+) -> tuple[list[str], Array, list[Any]]:
+    """A ``JointTrajectory``, point by point, so that other threads get their turns meanwhile.
+
+    Args:
+        data: The message.
+        check_size: Is given the numbers of points and joints, before anything is allocated.
+
+    Returns:
+        The joints' names, the times [s], and the tables of positions, velocities and accelerations.
+        One that no point has is None.
+    """
+    cursor = _Cursor(data, 12)
+    cursor.text()
+    names = [cursor.text() for _ in range(cursor.count())]
+    count = cursor.count()
+    check_size(count, len(names))
+    times = np.zeros(count)
+    tables: list[Any] = [np.zeros((count, len(names))), None, None]
+    for point in range(count):
+        for index, field in enumerate(("positions", "velocities", "accelerations")):
+            start, size = cursor.doubles()
+            if size and not point and tables[index] is None:
+                tables[index] = np.zeros((count, len(names)))
+            if size != (0 if tables[index] is None else len(names)):
+                raise InputError(
+                    f"point {point} has {size} {field}; give one for each of the {len(names)} "
+                    "joints, in every point"
+                )
+            if size:
+                tables[index][point] = np.frombuffer(data, float, size, start)
+        cursor.doubles()
+        seconds, nanoseconds = _STAMP.unpack(data[cursor.take(8, 4)])
+        times[point] = seconds + 1e-9 * nanoseconds
+        cursor.layout.clear()
+    return names, times, tables
+
+
 class JointStateReader:
     """Picks named joints out of ``JointState`` messages, in whatever order and company they come.
 
@@ -196,9 +246,16 @@ class JointStateReader:
         optional: Sequence[str] = (),
         recode: Callable[[bytes], bytes] | None = None,
     ) -> None:
-        self._names, self._out, self._fields = list(names), out, fields
-        self._optional, self._recode = optional, recode
-        self._size, self._mask, self._expected = -1, np.zeros(0, np.uint64), b""
+        self.frame = ""
+        """The ``frame_id`` of the last message."""
+        self._names = list(names)
+        self._out = out
+        self._fields = fields
+        self._optional = optional
+        self._recode = recode
+        self._size = -1
+        self._mask = np.zeros(0, np.uint64)
+        self._expected = b""
 
     def read(self, data: bytes) -> int:
         """Fill `out` and return the stamp, or raise `InputError` and leave `out` as it was."""
@@ -218,7 +275,7 @@ class JointStateReader:
 
     def _learn(self, data: bytes) -> None:
         cursor = _Cursor(data, 12)
-        cursor.text()
+        frame = cursor.text()
         names = [cursor.text() for _ in range(cursor.count())]
         arrays = {field: cursor.doubles() for field in self.FIELDS}
         for name in self._names:
@@ -237,7 +294,9 @@ class JointStateReader:
             places.append(
                 (start + 4) // 8 + indices if size else np.full_like(indices, len(words) - 1)
             )
-        self._words, self._doubles = words, words.view(float)
+        self.frame = frame
+        self._words = words
+        self._doubles = words.view(float)
         self._places = np.reshape(places, self._out.shape)
         self._bytes = words.view(np.uint8).data[4 : 4 + len(data)]
         self._bytes[:] = data

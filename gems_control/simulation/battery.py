@@ -16,20 +16,19 @@ class Battery:
 
     def __init__(self, scene: Scene) -> None:
         self._scene = scene
-        self.charge, self.voltage, self.current = 1.0, scene.battery_voltage, 0.0
+        self.charge = 1.0
+        self.voltage = scene.battery_voltage
+        self.current = 0.0
 
-    def draw(self, power: float) -> None:
-        """Deliver `power` [W] to the drives, and the base load, for one period."""
+    def draw(self, power: float, dt: float = PERIOD) -> None:
+        """Deliver `power` [W] to the drives, and the base load, for `dt` [s]."""
         scene = self._scene
         power += scene.base_load
         unloaded = scene.battery_voltage * (_EMPTY_VOLTAGE + (1 - _EMPTY_VOLTAGE) * self.charge)
-        reactance = scene.battery_inductance / PERIOD
-        half, impedance = (
-            (unloaded + reactance * self.current) / 2,
-            scene.battery_resistance + reactance,
-        )
+        reactance = scene.battery_inductance / dt
+        half = (unloaded + reactance * self.current) / 2
+        impedance = scene.battery_resistance + reactance
         self.voltage = half + math.sqrt(max(half**2 - impedance * power, 0.0))
         self.current = (2 * half - self.voltage) / impedance
-        self.charge = min(
-            max(self.charge - unloaded * self.current * PERIOD / scene.battery_capacity, 0.0), 1.0
-        )
+        used = unloaded * self.current * dt / scene.battery_capacity
+        self.charge = min(max(self.charge - used, 0.0), 1.0)

@@ -7,7 +7,7 @@ import pinocchio as pin
 
 from gems_control.dynamics.robot import GRAVITY, Robot
 from gems_control.legs.base_estimate import Readings
-from gems_control.simulation.plant import PERIOD, Plant
+from gems_control.simulation.plant import Plant
 from gems_control.simulation.scene import Scene
 from gems_description.feet import feet_of, imu_of
 from gems_description.model import Array, Model
@@ -23,38 +23,46 @@ class BodySensors:
     """They lag the joints' sensors by `imu_delay`."""
 
     def __init__(self, model: Model, scene: Scene, random: np.random.Generator) -> None:
-        self._robot, self._scene, self._random = Robot(model, floating=True), scene, random
-        self._data, self._feet = self._robot.tree.createData(), feet_of(model)
+        self._robot = Robot(model, floating=True)
+        self._scene = scene
+        self._random = random
+        self._period = model.plant.period
+        self._data = self._robot.tree.createData()
+        self._feet = feet_of(model)
         self._imu = self._robot.frame_id(imu_of(model).link)
         self._rows = np.array([self._robot.row_of(joint.name) for joint in model.moving])
         self._bias = _BIAS * random.standard_normal(9)
         self._velocity: Array | None = None
-        self._queue: deque[tuple[Array, Array]] = deque(maxlen=round(scene.imu_delay / PERIOD) + 1)
+        self._queue: deque[tuple[Array, Array]] = deque(
+            maxlen=round(scene.imu_delay / self._period) + 1
+        )
         self.readings = Readings.unknown(len(self._feet))
 
     def read(self, plant: Plant) -> None:
         """Fill `readings`. Call once after each step."""
         tree, data = self._robot.tree, self._data
         q, v = np.zeros(tree.nq), np.zeros(tree.nv)
-        (q[:7], v[:6]), q[self._rows + 1], v[self._rows] = plant.base(), plant.q, plant.v
+        q[:7], v[:6] = plant.base()
+        q[self._rows + 1] = plant.q
+        v[self._rows] = plant.v
         pin.forwardKinematics(tree, data, q, v)
         rotation = pin.updateFramePlacement(tree, data, self._imu).rotation
         motion = pin.getFrameVelocity(tree, data, self._imu, pin.LOCAL)
         velocity = rotation @ motion.linear
         acceleration = (
             velocity - (velocity if self._velocity is None else self._velocity)
-        ) / PERIOD
+        ) / self._period
         acceleration[2] += GRAVITY
-        self._velocity, loads = velocity, plant.foot_loads()
+        self._velocity = velocity
+        loads = plant.foot_loads()
         loads = self._switches() if loads is None else loads
-        turning, force = motion.angular, acceleration @ rotation
+        turning = motion.angular
+        force = acceleration @ rotation
         if flaws := self._scene.imu_noise:
             error = flaws * (self._bias + _NOISE * self._random.standard_normal(9))
-            rotation, turning, force = (
-                rotation @ pin.exp3(error[:3]),
-                turning + error[3:6],
-                force + error[6:],
-            )
+            rotation = rotation @ pin.exp3(error[:3])
+            turning = turning + error[3:6]
+            force = force + error[6:]
             loads = loads + flaws * _LOAD_NOISE * self._random.standard_normal(len(loads))
         self._queue.append(
             (np.concatenate([pin.Quaternion(rotation).coeffs(), turning, force]), loads)

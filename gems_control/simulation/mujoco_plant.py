@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from gems_control.simulation.mujoco_model import body_name, compile_model
-from gems_control.simulation.plant import PERIOD
+from gems_control.simulation.plant import physics_period
 from gems_control.simulation.scene import Obstacle
 from gems_description.errors import GemsError, optional_module
 from gems_description.feet import feet_of
@@ -21,6 +21,7 @@ class MujocoPlant:
     ) -> None:
         self._mujoco = optional_module("mujoco", "the simulator")
         self.model = compile_model(model, obstacles, floor)
+        self.period = self.model.opt.timestep = physics_period(model)
         self._feet = (
             [] if floor is None else [self.model.body(body_name(f.link)).id for f in feet_of(model)]
         )
@@ -42,10 +43,12 @@ class MujocoPlant:
         self._obstacle_geoms = [self.model.geom(obstacle.name).id for obstacle in obstacles]
         self._obstacle_velocities = np.zeros((len(obstacles), 3))
         self._pushes: dict[int, Array] = {}
-        self._witness, self._no_torque = np.zeros(6), np.zeros(3)
+        self._nearest_points, self._no_torque = np.zeros(6), np.zeros(3)
         self._coulomb = self.model.dof_frictionloss[self._rates]
         shares = np.array([joint.drive.load_friction for joint in model.moving])
         self._load_friction = shares if shares.any() else None
+        self.drive_losses = np.zeros(len(joints)) if model.plant.effort == "link" else None
+        """What each rotor and its friction took in the last step [N m], where sensors sit behind them."""
         self.contact_force = 0.0
         self.place(np.array([joint.ready for joint in model.moving]))
 
@@ -71,6 +74,8 @@ class MujocoPlant:
             self._apply(body, self.data.xpos[body], wrench[:3], wrench[3:])
         self.contact_force = max(map(self._press, range(len(self.obstacles))), default=0.0)
         self._mujoco.mj_step2(self.model, self.data)
+        if self.drive_losses is not None:
+            self.drive_losses = self._find_drive_losses()
         if self._feet:
             self._mujoco.mj_rnePostConstraint(self.model, self.data)
             self._loads = (
@@ -85,6 +90,14 @@ class MujocoPlant:
                 "the simulation diverged; do the URDF's light links have rotor inertia?"
             )
 
+    def _find_drive_losses(self) -> Array:
+        data = self.data
+        dry = data.efc_type == self._mujoco.mjtConstraint.mjCNSTR_FRICTION_DOF
+        friction = np.bincount(data.efc_id[dry], data.efc_force[dry], self.model.nv)
+        v = self._qvel[self._rates]
+        rotors = self.model.dof_armature[self._rates] * (v - self.v) / self.period
+        return rotors + self.model.dof_damping[self._rates] * v - friction[self._rates]
+
     def _apply(self, body: int, point: Array, force: Array, torque: Array) -> None:
         self._mujoco.mj_applyFT(self.model, self.data, force, torque, point, body, self._applied)
 
@@ -97,13 +110,15 @@ class MujocoPlant:
             if geom in self._obstacle_geoms or not self.model.geom_bodyid[geom]:
                 continue
             if (
-                self._mujoco.mj_geomDistance(self.model, self.data, geom, own, 0.0, self._witness)
+                self._mujoco.mj_geomDistance(
+                    self.model, self.data, geom, own, 0.0, self._nearest_points
+                )
                 < 0
             ):
                 yield (
                     self.model.geom_bodyid[geom],
-                    self._witness[:3].copy(),
-                    self._witness[3:] - self._witness[:3],
+                    self._nearest_points[:3].copy(),
+                    self._nearest_points[3:] - self._nearest_points[:3],
                 )
 
     def touches_obstacle(self, index: int) -> bool:
@@ -121,8 +136,8 @@ class MujocoPlant:
             self._apply(body, point, stiffness * depth, self._no_torque)
             total += stiffness * depth
         if obstacle.mass < math.inf:
-            self._obstacle_velocities[index] -= total * PERIOD / obstacle.mass
-            self.data.mocap_pos[index] += self._obstacle_velocities[index] * PERIOD
+            self._obstacle_velocities[index] -= total * self.period / obstacle.mass
+            self.data.mocap_pos[index] += self._obstacle_velocities[index] * self.period
         return math.hypot(*total)
 
     def push(self, link: str, wrench: Array) -> None:

@@ -1,10 +1,17 @@
 """What a physics engine must offer."""
 
+import math
 from typing import Protocol
 
-from gems_description.model import Array
+from gems_description.model import Array, Model
 
-PERIOD = 0.001  # s
+PERIOD = 0.001
+"""The longest physics step [s]. A plant that takes another says so by a ``period`` of its own."""
+
+
+def physics_period(model: Model) -> float:
+    """The longest step [s], of at most `PERIOD`, that divides the time between two states."""
+    return model.plant.period / math.ceil(model.plant.period / PERIOD - 1e-9)
 
 
 class Plant(Protocol):
@@ -16,7 +23,7 @@ class Plant(Protocol):
     """The largest force [N] that an obstacle exerted in the last step."""
 
     def step(self, torque: Array) -> None:
-        """Advance by `PERIOD`, with a torque for each moving joint."""
+        """Advance by one physics step, with a torque for each moving joint."""
 
     def push(self, link: str, wrench: Array) -> None:
         """Apply a force and torque, in world axes, at a link's origin until it is set to zero."""

@@ -96,5 +96,9 @@ class Blender:
             self._state[_VELOCITY, span] = 0.0
         self._moves[self._index[setting.path]] = 0.0, 1.0, speed
 
+    def target(self, setting: Setting) -> Array:
+        """Where a setting was last sent."""
+        return self._state[_TARGET, setting.start : setting.start + setting.size].copy()
+
     def set_speed(self, setting: Setting, speed: float) -> None:
         self._moves[self._index[setting.path], _SPEED] = speed

@@ -1,5 +1,7 @@
 """A running mechanism as figures: springs, goals, forces and virtual obstacles."""
 
+from typing import Any, NamedTuple
+
 import numpy as np
 
 from gems_control.reporting.figures import AMBER, BLUE, GHOST, GREEN, Figure, force_arrow, solid
@@ -32,17 +34,26 @@ def is_point(part: Part) -> bool:
 
 def in_world(part: Part, mechanism: Mechanism) -> bool:
     """Whether a coordinate is seen from the world, and that is not the same as from the root."""
-    own = (
-        part.type is CenterOfMass
-        or str(mechanism.structure.get(f"coordinates.{part.name}.reference")).lower() == "world"
-    )
-    return mechanism.robot.floating and (
-        own or any(in_world(source, mechanism) for source in part.sources)
-    )
+    pending = [part] if mechanism.robot.floating else []
+    for source in pending:
+        reference = mechanism.structure.get(f"coordinates.{source.name}.reference")
+        if source.type is CenterOfMass or str(reference).lower() == "world":
+            return True
+        pending += [other for other in dict.fromkeys(source.sources) if other not in pending]
+    return False
+
+
+class Moment(NamedTuple):
+    """A copy of what one step computed."""
+
+    values: list[float]
+    forces: list[float]
+    numbers: list[float]
+    root: Any  # pin.SE3, in the world
 
 
 class Drawing:
-    """Call it for the figures of the last step, in the root's frame. It only reads, so any thread may."""
+    """Take a `moment` in the thread that steps the controller. Any thread may then draw it."""
 
     def __init__(self, controller: Controller) -> None:
         self._program, mechanism = controller.program, controller.mechanism
@@ -59,12 +70,21 @@ class Drawing:
             if kind_of(part) is Kind.STORAGE and part.sources
         ]
 
-    def __call__(self) -> list[Figure]:
-        program, figures, places, goals = self._program, [], {}, {}
-        values, forces, numbers = (
-            x.tolist() for x in (program.values, program.row_forces, program.numbers)
+    def moment(self) -> Moment:
+        program = self._program
+        return Moment(
+            values=program.values.tolist(),
+            forces=program.row_forces.tolist(),
+            numbers=program.numbers.tolist(),
+            root=program.kinematics.data.oMi[1].copy(),
         )
-        root = program.kinematics.data.oMi[1].copy()
+
+    def __call__(self, moment: Moment | None = None) -> list[Figure]:
+        """The figures of a moment, or of the last step, in the root's frame."""
+        values, forces, numbers, root = moment or self.moment()
+        figures = []
+        places = {}
+        goals = {}
 
         def setting(part: Part, name: str) -> list[float]:
             found = part.settings.get(name)

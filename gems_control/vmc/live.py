@@ -2,7 +2,7 @@
 
 import math
 from collections import deque
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -18,13 +18,18 @@ from gems_control.vmc.parameters import START, Value
 from gems_description.model import Array
 
 
-def _goals_pulled_toward(coordinate: Part) -> Iterator[Part]:
-    kind: Any = coordinate.type
-    if "goal" in coordinate.settings:
-        yield coordinate
-    elif kind.keeps_zero:
-        for source in coordinate.sources:
-            yield from _goals_pulled_toward(source)
+def _goals_pulled_toward(coordinates: Iterable[Part]) -> set[Part]:
+    goals = set()
+    seen = set(coordinates)
+    pending = list(seen)
+    for coordinate in pending:
+        kind: Any = coordinate.type
+        if "goal" in coordinate.settings:
+            goals.add(coordinate)
+        elif kind.keeps_zero:
+            pending += set(coordinate.sources) - seen
+            seen.update(coordinate.sources)
+    return goals
 
 
 @kernel
@@ -43,14 +48,17 @@ class LiveController:
     """Blends every change in, within the mechanism's torque rate, goal speeds and tank.
 
     It starts from the present pose: goals travel from there, weight and damping act at once, and
-    the other components fade in. `change` may be called from another thread than `step`.
+    the other components fade in. Call all methods from one thread.
     """
 
     def __init__(self, controller: Controller) -> None:
-        self.controller, self.mechanism = controller, controller.mechanism
-        self._numbers, self._tau = controller.program.numbers, controller.program.tau
+        self.controller = controller
+        self.mechanism = controller.mechanism
+        self._numbers = controller.program.numbers
+        self._tau = controller.program.tau
         self._joints = slice(controller.robot.base_size, None)
-        self._before, self._unblended = np.zeros((2, self._tau.size))
+        self._before = np.zeros(self._tau.size)
+        self._unblended = np.zeros(self._tau.size)
         torques = (tau[self._joints] for tau in (self._before, self._unblended, self._tau))
         self._excess = bind(_excess, *torques, floats=1)
         self._blender = Blender(self.mechanism, self._numbers)
@@ -63,10 +71,10 @@ class LiveController:
             for setting in part.settings.values()
         }
         self._fading: list[Setting] = []
-        pulled: set[str] = set()
+        pulled: set[Part] = set()
         for part in self.mechanism.components.values():
             kind: Any = part.type
-            goals = {g.name for s in part.sources if kind.attracts for g in _goals_pulled_toward(s)}
+            goals = _goals_pulled_toward(part.sources if kind.attracts else ())
             pulled |= goals
             tracking = kind.attracts or issubclass(kind, Supplied)
             tracking &= any(source.name in controller.trackers for source in part.sources)
@@ -77,9 +85,14 @@ class LiveController:
                 or kind_of(part) in (Kind.DISSIPATION, Kind.INERTANCE)
             ):
                 self._fading.append(part.settings["enabled"])
-        self.pulled = [p for p in self.mechanism.coordinates.values() if p.name in pulled]
+        self.pulled = [p for p in self.mechanism.coordinates.values() if p in pulled]
         """The coordinates whose goals are places to go."""
-        self._starting, self._restarting, self._moving = True, False, False
+        self.overridden: set[str] = set()
+        """Paths of settings that `override` changed. Whoever shows settings empties this."""
+        self.starting = True
+        """Whether the next step starts from the present pose."""
+        self.has_started = False
+        self._moving = False
         self._outgoing: LiveController | None = None
         self._handover = 0.0
 
@@ -90,15 +103,32 @@ class LiveController:
             setting.value = value
             self._pending.append((setting, value))
 
+    def override(self, checked: Mapping[str, Value]) -> None:
+        """`change` settings that nobody asked to change, and note them in `overridden`."""
+        self.change(checked)
+        self.overridden.update(checked)
+
+    def destination(self, goal: Setting) -> Array:
+        """Where a goal of ``start`` is going, or will be once the next step has anchored it."""
+        part = self._owners[goal.path]
+        if self.starting or any(setting is goal for setting, _ in self._pending):
+            present = self._numbers[goal.start : goal.start + goal.size]
+            return present + self.controller.value(part.name)
+        return self._blender.target(goal)
+
     def restart(self) -> None:
-        """Start from the present pose again, at the next step."""
-        self._restarting = True
+        """Start from the present pose again at the next step, and drop trajectories."""
+        self.starting = True
+        self._outgoing = None
+        for tracker in self.controller.trackers.values():
+            tracker.reference.forget_orders()
 
     def take_over_from(self, previous: "LiveController") -> None:
         """Cross-fade from another mechanism, which keeps running until it has faded out."""
         for tracker in previous.controller.trackers.values():
             tracker.reference.follow(None)
-        self._outgoing, self._handover = previous, 0.0
+        self._outgoing = None if previous.starting else previous
+        self._handover = 0.0
 
     def step(self, q: Array, v: Array, dt: float) -> Array:
         """The torque for this state."""
@@ -106,11 +136,7 @@ class LiveController:
 
     def law(self, q: Array, v: Array, dt: float) -> Array:
         """The mechanism's force on every degree of freedom, a floating base's included."""
-        if self._restarting:
-            self._restarting, self._starting, self._outgoing = False, True, None
-            for tracker in self.controller.trackers.values():
-                tracker.reference.forget_orders()
-        if self._starting:
+        if self.starting:
             self._start(q, v)
         self._before[:] = self._tau
         tau = self.controller.step(q, v, dt)
@@ -134,11 +160,14 @@ class LiveController:
                 here = self._numbers[goal.start : goal.start + goal.size].copy()
                 target = here if goal.value == START else goal.numbers(goal.value)[0]
                 self._aim_coordinate(part, goal, target, from_rest=True)
-        self._starting, self._moving = False, True
+        self.starting = False
+        self.has_started = True
+        self._moving = True
 
     def _aim(self, setting: Setting, value: Value) -> None:
         self._moving = True
-        part, target = self._owners.get(setting.path), setting.numbers(value).ravel()
+        part = self._owners.get(setting.path)
+        target = setting.numbers(value).ravel()
         if part is None:
             self._blender.aim(setting, target)
         elif setting.parameter.name == "goal_speed":
@@ -150,7 +179,8 @@ class LiveController:
                 numbers = self._numbers[setting.start : setting.start + setting.size]
                 kept = numbers.copy()
                 self.controller.anchor(part)
-                target, numbers[:] = numbers.copy(), kept
+                target = numbers.copy()
+                numbers[:] = kept
                 self.controller.reevaluate()
             self._aim_coordinate(part, setting, target)
 
@@ -171,13 +201,15 @@ class LiveController:
 
     def _blend(self, tau: Array, dt: float) -> Array:
         ledger = self.controller.ledger
-        stored, allowed = ledger.stored, self._torque_rate * dt
+        stored = ledger.stored
+        allowed = self._torque_rate * dt
         self._unblended[:] = tau
         self._moving = self._blender.advance(dt, self._blend_time)
         # The effect of a step is nearly linear in its length, so one shortening is the rule.
         for last in (False, False, True):
             self.controller.reevaluate()
-            excess, injected = self._excess(allowed), ledger.stored - stored
+            excess = self._excess(allowed)
+            injected = ledger.stored - stored
             share = 0.99 / excess if excess > 1.0 else 1.0
             if injected > max(ledger.tank, 0.0):
                 share = min(share, 0.99 * max(ledger.tank, 0.0) / injected)

@@ -134,7 +134,7 @@ def emptied(field):
         (put("velocity", math.inf), "l_elbow has the non-finite or absurd velocity inf"),
         (put("name", "other"), "joint 'l_elbow' is missing"),
         (emptied("position"), "31 names but 0 position"),
-        (emptied("velocity"), "31 names but 0 velocity"),
+        (emptied("velocity"), "has the non-finite or absurd velocity nan"),
         (put("effort", 20.0), "tripwire"),
     ],
     ids=["nan", "inf", "missing", "no position", "no velocity", "effort"],

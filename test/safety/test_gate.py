@@ -7,6 +7,7 @@ from gems_control.bench import faults
 from gems_control.safety import Gate, Limits
 from gems_control.safety.checks import Checks
 from gems_control.simulation.scene import Scene
+from gems_control.simulation.wire import Request
 
 SAFETY = (ROOT / "config/safety.yaml").read_text()
 
@@ -36,7 +37,7 @@ def test_a_gap_of_a_few_requests_is_ridden_through(gems, limits):
     rig = Rig(gems, "reach", limits)
     rig.law = None
     rig.run(0.008)
-    rig.law = rig.live.step
+    rig.law = rig.cycle
     rig.run(0.05)
     assert rig.gate.state == "running"
 
@@ -44,8 +45,7 @@ def test_a_gap_of_a_few_requests_is_ridden_through(gems, limits):
 @pytest.mark.parametrize("offset", [-30_000_000, 10**12], ids=["late", "from the future"])
 def test_requests_that_answer_no_recent_state_stop_it(gems, limits, offset):
     rig = Rig(gems, "reach", limits)
-    request = rig.gate.request
-    rig.gate.request = lambda stamp, torque: request(stamp + offset, torque)
+    rig.on_request = lambda request: Request(request.stamp + offset, request.torque)
     rig.run(0.02)
     assert rig.gate.state.startswith("stopped: request: stale")
 
@@ -138,18 +138,6 @@ def test_the_budget_passes_the_shipped_limits_and_flags_impossible_ones(write):
     bad = gems_command("check", "--safety", write(text))
     assert bad.returncode == 1
     assert all(key in bad.stderr for key in ("tripwire.collision_force", "joints.torque", "droop:"))
-
-
-@pytest.mark.parametrize(("row", "glitch"), [(2, 32767.0), (2, 3e38), (1, 300.0)])
-def test_one_wild_sample_stops_the_gate_without_throwing_the_arm(gems, limits, row, glitch):
-    rig, error = Rig(gems, "reach", limits), np.zeros((3, 37))
-    start, measure = rig.hand(), rig.simulation.measure
-    error[row, rig.simulation.joint_names.index("l_elbow")] = glitch
-    rig.simulation.measure, rig.law = lambda: measure() + error, None
-    rig.step()
-    error[:] = 0
-    assert rig.gate.mode == "stopped"
-    assert np.linalg.norm(rig.trace(1, rig.hand) - start, axis=1).max() < 0.005
 
 
 def test_a_gate_that_has_missed_states_does_not_resume_by_itself(gems, limits):

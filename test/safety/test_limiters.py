@@ -6,7 +6,7 @@ from support import GRIP, Rig
 
 from gems_control.bench import collisions, faults
 from gems_control.safety import Gate
-from gems_control.safety.contact import MASS, PERMITTED, Impact, peak_force
+from gems_control.safety.contact import Impact, peak_force
 from gems_control.safety.droop import delay_stretch, effective_floor
 from gems_control.safety.regions import REGIONS
 from gems_control.simulation.mujoco_plant import MujocoPlant
@@ -56,7 +56,7 @@ def test_a_hurried_hand_is_slowed_to_most_of_the_permitted_speed(gems, limits, r
 
 def test_the_colliding_mass_is_the_worst_over_all_surface_normals(gems, limits, random):
     gate, q, v = Gate(limits), gems.ready_pose, random.normal(size=31)
-    gate.latency = 0.0
+    gate.checks.timing.declared_delay = 0.0
     gate.observe(0, q, v)
     gate.command()
     jacobian = gems.frame_jacobian(q, "l_hand", GRIP)[:3]
@@ -65,9 +65,11 @@ def test_the_colliding_mass_is_the_worst_over_all_surface_normals(gems, limits, 
     worst = (
         abs(normals @ velocity) * np.sqrt(25e3 / ((normals @ mobility) * normals).sum(axis=1))
     ).max()
-    report = gate.checks.contact.report[0]
-    assert np.linalg.norm(velocity) * np.sqrt(25e3 * report[MASS]) == pytest.approx(worst, rel=0.01)
-    assert report[PERMITTED] == pytest.approx(280 / np.sqrt(25e3 * report[MASS]))
+    report = gate.checks.contact.points[0]
+    assert np.linalg.norm(velocity) * np.sqrt(25e3 * report["mass"]) == pytest.approx(
+        worst, rel=0.01
+    )
+    assert report["permitted_speed"] == pytest.approx(280 / np.sqrt(25e3 * report["mass"]))
 
 
 @pytest.mark.parametrize(
@@ -181,7 +183,9 @@ def test_a_stalled_motor_is_derated_to_its_continuous_torque(gems, limits):
         gems.joint_index("l_knee"),
     )
     request = gems.gravity_torque(q) + 150 * np.eye(31)[knee]
-    gate.checks.joints.restrain = lambda: False  # The joint is blocked, so it cannot speed up.
+    gate.checks.joints.constrain = lambda attempt: (
+        False
+    )  # The joint is blocked, so it cannot speed up.
     torques = []
     for stamp in range(0, 3_000_000_000, 1_000_000):
         gate.observe(stamp, q, 0 * q, gems.gravity_torque(q))

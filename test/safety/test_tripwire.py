@@ -28,7 +28,8 @@ def test_the_observer_follows_a_step_as_the_closed_form_says(gems, limits):
     residual = rig.trace(
         0.02, lambda: rig.gate.checks.observer.residuals.fast[gems.joint_index("l_elbow")]
     )
-    assert residual == pytest.approx(3 * (1 - np.exp(-150 * 0.001 * np.arange(20))), abs=0.3)
+    since_felt = 0.001 * np.arange(-1, 19).clip(0)  # Its median filter costs one sample.
+    assert residual == pytest.approx(3 * (1 - np.exp(-150 * since_felt)), abs=0.3)
 
 
 @pytest.mark.parametrize("seed", range(3))

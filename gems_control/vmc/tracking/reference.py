@@ -29,7 +29,9 @@ class SeamLimits(NamedTuple):
     shortest: float
 
 
-class _Order(NamedTuple):
+class Order(NamedTuple):
+    """A trajectory that has been checked, and when it starts."""
+
     path: Spline  # ends at rest
     columns: Indices
     delay: float
@@ -40,14 +42,23 @@ class MovingReference:
 
     def __init__(self, joints: Sequence[Joint], limits: SeamLimits) -> None:
         self._joints, self._limits = joints, limits
-        self._orders: deque[_Order | None] = deque(maxlen=1)
+        self._orders: deque[Order | None] = deque(maxlen=1)
         self.hold(np.zeros(len(joints)))
 
     def follow(self, trajectory: JointTrajectory | None, delay: float = 0.0) -> None:
         """Check a trajectory, and take it up at the next step. With None, come to rest."""
-        self._orders.append(self._checked(trajectory, delay) if trajectory else None)
+        self.take(self.prepare(trajectory, delay) if trajectory else None)
 
-    def _checked(self, trajectory: JointTrajectory, delay: float) -> _Order:
+    def take(self, order: Order | None) -> None:
+        """The quick half of `follow`."""
+        self._orders.append(order)
+
+    def prepare(self, trajectory: JointTrajectory, delay: float) -> Order:
+        """The slow half of `follow`, which changes nothing.
+
+        Raises:
+            InputError: If the trajectory names other joints, or passes their limits.
+        """
         names = [joint.name for joint in self._joints]
         for name in set(trajectory.names) - set(names):
             raise InputError(unknown("joint", name, names))
@@ -77,14 +88,14 @@ class MovingReference:
                 raise InputError(
                     f"{joint.name} would move at {fastest:.3g}, over its limit of {joint.speed:g}"
                 )
-        return _Order(path, columns, delay)
+        return Order(path, columns, delay)
 
     def hold(self, positions: Array) -> None:
         """Be at rest at `positions`, at once."""
         self.state, self.status, self._clock = at_rest(positions), "holding", 0.0
         self._rest = self.state
         self._stopping: Spline | None = None
-        self._order: _Order | None = None
+        self._order: Order | None = None
         self._approach: Spline | None = None
         self._difference: Spline | None = None
 
@@ -137,7 +148,7 @@ class MovingReference:
         window = self._window(state - at_rest(state[0]), columns) if moving else 0.0
         return window, at_rest(state[0] + direction * state[1] * window / 2)
 
-    def _take_up(self, order: _Order | None) -> None:
+    def _take_up(self, order: Order | None) -> None:
         state = self.state
         self.hold(state[0])
         soft = np.array([joint.soft for joint in self._joints]).T
@@ -147,7 +158,7 @@ class MovingReference:
         if order:
             self._order, self.status = self._join(state[:, order.columns], order), "following"
 
-    def _join(self, state: Array, order: _Order) -> _Order:
+    def _join(self, state: Array, order: Order) -> Order:
         """Lay the way from `state` onto a path. Returns the order, put off if that takes longer."""
         (path, columns, delay), limits = order, self._limits
         start = max(path.times[0], -delay)

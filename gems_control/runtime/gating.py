@@ -1,0 +1,336 @@
+"""The gate's cycle: states and requests in, commands and the heartbeat out."""
+
+import contextlib
+import math
+from collections.abc import Callable, Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from gems_control.runtime.commands import CommandQueue
+from gems_control.runtime.links import HOLD_NOW, Estimates, GateLink
+from gems_control.runtime.sensors import SensorFeed
+from gems_control.safety.black_box import BlackBox
+from gems_control.safety.gate import STOPPED, WAITING, Gate
+from gems_control.sensing.channels import RIDDEN_SAMPLES
+from gems_description.errors import InputError
+from gems_description.model import Array
+
+WAKE = 0.005
+"""The longest time [s] that should pass between two turns."""
+
+_HEARTBEAT_PERIOD = 0.01  # s
+_SHARING_PERIOD = 0.1  # s between estimates for vmc, while the gate holds
+_LOCKSTEP_PATIENCE = 0.2  # s of wall time that a live controller gets for each state
+_TIME_TO_REST = (0.3, 2.0)  # s: the least and the most that a shutdown holds
+
+
+class Status(NamedTuple):
+    """A copy of what the gate has to show, for any thread."""
+
+    mode: str
+    state: str
+    latency: float
+    figures: Mapping[str, Mapping[str, float]]
+    warnings: Mapping[str, str]
+
+
+class GateCycle:
+    """Each state is answered when its request comes, or at once if none is to be expected.
+
+    Args:
+        gate: Touch it only from the thread that calls `turn`.
+        lockstep: The plant waits for each command, so a live controller is waited for.
+        attached: Another controller has the joints until a reset, and again after any handover.
+
+    Attributes:
+        commands: The way in for every other thread.
+        black_box: Records each answer, if there is one.
+        bypassed: Set it while the plant may be getting other torques. The drives then hold.
+        on_answer: Called with the seconds that each state waited for its command.
+        on_error: Called with an error that nothing expected. The drives then hold.
+    """
+
+    def __init__(self, gate: Gate, *, lockstep: bool = False, attached: bool = False) -> None:
+        self.gate = gate
+        self.commands = CommandQueue()
+        self.black_box: BlackBox | None = None
+        self.bypassed = False
+        self.on_answer: Callable[[float], object] = lambda latency: None
+        self.on_error: Callable[[Exception], object] | None = None
+        self._lockstep = lockstep
+        self._attached = attached
+        self._feed = gate.estimator and SensorFeed(gate.estimator.readings)
+        self._announced = ""
+        self._was_running = False
+        self._unanswered = False
+        self._rode_through = False
+        self._unreadable = 0
+        self._lost = False
+        self._beating = False
+        self._counter = 0
+        self._arrived = -math.inf  # On the steady clock, as is the next.
+        self._looked = -math.inf
+        self._silence = 0.0
+        self._since_beat = _HEARTBEAT_PERIOD
+        self._since_shared = math.inf
+        self._shared_delay: float | None = None
+        self._battery_silence = -math.inf
+        self._closing_since: float | None = None
+        gate.commanding = not attached
+
+    @property
+    def answer_due(self) -> bool:
+        """Whether a state has come, and its request is expected at any moment."""
+        return self._unanswered and not self._lockstep and not self._rode_through
+
+    def turn(self, link: GateLink) -> None:
+        """Do what is due. Call it when a state or a request has come, and at least every `WAKE`."""
+        try:
+            self._turn(link)
+        except Exception as error:
+            if self.on_error is None:
+                raise
+            self._unanswered = False
+            self.gate.report("internal", f"internal error: {error}")
+            self._hand_over(link)
+            with contextlib.suppress(Exception):
+                self._send(link, self.gate.command_without_state())
+            self.on_error(error)
+        self.commands.serve()
+        self.announce(link)
+
+    def _turn(self, link: GateLink) -> None:
+        gate = self.gate
+        # A request that is there already counts before the new state makes it older.
+        asked = self._take_request(link)
+        came = self._take_state(link)
+        if self._unanswered:
+            expected = gate.controller_alive and gate.requests.stamp != gate.states.stamp
+            patience = _LOCKSTEP_PATIENCE if self._lockstep else WAKE
+            if not expected or link.steady_time() - self._arrived > patience:
+                self._answer(link)
+        elif not came or gate.states.repeats:
+            self._watch_states(link)
+            if asked and gate.running and not self._lockstep:
+                self._send(link, gate.command())
+
+    def _take_request(self, link: GateLink) -> bool:
+        gate = self.gate
+        try:
+            if (request := link.read_request(gate.requests.incoming)) is None:
+                return False
+            stamp, gate.objection = request
+            gate.request_incoming(stamp)
+        except InputError as error:
+            gate.reject_request(str(error))
+        return True
+
+    def _take_state(self, link: GateLink) -> bool:
+        gate = self.gate
+        try:
+            if (stamp := link.read_state(gate.states.incoming)) is None:
+                return False
+        except InputError as error:
+            self._unreadable += 1
+            if self._unreadable > RIDDEN_SAMPLES or not gate.started:
+                gate.report("state", f"joint state: {error}")
+                self._go_without_state(link)
+            return True
+        now = link.steady_time()
+        self._unreadable = 0
+        if self._feed and stamp != gate.states.stamp:
+            self._feed.poll(link, gate.dt, gate.limits["timing.state_timeout"])
+        if gate.observe_incoming(stamp):
+            self._rode_through = missed = self._unanswered
+            self._arrived = now
+            self._silence = 0.0
+            self._unanswered = True
+            self._lost = False
+            if self._attached and gate.states.dt == 0 and not gate.running:
+                gate.commanding = False
+            if missed and gate.requests.stamp != gate.states.stamp:
+                self._answer(link)  # The controller is late: ride through on its last request.
+        elif gate.states.repeats and not self._lost:
+            if gate.started and not self._unanswered:
+                self._send(link, gate.output)
+        else:
+            self._go_without_state(link)
+        return True
+
+    def _go_without_state(self, link: GateLink) -> None:
+        self._unanswered = False
+        self._lost = True
+        if self.gate.started:
+            self._hand_over(link)
+            self._send(link, self.gate.command_without_state())
+            self._record(0.0)
+
+    def _answer(self, link: GateLink) -> None:
+        gate = self.gate
+        self._send(link, gate.command())
+        self._unanswered = False
+        latency = link.steady_time() - self._arrived
+        gate.note_latency(0.0 if self._lockstep else latency)
+        self._since_beat += gate.dt
+        if self.bypassed or gate.handing_over:
+            self._hand_over(link)
+        if self._since_beat >= _HEARTBEAT_PERIOD - gate.dt / 2:
+            self._beat(link)
+            self._watch_battery(link, self._since_beat)
+            self._share_estimates(link, self._since_beat)
+            if (passive := link.read_passive()) is not None:
+                gate.place_passive(passive)
+            self._since_beat = 0.0
+        self._record(latency)
+        gate.checks.support.catch_up()
+        gate.report("internal", None)
+
+    def _send(self, link: GateLink, torque: Array) -> None:
+        gate = self.gate
+        answered = gate.requests.stamp if gate.running else 0
+        link.send_command(torque, gate.states.stamp or 0, answered or 0)
+
+    def _record(self, latency: float) -> None:
+        if self.black_box:
+            self.black_box.record()
+        self.on_answer(latency)
+
+    def _beat(self, link: GateLink) -> None:
+        gate = self.gate
+        if not (self.bypassed or gate.handing_over):
+            self._beating = True
+            self._counter += 1
+            gate.commanding |= not self._attached
+            link.send_heartbeat(self._counter)
+
+    def _hand_over(self, link: GateLink) -> None:
+        self.gate.commanding = False
+        if self._beating:
+            self._beating = False
+            link.send_heartbeat(HOLD_NOW)
+
+    def _watch_states(self, link: GateLink) -> None:
+        gate = self.gate
+        timeout = gate.limits["timing.state_timeout"]
+        if gate.states.stamp is None or not gate.started:
+            return
+        # When the whole machine has stood still, the plant gets its turn before it is blamed.
+        now = link.steady_time()
+        self._silence += min(now - max(self._looked, self._arrived), 2 * WAKE)
+        self._looked = now
+        silence = self._silence
+        if silence > timeout and (simulated := link.simulated_time()) is not None:
+            # While a simulated clock stands still, no state is overdue.
+            silence = (simulated - gate.states.stamp) * 1e-9
+        if silence > timeout:
+            if not self._lost:
+                repeats = gate.states.repeats
+                what = "frozen, its stamp has stood" if repeats else "stale, none has come"
+                gate.report("state", f"joint state: {what} for {1e3 * timeout:g} ms")
+            self._lost = True
+            self._hand_over(link)
+            self._send(link, gate.command_without_state())
+
+    def _watch_battery(self, link: GateLink, elapsed: float) -> None:
+        gate = self.gate
+        if (droop := gate.checks.droop) is None:
+            return
+        self._battery_silence += elapsed
+        if (reading := link.read_battery()) and math.isfinite(reading[0]):
+            droop.measure(*reading)
+            self._battery_silence = 0.0
+        timeout = gate.limits["timing.battery_timeout"]
+        silent = self._battery_silence > timeout
+        cause = f"droop: the battery has been silent for {timeout:g} s"
+        gate.report("battery", cause if silent else None)
+
+    def _share_estimates(self, link: GateLink, elapsed: float) -> None:
+        gate = self.gate
+        delay = gate.checks.timing.measured_delay
+        self._since_shared += elapsed
+        due = self._since_shared > _SHARING_PERIOD and not gate.running
+        if due or delay != self._shared_delay:
+            self._since_shared = 0.0
+            self._shared_delay = delay
+            world = gate.estimator.world() if gate.estimator else np.zeros(0)
+            link.send_estimates(Estimates(math.nan if delay is None else delay, world))
+
+    def announce(self, link: GateLink) -> None:
+        """Send the gate's state if it has changed, and save the black box after a stop."""
+        gate = self.gate
+        if (state := gate.state) == self._announced:
+            return
+        self._announced = state
+        link.send_state(state)
+        if self.black_box:
+            self.black_box.note_state(state)
+            noteworthy = self._was_running or gate.handing_over
+            if gate.mode == STOPPED and noteworthy and self._closing_since is None:
+                self.black_box.save()
+        self._was_running = gate.running
+
+    def close(self, link: GateLink) -> bool:
+        """Bring the robot to rest, then leave it to the drives. Turn the cycle until this is true."""
+        gate = self.gate
+        if self._closing_since is None:
+            self._closing_since = link.steady_time()
+            gate.stop("shutting down")
+            gate.report("shutdown", "shutting down")
+            self.announce(link)
+        held = link.steady_time() - self._closing_since
+        at_rest = held > _TIME_TO_REST[0] and gate.at_rest
+        done = at_rest or held > _TIME_TO_REST[1] or self._lost or not gate.started
+        if done:
+            self._hand_over(link)
+        return done
+
+    # Commands: other threads pass these to `commands`.
+
+    def reset(self) -> None:
+        """Run, or raise `InputError` with the cause that forbids it."""
+        gate = self.gate
+        if self._attached and not gate.running and not gate.active_fault() and not gate.estimator:
+            gate.hold.engage(0.0)  # The other controller may have moved the robot since the stop.
+        gate.reset()
+
+    def survey(self, bypassed: str | None, rival: str | None) -> tuple[str | None, str | None]:
+        """Take what was found in the graph.
+
+        Args:
+            bypassed: Why the plant may be getting other torques than the gate's, if so.
+            rival: Why the requests may not be one controller's, if so.
+
+        Returns:
+            The contact that a running robot feels, and why a waiting gate cannot run.
+        """
+        gate = self.gate
+        self.bypassed = bool(bypassed)
+        gate.report("graph", bypassed or rival)
+        touch = gate.checks.tripwire.warning() if gate.running else None
+        return touch, gate.active_fault() if gate.mode == WAITING else None
+
+    def contacts(self) -> tuple[str, list[tuple[list[float], list[float]]]]:
+        """The gate's state, and the position [m] and force [N] of each point that feels one."""
+        checks = self.gate.checks
+        tripwire = checks.tripwire
+        pairs = zip(checks.terms.positions.tolist(), tripwire.forces.tolist(), strict=True)
+        least = tripwire.contact_level / 3
+        return self.gate.state, [pair for pair in pairs if math.hypot(*pair[1]) > least]
+
+    def root_state(self) -> tuple[int, Array, Array] | None:
+        """A standing robot's stamp, its root's position and quaternion, and the root's twist."""
+        gate = self.gate
+        if not (gate.started and gate.estimator):
+            return None
+        return gate.states.stamp or 0, gate.estimator.q[:7].copy(), gate.estimator.v[:6].copy()
+
+    def status(self) -> Status:
+        gate = self.gate
+        checks = gate.checks
+        warnings = {check.name: text for check in checks.all if (text := check.warning())}
+        timing = checks.timing
+        delay = math.nan if timing.measured_delay is None else timing.measured_delay
+        measured = {"state rate [Hz]": 1 / timing.period, "measured delay [ms]": 1e3 * delay}
+        figures = checks.figures() | {"timing": measured}
+        return Status(gate.mode, gate.state, gate.latency, figures, warnings)

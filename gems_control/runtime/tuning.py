@@ -1,0 +1,171 @@
+"""Changing a running mechanism. The slow work is done here, beside the cycle, in one thread."""
+
+import contextlib
+import functools
+import os
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from gems_control.dynamics.robot import Robot
+from gems_control.legs.base_estimate import BaseEstimator
+from gems_control.legs.stance import with_balance
+from gems_control.legs.standing import StandingController
+from gems_control.runtime.control import ControlCycle
+from gems_control.vmc.controller import Controller
+from gems_control.vmc.live import LiveController
+from gems_control.vmc.mechanism import Mechanism
+from gems_control.vmc.parameters import START
+from gems_control.vmc.stability import Stability
+from gems_description.errors import InputError
+from gems_description.files.document import Section, read_document
+
+Proposal = tuple[Mapping[str, Any], Callable[[], None]]
+"""Checked values, and what puts them into effect. That may still refuse."""
+
+
+def read_mechanism(path: str | Path, standing: bool) -> Section:
+    """A mechanism file; for a `standing` robot, laid over the balance mechanism if it has none."""
+    return with_balance(read_document(path)) if standing else read_document(path)
+
+
+def _check(stability: Stability, mechanism: Mechanism) -> None:
+    try:
+        stability.check()
+    except InputError as error:
+        source = mechanism.source_of(str(error).partition(":")[0])
+        raise InputError(f"{source}: {error}" if source else str(error)) from None
+
+
+class Tuning:
+    """Builds a control cycle, and checks each change before it hands it over.
+
+    Args:
+        robot: With a floating base if it stands.
+        document: The mechanism to start with.
+        path: Its file, for a reload.
+
+    Attributes:
+        cycle: To be turned by the thread that made this.
+
+    Raises:
+        InputError: From any method, if a mechanism or a value cannot be used. Nothing changes then.
+    """
+
+    def __init__(self, robot: Robot, document: Section, path: str = "") -> None:
+        self.path = path
+        self._robot = robot
+        self._estimator = BaseEstimator(robot) if robot.floating else None
+        live, self._declared = self._build(document)
+        self._measured = self._declared
+        self._untuned = live.mechanism.parameters()
+        self._saved = ""
+        self.cycle = ControlCycle(live)
+        self.cycle.on_new_lag = self.judge_timing
+
+    @classmethod
+    def from_file(cls, robot: Robot, path: str | Path) -> "Tuning":
+        return cls(robot, read_mechanism(path, robot.floating), str(path))
+
+    @property
+    def mechanism(self) -> Mechanism:
+        return self.cycle.live.mechanism
+
+    def _build(self, document: Section) -> tuple[LiveController, Stability]:
+        mechanism = Mechanism(self._robot, document)
+        controller = Controller(mechanism)
+        stability = Stability(mechanism)
+        _check(stability, mechanism)
+        if self._estimator:
+            return StandingController(controller, self._estimator), stability
+        return LiveController(controller), stability
+
+    def propose(self, raw: Mapping[str, object]) -> Proposal:
+        """Check new values for settings, by path."""
+        cycle = self.cycle
+        changes = self.mechanism.read_changes(raw)
+        # While the measured delay bars a reset, gains may be lowered one at a time.
+        (self._declared if cycle.objection else self._measured).check(changes)
+
+        def apply() -> None:
+            cycle.commands.call(functools.partial(cycle.change, changes))
+            if cycle.objection:
+                self.judge_timing()
+
+        known = self.mechanism.parameters()
+        return {path: changes.get(path, known[path]) for path in raw}, apply
+
+    def set(self, raw: Mapping[str, object]) -> None:
+        """`propose`, and put into effect."""
+        self.propose(raw)[1]()
+
+    def propose_file(self, path: str) -> Callable[[], None]:
+        """Read and check another mechanism file, and return what blends it in."""
+        cycle = self.cycle
+        live, declared = self._build(read_mechanism(path, self._robot.floating))
+        measured = declared
+        if self._measured is not self._declared:
+            measured = Stability(live.mechanism, *cycle.commands.call(cycle.timing))
+            _check(measured, live.mechanism)
+
+        def apply() -> None:
+            self._untuned = live.mechanism.parameters()
+            cycle.commands.call(functools.partial(cycle.swap, live))
+            self.path = path
+            self._declared = declared
+            self._measured = measured
+            self.judge_timing()
+
+        return apply
+
+    def reload(self) -> None:
+        """Blend in the running file, as it is now."""
+        self.propose_file(self.path)()
+
+    def judge_timing(self) -> None:
+        """Judge the mechanism at the loop's real rate and delay, and bar a reset if it is unstable."""
+        cycle = self.cycle
+        rate, delay = cycle.commands.call(cycle.timing)
+        lag = delay + 0.5 / rate
+        worse = lag > 1.05 * cycle.declared_lag
+        self._measured = Stability(self.mechanism, rate, delay) if worse else self._declared
+        objection = None
+        try:
+            self._measured.check()
+        except InputError as error:
+            objection = f"unstable: as measured, {error}"
+
+        def conclude() -> None:
+            cycle.judged_lag = lag
+            cycle.objection = objection
+
+        cycle.commands.call(conclude)
+
+    def save(self, file: Path) -> None:
+        """Keep the running file's path and its live changes, without goals that a stop cancels."""
+        values = self.mechanism.parameters()
+        values |= dict.fromkeys(self.cycle.commands.call(self.cycle.cancellable), START)
+        changes = {path: value for path, value in values.items() if value != self._untuned[path]}
+        text = yaml.safe_dump({"mechanism": self.path, "changes": changes})
+        if text != self._saved:
+            draft = file.with_name(f".{file.name}.{os.getpid()}")
+            draft.write_text(text)
+            draft.replace(file)
+            self._saved = text
+
+    def restore(self, file: Path) -> bool:
+        """Go back to what `save` kept, and say whether there was anything."""
+        with contextlib.suppress(FileNotFoundError):
+            try:
+                kept = yaml.safe_load(file.read_text())
+                path = kept["mechanism"]
+                changes = dict(kept["changes"])
+            except (yaml.YAMLError, KeyError, TypeError, ValueError):
+                raise InputError(f"{file}: this is not what vmc saves") from None
+            if path != self.path:
+                self.propose_file(path)()
+            self.set(changes)
+            return True
+        return False

@@ -1,0 +1,129 @@
+"""The command nearest to a wanted one that meets all limiters' constraints at once.
+
+Nearest is in the metric of the inertia: the correction d minimises d^T M^-1 d. So a joint limit
+acts as a torque at that joint alone, and a point's speed limit as a force at that point.
+When those joints' torque runs out, others help. A standing leg does not: it keeps the balance.
+"""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import daqp
+import numpy as np
+
+from gems_control.dynamics.snapshot import Terms
+from gems_control.kernels.compiled import bind, helper, kernel
+from gems_control.safety.command import Command, Constraints
+from gems_description.model import Array
+
+_SOFT = 8  # DAQP's mark for a constraint that may be broken at a price
+
+
+class _Problem(NamedTuple):
+    """In the correction d. The first bounds are on d itself, and the rest on ``matrix @ d``."""
+
+    matrix: Array
+    lower: Array
+    upper: Array
+
+
+@helper
+def _set_bounds(problem: _Problem, command: Command, j: int, free: bool) -> None:
+    problem.lower[j] = command.lowest[j] - command.tau[j] if free else 0.0
+    problem.upper[j] = command.highest[j] - command.tau[j] if free else 0.0
+
+
+@kernel
+def _append(
+    problem: _Problem, constraints: Constraints, command: Command, terms: Terms, used: float
+) -> int:
+    """Add the rows that are in use after the `used` ones, and return how many there are then."""
+    size = command.tau.size
+    count = int(used)
+    for j in range(size if count == 0 else 0):
+        _set_bounds(problem, command, j, not terms.grounded[j])
+    for row in range(constraints.lower.size):
+        if constraints.lower[row] == -math.inf and constraints.upper[row] == math.inf:
+            continue
+        present = 0.0
+        for k in range(size):
+            problem.matrix[count, k] = 0.0
+        for j in range(size):
+            weight = constraints.rows[row, j]
+            present += weight * command.acceleration[j]
+            for k in range(size if weight != 0.0 else 0):
+                problem.matrix[count, k] += weight * terms.inverse[j, k]
+        problem.lower[size + count] = max(constraints.lower[row] - present, -1e30)
+        problem.upper[size + count] = min(constraints.upper[row] - present, 1e30)
+        if not constraints.lower[row] <= present <= constraints.upper[row]:
+            for j in range(size):
+                if constraints.rows[row, j] != 0.0:
+                    _set_bounds(problem, command, j, True)
+        count += 1
+    return count
+
+
+@kernel
+def _apply(command: Command, start: Array, correction: Array) -> float:
+    """Returns the largest correction, as a share of peak torque."""
+    largest = 0.0
+    for j in range(start.size):
+        command.tau[j] = min(max(start[j] + correction[j], command.lowest[j]), command.highest[j])
+        largest = max(largest, abs(correction[j]) / command.peak[j])
+    return largest
+
+
+class Solver:
+    """Corrects `command`, within its bounds. Constraints that cannot all be met give way together."""
+
+    def __init__(self, command: Command, terms: Terms, blocks: Sequence[Constraints]) -> None:
+        self._size = size = command.tau.size
+        count = sum(len(block.rows) for block in blocks)
+        self._command = command
+        self._inverse = terms.inverse
+        self._problem = _Problem(
+            np.zeros((count, size)), np.zeros(size + count), np.zeros(size + count)
+        )
+        self._senses = np.array([0] * size + [_SOFT] * count, dtype=np.intc)
+        self._no_gradient = np.zeros(size)
+        self._correction = np.zeros(size)
+        self._wanted = command._replace(tau=np.zeros(size), acceleration=np.zeros(size))
+        self._appenders = [
+            bind(_append, self._problem, block, self._wanted, terms, floats=1) for block in blocks
+        ]
+        self._apply = bind(_apply, command, self._wanted.tau, self._correction)
+
+    def begin(self) -> None:
+        """Take the command and its acceleration, as they stand, for the wanted ones."""
+        self._wanted.tau[:] = self._command.tau
+        self._wanted.acceleration[:] = self._command.acceleration
+
+    def solve(self, softness: float) -> float:
+        """Write the nearest command.
+
+        Args:
+            softness: The share of a lone constraint's violation that is left standing.
+
+        Returns:
+            The largest correction as a share of peak torque, or NaN if the solver failed. The
+            command is then as it was.
+        """
+        count = 0
+        for append in self._appenders:
+            count = append(count)
+        end = self._size + count
+        problem = self._problem
+        correction, _, outcome, _ = daqp.solve(
+            self._inverse,
+            self._no_gradient,
+            problem.matrix[:count],
+            problem.upper[:end],
+            problem.lower[:end],
+            self._senses[:end],
+            rho_soft=softness,
+        )
+        if outcome < 0:
+            return math.nan
+        self._correction[:] = correction
+        return float(self._apply())

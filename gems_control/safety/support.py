@@ -1,0 +1,62 @@
+"""What holds the robot up. A support is the only writer of the dynamics that the checks read."""
+
+from collections.abc import Callable, Sequence
+
+from gems_control.dynamics.kinematics import Kinematics
+from gems_control.dynamics.robot import Robot
+from gems_control.dynamics.snapshot import Snapshot, Terms
+from gems_description.model import Array, Vector
+
+
+class Support:
+    """The terms lag the state by one step, so that they can be computed while nobody waits.
+
+    Attributes:
+        terms: The dynamics, for the joints that take a command.
+        kinematics: Each `Kinematics` that it computes with.
+        on_update: Called whenever the terms have been computed.
+    """
+
+    def __init__(self, terms: Terms, kinematics: list[Kinematics]) -> None:
+        self.terms = terms
+        self.kinematics = kinematics
+        self.on_update: list[Callable[[], object]] = []
+        self._behind = False
+
+    def advance(self, q: Array, v: Array) -> None:
+        """Take a state, but leave the other terms at the one before."""
+        self.catch_up()
+        self._load(q, v)
+        self._behind = True
+
+    def update(self, q: Array, v: Array) -> None:
+        """Take a state, and compute every term for it."""
+        self._load(q, v)
+        self._behind = True
+        self.catch_up()
+
+    def catch_up(self) -> None:
+        """Compute the terms for the last state, unless that has been done."""
+        if self._behind:
+            self._behind = False
+            self._compute()
+            for callback in self.on_update:
+                callback()
+
+    def _load(self, q: Array, v: Array) -> None:
+        self.terms.q[:] = q
+        self.terms.v[:] = v
+
+    def _compute(self) -> None:
+        raise NotImplementedError
+
+
+class Gantry(Support):
+    """The root is held still: hanging on a gantry, or bolted to a table."""
+
+    def __init__(self, robot: Robot, points: Sequence[tuple[str, Vector]]) -> None:
+        self._snapshot = Snapshot(robot, points)
+        super().__init__(self._snapshot.terms, [self._snapshot.kinematics])
+
+    def _compute(self) -> None:
+        self._snapshot.compute()

@@ -1,0 +1,93 @@
+"""A simulated robot's drives: their hold, their firmware, and what their sensors report."""
+
+import math
+
+import numpy as np
+
+from gems_control.dynamics.robot import Robot
+from gems_control.safety.hold import joint_gains
+from gems_description.model import Array, Model
+
+_ASSUMED_PEAK_CURRENT = 10.0  # A, for a drive that reports current but declares no torque constant
+
+
+class Drives:
+    """Arrays follow the actuated joints.
+
+    Their hold is a plain position loop, which gives peak torque at 0.05 rad where that is stable.
+    It knows no gravity, unless the firmware adds that to everything.
+
+    Args:
+        declared: The robot as its firmware knows it.
+        truth: The robot as it is, for the hold's gains.
+        period: Of the drives' own loop [s].
+    """
+
+    def __init__(self, declared: Model, truth: Robot, period: float) -> None:
+        self._peak = np.array([joint.effort for joint in declared.actuated])
+        self._firmware = Robot(declared) if declared.plant.adds_gravity else None
+        self._stiffness, self._damping = joint_gains(truth, np.minimum(self._peak, 1e4), period / 2)
+        self._offset: Array | float = 0.0
+        self.held_at: Array | None = None
+
+    def settle(self, q: Array, load: Array) -> None:
+        """Hold `q` as if since long ago: with the set point that makes up for the `load` [N m]."""
+        self.held_at = q
+        self._offset = load - (self._firmware.gravity_torque(q) if self._firmware else 0.0)
+
+    def torque(self, command: Array | None, q: Array, v: Array) -> Array:
+        """The motors' torque for a command or, with None, for holding where they are."""
+        if command is None:
+            self.held_at = q if self.held_at is None else self.held_at
+            command = self._offset - self._stiffness * (q - self.held_at) - self._damping * v
+        else:
+            self.held_at = None
+            self._offset = 0.0
+        if self._firmware:
+            command = command + self._firmware.gravity_torque(q)
+        return np.minimum(np.maximum(command, -self._peak), self._peak)
+
+
+class Encoders:
+    """Turns the true state of all moving joints into the one that the plant publishes."""
+
+    def __init__(self, model: Model) -> None:
+        plant = model.plant
+        joints = model.moving
+        self._period = plant.period
+        self._has_velocity = plant.velocity
+        self._resolution = np.array([joint.drive.encoder_resolution for joint in joints])
+        self._counting = self._resolution > 0
+        self._coarse = bool(self._counting.any())
+        self._before: Array | None = None
+        self._effort_per_torque: Array | None = None
+        if plant.effort == "none":
+            self._effort_per_torque = np.full(len(joints), math.nan)
+        elif plant.effort == "current":
+            constants = [
+                j.drive.torque_constant or j.effort / _ASSUMED_PEAK_CURRENT or 1.0 for j in joints
+            ]
+            self._effort_per_torque = 1 / np.array(constants)
+
+    def forget(self) -> None:
+        """The robot was put somewhere else, which is no motion."""
+        self._before = None
+
+    def report(self, state: Array) -> Array:
+        """Change rows of position, velocity and torque in place. Call once for each period.
+
+        A joint with a declared resolution counts, and differences its counts for its velocity.
+        """
+        position, velocity, effort = state
+        if self._coarse:
+            counting = self._counting
+            step = self._resolution[counting]
+            position[counting] = step * np.round(position[counting] / step)
+            before = position if self._before is None else self._before
+            velocity[counting] = (position - before)[counting] / self._period
+            self._before = position.copy()
+        if not self._has_velocity:
+            velocity[:] = math.nan
+        if self._effort_per_torque is not None:
+            effort *= self._effort_per_torque
+        return state
