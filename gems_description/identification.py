@@ -24,8 +24,12 @@ def identification_text(
     links: Collection[str],
     report: Sequence[str] = (),
     drives: Collection[str] | None = None,
+    keys: Sequence[str] = DRIVE_KEYS,
 ) -> str:
-    """The file that holds `links` and `drives` (by default all) of `model`, under `report` as a comment."""
+    """The file that holds `links` of `model`, and `keys` of its `drives` (by default all).
+
+    It starts with `report`, as a comment.
+    """
 
     def rounded(*values: float) -> list[float]:
         return [float(f"{value:.9g}") for value in values]
@@ -42,7 +46,7 @@ def identification_text(
             if link.name in links
         },
         "drives": {
-            joint.name: {key: rounded(getattr(joint.drive, key))[0] for key in DRIVE_KEYS}
+            joint.name: {key: rounded(getattr(joint.drive, key))[0] for key in keys}
             for joint in model.actuated
             if drives is None or joint.name in drives
         },

@@ -182,7 +182,8 @@ def _whole_robot(robot: "Robot", samples: "Samples", output: Path, notes: list[s
     lines = report(fit, samples, notes)
     if fit.doubts and output.exists():  # It may be a good one that a robot starts with.
         output = output.with_stem(output.stem + time.strftime("_doubtful_%Y%m%dT%H%M%S"))
-    write_whole(output, identification_text(fit.robot.model, fit.links, lines, fit.drives))
+    text = identification_text(fit.robot.model, fit.links, lines, fit.drives, fit.drive_keys)
+    write_whole(output, text)
     use = "" if fit.doubts else f" Use it with: gems up --identification {output}"
     print(*lines, f"\nWrote {output}.{use}", sep="\n")
     return 1 if fit.doubts else 0

@@ -47,8 +47,10 @@ class Fit:
     """RMS of the measured torque."""
     drives: list[str]
     """The joints whose drives were fitted."""
+    drive_keys: tuple[str, ...]
+    """What of those drives was fitted."""
     link_friction: Array
-    """Coulomb friction that sensors on the links' side felt. Like `bias`, it is not in `robot`."""
+    """Coulomb friction that sensors on the links' side felt. A joint has at least that much."""
     plausibility: Plausibility
 
     @property
@@ -181,6 +183,15 @@ def fit_robot(
         by_name = dict(zip(names, felt, strict=True))
         compared = [Robot(_with_drives(as_sensed(each).model, by_name)) for each in compared]
     declared_error, error = (torque_error(each, samples, held_out, bias) for each in compared)
+    drive_keys: tuple[str, ...] = DRIVE_KEYS
+    if model.plant.effort == "link":  # The tripwire must allow for the friction that it will feel.
+        drive_keys = ("coulomb_friction",)
+        declared = np.array([[getattr(j.drive, key) for key in DRIVE_KEYS] for j in model.actuated])
+        column = DRIVE_KEYS.index("coulomb_friction")
+        fitted = sensed & (link_friction > declared[:, column])
+        declared[:, column] = link_friction
+        raised = dict(zip(names[fitted], declared[fitted], strict=True))
+        identified = Robot(_with_drives(model, raised))
     return Fit(
         robot=identified,
         links=bodies.links(carried),
@@ -193,6 +204,7 @@ def fit_robot(
         still=names[~samples.moved].tolist(),
         effort=float(np.sqrt(np.nanmean(samples.tau[held_out] ** 2))),
         drives=names[fitted].tolist(),
+        drive_keys=drive_keys,
         link_friction=link_friction,
         plausibility=Plausibility(regression, equations, equations.noise(parameters)),
     )
