@@ -6,6 +6,8 @@ from gems_control.safety.checks import Checks
 from gems_control.safety.limits import Limits
 from gems_control.sensing.joints import JointSensors
 
+_SETTLING = 5.0  # lags of an estimated velocity, before forces are judged by it
+
 
 class Judge:
     """The measured effort stands in for the command. Where there is none, nothing can trip on force.
@@ -23,6 +25,7 @@ class Judge:
         self._checks.step.commanding = False
         self._sensors = JointSensors(limits.robot.model)
         self.incoming = self._sensors.incoming
+        self._unbroken = 0.0  # s since the states began, or last broke off
         self.without_effort = 0
         self.least_margins: dict[str, float] = {}
 
@@ -42,6 +45,10 @@ class Judge:
             sensors.believe_readings()
         elapsed = sensors.dt
         checks.step.dt = elapsed or sensors.clock.period
+        # A log may begin in motion, while an estimated velocity begins at zero.
+        self._unbroken = self._unbroken + elapsed if elapsed else 0.0
+        if self._unbroken - elapsed < _SETTLING * sensors.velocity_lag:
+            sensors.dt = 0.0
         known = bool(np.isfinite(sensors.effort).all())
         if not known:
             self.without_effort += 1

@@ -48,9 +48,12 @@ def arm(masses=(3, 2, 1), more=""):
     )
 
 
-GRIPPER = link("finger", 0.02, 0, 1e-5, 1e-5) + joint(
-    "grip", "prismatic", "hand", "finger", 0.1, "0 1 0", 0.04
-)
+GRIPPER = (
+    link("finger", 0.02, 0, 1e-5, 1e-5)
+    + link("thumb", 0.02, 0, 1e-5, 1e-5)
+    + joint("grip", "prismatic", "hand", "finger", 0.1, "0 1 0", 0.04)
+    + joint("follow", "prismatic", "hand", "thumb", 0.1, "0 -1 0", 0.04)
+).removesuffix("</joint>") + '<mimic joint="grip"/></joint>'
 
 
 def states(urdf=None, swing=(0.6, 0.6, 0.9), bias=0.0):
@@ -194,8 +197,6 @@ def test_each_form_of_log_gives_the_clean_fit(form, gems_on, tmp_path):
 
 @pytest.mark.parametrize("form", FORMS)
 def test_replay_takes_each_form_too(form, gems_on, tmp_path):
-    if "wrapped" in form or "without" in form:
-        pytest.xfail("the gate does not yet unwrap angles or estimate velocities")
     code, words, _ = gems_on("replay", FORMS[form](tmp_path))
     assert (code, words.splitlines()[0]) == (0, "400 states, 0 cause(s) for a stop.")
 
@@ -333,6 +334,18 @@ def test_torques_from_the_links_side_leave_the_drives_as_declared(gems_on, tmp_p
     assert float(re.search(r"all joints +\S+ +(\S+)", words)[1]) < 0.02
     assert found.model.links["hand"].inertia[0] == pytest.approx(0.01, rel=0.1)
     assert "drives: {}" in (tmp_path / "found.yaml").read_text()
+
+
+def test_friction_on_the_links_side_is_kept_so_that_it_no_longer_trips(gems_on, tmp_path):
+    log = table(changed(2, lambda tau: tau + [0, 0, 5] * np.sign(CLEAN[:, 1])))
+    robot = "plant: {effort: link}\ndrives: {wrist: {reflected_inertia: 0.5}}"
+    assert "tripwire:" in gems_on("replay", log, robot=robot)[1]
+    _, _, found = gems_on("identify", log, robot=robot)
+    assert found.model.joints["wrist"].drive.coulomb_friction == pytest.approx(5, rel=0.05)
+    assert "reflected_inertia" not in (tmp_path / "found.yaml").read_text().split("drives:")[-1]
+    arguments = [tmp_path / "log.csv", "--urdf", tmp_path / "arm.urdf"]
+    arguments += ["--robot", tmp_path / "robot.yaml", "--identification", tmp_path / "found.yaml"]
+    assert main(["replay", *map(str, arguments)]) == 0
 
 
 def test_a_plant_without_efforts_cannot_be_identified(gems_on):
