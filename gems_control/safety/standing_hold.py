@@ -8,7 +8,7 @@ from gems_control.dynamics.robot import Robot
 from gems_control.legs.capture_point import FALLEN
 from gems_control.legs.stance import Stance
 from gems_control.safety.feet import Feet
-from gems_control.safety.hold import BRAKING_SHARE, Hold
+from gems_control.safety.hold import BRAKING_SHARE, Hold, JointGains
 from gems_description.feet import feet_of, leg_joints
 from gems_description.model import Array
 
@@ -54,6 +54,7 @@ class StandingHold(Hold):
         super().__init__(robot, strength_share)
         controller = self._controller
         self._legs = leg_joints(robot.model)
+        self._floating_gains = JointGains(robot, self._strength)
         self._on_ground = feet.estimator.contacts.on_ground
         self._stance = Stance(controller, self._on_ground)
         goal = controller.mechanism.settings["coordinates.centre.goal"]
@@ -78,7 +79,10 @@ class StandingHold(Hold):
         return mechanism | {"stance": {}}
 
     def fit(self, lag: float, velocity_ripple: Array) -> None:
-        stiffness, self._damping = self._joint_gains(lag, velocity_ripple)
+        fixed = self._joint_gains(lag, velocity_ripple)
+        # No gantry holds the root: a waist's damper also turns the pelvis, which may be light.
+        floating = self._floating_gains.at(lag, fixed[1])
+        stiffness, self._damping = np.where(self._legs, fixed, floating)
         self._set("stay.stiffness", np.where(self._legs, 0.0, stiffness))
         self._set("brake.damping", np.where(self._legs, _LEG_DAMPING, 1.0) * self._damping)
         mass = self.feet.robot.mass
