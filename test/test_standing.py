@@ -12,6 +12,7 @@ from gems_control.bench import balance
 from gems_control.bench.standing import Standing
 from gems_control.legs.base_estimate import BaseEstimator
 from gems_control.legs.stance import Stance
+from gems_control.safety import Gate
 from gems_control.vmc import Controller
 
 
@@ -39,6 +40,19 @@ def test_the_estimate_follows_the_true_base_through_a_push(limits):
 def test_no_estimate_is_made_without_the_sensors(gems):
     with pytest.raises(InputError, match="IMU"):
         BaseEstimator(gems).update(gems.ready_pose, np.zeros(31), 0.001)
+
+
+def test_a_gate_whose_imu_comes_later_than_the_joint_states_still_holds(gems, limits):
+    gate = Gate(limits, standing=True)
+    readings = gate.estimator.readings
+    still = np.zeros(31)
+    assert not gate.observe(1_000_000, gems.ready_pose, still)
+    readings.imu[:] = [0, 0, 0, 1, 0, 0, 0, 0, 0, 9.81]
+    readings.loads[:] = gems.mass * 9.81 / 2
+    assert gate.observe(2_000_000, gems.ready_pose, still)
+    knee = gems.joint_names.index("l_knee")
+    assert gate.started
+    assert gate.command()[knee] == pytest.approx(gate.checks.terms.weight[knee], rel=0.1)
 
 
 def test_the_ground_is_asked_only_for_what_it_can_give(urdf, random):

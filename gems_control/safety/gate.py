@@ -161,7 +161,7 @@ class Gate:
         self._uncounted += dt
         if self._firmware:
             self._firmware.update(states.q)
-        if not self.running and (states.dt == 0 or not self.commanding):
+        if not self.running and (states.dt == 0 or not (self.started and self.commanding)):
             self._start_from_here()
         self.report("observed", checks.observe(states))
         if "observed" in self._faults or self._handover:
