@@ -63,6 +63,19 @@ def test_a_stop_keeps_the_joints_but_a_gate_that_gives_up_loses_them_at_once():
     assert not handover.should_hand_back(0.0)
     handover.note_beat(-1, now=0.0)
     assert handover.should_hand_back(0.0)
+    handover.note_beat(2, now=0.0)
+    assert handover.should_hand_back(0.0)
+    handover.handed_back()
+    handover.note_gate("running")
+    handover.take_over(listing("trajectory"))
+    assert not handover.should_hand_back(0.0)
+
+
+def test_the_slow_heartbeat_of_a_slow_plant_is_no_silence():
+    handover = after_reset(period=1 / 20)
+    handover.take_over(listing("trajectory"))
+    assert not handover.should_hand_back(2 / 20)
+    assert handover.should_hand_back(4 / 20)
 
 
 def test_handing_back_is_due_until_it_has_been_done_and_then_needs_a_new_reset():

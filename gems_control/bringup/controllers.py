@@ -84,6 +84,7 @@ def gazebo_manager(setup: Setup, urdf: str, folder: Path) -> list[Process]:
         "controllers_file": path,
         "steps_per_state": gazebo.steps_per_state(model.plant.rate),
         "lockstep": setup.lockstep,
+        "node.priority": setup.priority,
     }
     return [
         Process(
@@ -119,6 +120,7 @@ def _handover(setup: Setup, model: Model, ours: list[str], folder: Path) -> Proc
         "controllers_file": str(folder / CONTROLLERS_FILE),
         "joints": [joint.name for joint in model.actuated],
         "holding_controller": model.plant.holding_controller,
+        "period": 1 / model.plant.rate,
         "memory": str(folder / "handover.json"),
         "node.priority": setup.priority,
     }

@@ -12,6 +12,7 @@ from pathlib import Path
 from gems_description.errors import InputError, unknown
 
 HEARTBEAT_TIMEOUT = 0.05  # s
+_MISSED_STATES = 3  # The gate beats as it answers a state, so a slow plant has a slow heartbeat.
 _RUNNING = ("running", "limited")
 
 
@@ -53,6 +54,7 @@ class Handover:
         joints: The driven joints.
         holding_controller: The controller to hand back to. If empty, those that were displaced.
         memory: A file in which a successor finds what to hand back to, should this process die.
+        period: The time between two joint states [s].
     """
 
     def __init__(
@@ -61,12 +63,15 @@ class Handover:
         joints: Sequence[str],
         holding_controller: str = "",
         memory: Path | None = None,
+        period: float = 0.0,
     ) -> None:
         self.ours = tuple(ours)
         self._joints = set(joints)
         self._holding_controller = holding_controller
         self._memory = memory
+        self._timeout = max(HEARTBEAT_TIMEOUT, _MISSED_STATES * period)
         self._last_beat: float | None = None
+        self._given_up = False
         self._gate_running = False
         self._reset_is_new = False
         self.holders: tuple[str, ...] | None = None
@@ -79,8 +84,13 @@ class Handover:
         return self.holders is not None
 
     def note_beat(self, counter: float, now: float) -> None:
-        """Take a heartbeat at the time `now` [s]. With a negative counter the gate gives up."""
+        """Take a heartbeat at the time `now` [s].
+
+        A negative counter means "hold now". Later beats do not take that back, because the gate
+        goes on as if the joints were no longer its own.
+        """
         self._last_beat = now if counter >= 0 else None
+        self._given_up |= counter < 0 and self.in_command
 
     def note_gate(self, state: str) -> None:
         """Follow the gate's state. Each of its resets allows one taking over."""
@@ -89,13 +99,13 @@ class Handover:
         self._gate_running = running
 
     def gate_is_alive(self, now: float) -> bool:
-        return self._last_beat is not None and now - self._last_beat <= HEARTBEAT_TIMEOUT
+        return self._last_beat is not None and now - self._last_beat <= self._timeout
 
     def should_take_over(self, now: float) -> bool:
         return self._reset_is_new and self.gate_is_alive(now)
 
     def should_hand_back(self, now: float) -> bool:
-        return self.in_command and not self.gate_is_alive(now)
+        return self.in_command and (self._given_up or not self.gate_is_alive(now))
 
     def was_displaced(self, listed: Sequence[Controller]) -> bool:
         """Whether someone else has stopped our controller."""
@@ -143,6 +153,7 @@ class Handover:
 
     def handed_back(self) -> None:
         self._reset_is_new = False
+        self._given_up = False
         self.holders = None
         if self._memory:
             self._memory.unlink(missing_ok=True)

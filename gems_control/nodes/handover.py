@@ -6,6 +6,7 @@ It is a process of its own because it must outlive the gate.
 import time
 from pathlib import Path
 
+from rclpy.qos import QoSProfile
 from std_msgs.msg import Float64MultiArray, String
 from std_srvs.srv import Trigger
 
@@ -19,6 +20,7 @@ _WAKE = 0.005  # s between looks at the clock
 _SURVEY_PERIOD = 1.0  # s between looks at the controllers
 _RETRY = 0.2  # s
 _TIME_TO_REST = 2.5  # s that the gate gets at shutdown, a little more than it takes
+_EVERY_BEAT = QoSProfile(depth=100)  # "Hold now" is sent once, and must not be lost.
 _STALE_START = "set_last_command_interface_value_as_state_on_activation"
 """With this, a trajectory controller returns to where it last held the robot, in one jump."""
 
@@ -33,13 +35,15 @@ class HandoverNode(LoopNode):
         self._joints = self.constant("joints", [], "The driven joints")
         holder = self.constant("holding_controller", "", "Controller to hand back to")
         memory = self.constant("memory", "", "File that tells a restarted node what it displaced")
+        period = self.number("period", 0.001, "Time between two joint states", "s")
         if not (ours and self._joints and self._file):
             raise InputError(
                 "it needs controllers, joints and controllers_file; use attach.launch.py"
             )
-        self._handover = Handover(ours, self._joints, holder, Path(memory) if memory else None)
+        memory_file = Path(memory) if memory else None
+        self._handover = Handover(ours, self._joints, holder, memory_file, period)
         self._simulated = bool(self.get_parameter("use_sim_time").value)
-        self._beats = Inbox(self, Float64MultiArray, topics.HEARTBEAT)
+        self._beats = Inbox(self, Float64MultiArray, topics.HEARTBEAT, _EVERY_BEAT)
         self._gate_states = Inbox(self, String, topics.GATE_STATE, topics.LATCHED_HISTORY)
         self._waiter = Waiter(self, self._beats, self._gate_states)
         self._stop_gate = self.create_client(Trigger, "safety/stop")
@@ -82,10 +86,10 @@ class HandoverNode(LoopNode):
         """Pass on what the gate has sent, and say whether that includes a heartbeat."""
         for state in iter(self._gate_states.take_decoded, None):
             self._handover.note_gate(state.data)
-        beat = self._beats.take_decoded()
-        if beat and beat.data:
+        beats = [beat for beat in iter(self._beats.take_decoded, None) if beat.data]
+        for beat in beats:
             self._handover.note_beat(beat.data[0], self._time())
-        return bool(beat)
+        return bool(beats)
 
     def _turn(self) -> None:
         self._waiter.wait(_WAKE)
