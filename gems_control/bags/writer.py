@@ -15,7 +15,7 @@ import numpy as np
 import yaml
 
 from gems_control.bags.transforms import floor_transform, link_transforms
-from gems_control.serialization.cdr import CommandWriter, JointStateWriter
+from gems_control.serialization.cdr import RECORDED_FRAME, CommandWriter, JointStateWriter
 from gems_description.errors import GemsError, optional_module
 from gems_description.feet import standing_height
 from gems_description.files.document import nest
@@ -119,7 +119,7 @@ def write_bag(path: Path, notes: dict[str, Any], stamps: Any, joints: Any, check
     # Bag time runs forward even where the stamps did not.
     times = stamps[0, 0] + np.concatenate([[0], np.cumsum(np.diff(stamps[:, 0]).clip(min=1))])
     first = int(np.searchsorted(times, times[-1] - notes["seconds"] * 1e9))
-    state = JointStateWriter(notes["joints"])
+    state = JointStateWriter(notes["joints"], frame=RECORDED_FRAME)
     command = CommandWriter(len(notes["joints"]))
     request = JointStateWriter(notes["joints"], effort_only=True)
     values = JointStateWriter(notes["checks"], effort_only=True)
@@ -198,11 +198,12 @@ def main() -> None:
     with contextlib.suppress(OSError):  # Use only time that control leaves over.
         os.sched_setscheduler(0, os.SCHED_IDLE, os.sched_param(0))
     try:
-        print(
-            f"black box: {store(Path(sys.argv[1]), int(sys.argv[2]), *_receive(sys.stdin.buffer))}"
-        )
+        path = store(Path(sys.argv[1]), int(sys.argv[2]), *_receive(sys.stdin.buffer))
+        outcome = f"black box: {path}"
     except (OSError, GemsError) as error:
-        print(f"the black box could not be written: {error}")
+        outcome = f"the black box could not be written: {error}"
+    with contextlib.suppress(BrokenPipeError):  # The gate that reads this may have died.
+        os.write(sys.stdout.fileno(), os.fsencode(f"{outcome}\n"))
 
 
 if __name__ == "__main__":

@@ -46,6 +46,8 @@ class _PlantLink:
                 raise
             self._with_passive = taken[0]  # Another publisher's, such as a gripper's.
             return None
+        if self._reader.frame == cdr.RECORDED_FRAME:
+            return None
         self._count += 1
         if self._count % _SLOW_EVERY == 1:
             self._with_passive = self._with_passive or taken[0]

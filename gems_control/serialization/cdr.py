@@ -12,6 +12,9 @@ import numpy as np
 from gems_description.errors import InputError
 from gems_description.model import Array
 
+RECORDED_FRAME = "black_box"
+"""The ``frame_id`` of a black box's joint states. If the bag is played, no node acts on them."""
+
 _HEADER = b"\x00\x01\x00\x00"
 _STAMP = struct.Struct("<iI")
 _COUNT = struct.Struct("<I")

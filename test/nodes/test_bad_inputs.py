@@ -14,6 +14,7 @@ from gems_control import InputError
 from gems_control.bringup import Setup
 from gems_control.nodes import topics
 from gems_control.nodes.session import FIRST_START, private_session
+from gems_control.serialization.cdr import RECORDED_FRAME
 
 
 class Plant:
@@ -115,6 +116,19 @@ def test_shuffled_and_extra_joints_and_absent_effort_change_nothing(plant, rando
         message.velocity, message.effort = [0.0] * 32, [] if order[0] % 2 else [math.nan] * 32
 
     plant.tick(100, shuffle)
+    assert plant.client.gate_state == "running"
+    assert abs(plant.commanded() - plant.weight).max() < 1e-6
+
+
+def test_the_states_of_a_played_black_box_are_not_answered(plant):
+    played = plant.state()
+    played.header.frame_id = RECORDED_FRAME
+    played.header.stamp.sec += 1
+    played.position[8] += 1.0
+    for _ in range(20):
+        plant.client.publish(topics.STATES, played)
+        plant.client.turn(0.005)
+        plant.tick()
     assert plant.client.gate_state == "running"
     assert abs(plant.commanded() - plant.weight).max() < 1e-6
 

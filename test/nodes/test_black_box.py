@@ -13,6 +13,7 @@ from support import ROOT, gems_command
 
 from gems_control.bags import writer
 from gems_control.bags.reader import open_bag
+from gems_control.serialization.cdr import RECORDED_FRAME
 
 
 def recording(rows=50):
@@ -49,6 +50,7 @@ def test_a_stop_leaves_ten_seconds_that_report_and_replay_read(start, tmp_path):
         states = [deserialize_message(data, JointState) for _, _, data in bag.raw(writer.STATES)]
         assert bag.texts(writer.GATE_STATE)[-1][1] == cause
     assert len(states) > 10_000
+    assert states[0].header.frame_id == RECORDED_FRAME
     assert states[0].position == pytest.approx(robot.robot.ready_pose, abs=1e-3)
 
     report = gems_command("report", path, "-o", tmp_path / "report.png")
