@@ -11,6 +11,7 @@ from support import ROOT, public_urdf
 
 from gems_control import InputError, Robot
 from gems_control.bringup import Setup, plan
+from gems_control.bringup.gazebo_process import gazebo_command, gazebo_environment
 from gems_control.bringup.launch_arguments import LAUNCH_ARGUMENTS, setup_from_arguments
 from gems_control.bringup.setups import mount_of_mechanism
 from gems_description import gazebo
@@ -254,6 +255,14 @@ def test_gazebo_is_stepped_in_its_own_world_and_has_one_clock(tmp_path, lockstep
     assert stepper["lockstep"] is planned.processes("safety")[0].parameters["node.lockstep"]
     assert stepper["broadcasters"][0] == "joint_state_broadcaster"
     assert len(stepper["broadcasters"]) == 4
+
+
+def test_gazebo_starts_paused_without_a_shell_and_finds_the_plugins_of_ros():
+    world = str(ROOT / "config/gazebo_world.sdf")
+    assert gazebo_command(gui=False) == ["gz", "sim", "-s", world]
+    assert gazebo_command(gui=True) == ["gz", "sim", world]
+    sourced = {"GZ_SIM_SYSTEM_PLUGIN_PATH": "/lab", "LD_LIBRARY_PATH": "/opt/ros/jazzy/lib"}
+    assert gazebo_environment(sourced) == {"GZ_SIM_SYSTEM_PLUGIN_PATH": "/lab:/opt/ros/jazzy/lib"}
 
 
 @pytest.fixture

@@ -1,7 +1,8 @@
 """Starting the nodes: the plan, launch arguments, processes and transport.
 
 `ros2 launch` runs on the system's Python, which lacks Pint and Numba. So this file, `declared`,
-`entry`, `installation`, `locks`, `process_list` and `transport` need only the standard library.
+`entry`, `gazebo_process`, `installation`, `locks`, `process_list` and `transport` need only the
+standard library.
 """
 
 import importlib

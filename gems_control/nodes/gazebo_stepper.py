@@ -29,7 +29,7 @@ _LANDING = 200_000_000  # ns
 
 
 class GazeboStepper(LoopNode):
-    """In lockstep it also publishes ``/clock``, ahead of each step.
+    """In lockstep it also publishes ``/clock``: each step's time as soon as the last state is out.
 
     The manager stamps a state with the newest time that it has received. Gazebo's own clock races
     the step through the bridge, so that stamps would repeat and skip.
@@ -52,8 +52,11 @@ class GazeboStepper(LoopNode):
         self._request.world_control.multi_step = self._steps
         self._clock_topic = self.create_publisher(Clock, "/clock", 1) if self._lockstep else None
         self._commands = Inbox(self, Float64MultiArray, f"{self._controller}/commands")
-        self._waiter = Waiter(self, self._commands)
+        self._states = Inbox(self, JointState, topics.STATES)
+        self._waiter = Waiter(self, self._states, self._commands)
+        self._period = round(1e9 * STEP) * self._steps  # ns
         self._time = 0  # ns that Gazebo has been told to reach
+        self._announced = 0  # ns on /clock
 
     def run(self) -> None:
         try:
@@ -88,13 +91,11 @@ class GazeboStepper(LoopNode):
 
     def _let_land(self) -> None:
         """In its first step the engine finds the legs still straight, and throws the robot up."""
-        states = Inbox(self, JointState, topics.STATES)
-        waiter = Waiter(self, states)
+        waiter = Waiter(self, self._states)
         while self._time < _LANDING and not self.closing:
             self._advance()
             waiter.wait(_PATIENCE)
-            states.take()
-        self.destroy_subscription(states.subscription)
+            self._states.take()
 
     def _switch_on(self, *names: str) -> None:
         """The manager switches in one of its cycles, so the world must move meanwhile."""
@@ -106,11 +107,15 @@ class GazeboStepper(LoopNode):
                 self._step()
         self._manager.finish_switch(switch, future)
 
+    def _announce_next_step(self) -> None:
+        if self._clock_topic and self._announced <= self._time:
+            self._announced = self._time + self._period
+            self._clock_topic.publish(Clock(clock=Time(nanoseconds=self._announced).to_msg()))
+
     def _advance(self) -> None:
         """Have Gazebo run to the next joint state."""
-        self._time += round(1e9 * STEP) * self._steps
-        if self._clock_topic:
-            self._clock_topic.publish(Clock(clock=Time(nanoseconds=self._time).to_msg()))
+        self._announce_next_step()
+        self._time += self._period
         # The state is the reply that counts.
         self._world.remove_pending_request(self._world.call_async(self._request))
 
@@ -120,6 +125,8 @@ class GazeboStepper(LoopNode):
         deadline = time.monotonic() + _PATIENCE
         while (left := deadline - time.monotonic()) > 0:
             self._waiter.wait(left)
+            if (state := self._states.take_plain()) and cdr.stamp_of(state) >= self._time:
+                self._announce_next_step()
             if command := self._commands.take_plain():
                 answered = cdr.read_command(command)[1]
                 if answered is None or answered >= self._time or not self._lockstep:

@@ -20,25 +20,23 @@ from launch.actions import (
     DeclareLaunchArgument,
     ExecuteProcess,
     GroupAction,
-    IncludeLaunchDescription,
     OpaqueFunction,
     RegisterEventHandler,
     SetEnvironmentVariable,
+    Shutdown,
     UnsetEnvironmentVariable,
 )
 from launch.event_handlers import OnShutdown
 from launch.logging import get_logger
-from launch.substitutions import PathJoinSubstitution
 from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
-from launch_ros.substitutions import FindPackageShare
 
 from gems_control.bringup.declared import LAUNCH_ARGUMENTS
+from gems_control.bringup.gazebo_process import gazebo_command, gazebo_environment
 from gems_control.bringup.installation import check_ros_release
 from gems_control.bringup.locks import SYSTEM, lock_gazebo, lock_role
 from gems_control.bringup.process_list import BAD_INPUT, PACKAGE, Process
 from gems_description.errors import GemsError
-from gems_description.paths import shipped
 
 _RESTART_DELAY = 0.5  # s
 _MOST_RESTARTS = 10
@@ -114,13 +112,19 @@ def _planned_actions(plant: str, folder: Path) -> list[Any]:
 
 
 def _paused_gazebo(gui: bool) -> Any:
-    world = shipped("config/gazebo_world.sdf")
-    return IncludeLaunchDescription(
-        PathJoinSubstitution([FindPackageShare("ros_gz_sim"), "launch", "gz_sim.launch.py"]),
-        launch_arguments={
-            "gz_args": f"'{world}'" if gui else f"-s '{world}'",
-            "on_exit_shutdown": "true",
-        }.items(),
+    def end_launch(event: Any, context: Any) -> Any:
+        if event.returncode and not context.is_shutdown:
+            raise GemsError(f"Gazebo ended with exit code {event.returncode}; its cause is above")
+        return Shutdown(reason="Gazebo has ended")
+
+    # ros_gz_sim's own launch file puts a shell in between. That takes the signal when the launch
+    # ends by itself, and Gazebo lives on with its world and its controller manager.
+    return ExecuteProcess(
+        cmd=gazebo_command(gui=gui),
+        name="gazebo",
+        output="screen",
+        additional_env=gazebo_environment(os.environ),
+        on_exit=end_launch,
     )
 
 
