@@ -66,6 +66,23 @@ def test_a_dependency_that_fails_as_it_is_imported_is_named(tmp_path):
     assert re.match("vmc: Numba cannot be imported beside .* --upgrade 'coverage>=7.6.1'", line)
 
 
+def test_ctrl_c_during_the_imports_ends_a_node_without_a_word(tmp_path):
+    # Like some libraries, this one would turn the interrupt into an error of its own.
+    (tmp_path / "yaml.py").write_text("""
+import signal
+try:
+    signal.raise_signal(signal.SIGINT)
+except BaseException:
+    raise ImportError("initialization failed")
+""")
+    program = "from gems_control.bringup.entry import safety; safety()"
+    environment = os.environ | {"PYTHONPATH": f"{tmp_path}:{ROOT}"}
+    result = subprocess.run(
+        [sys.executable, "-c", program], env=environment, capture_output=True, timeout=120
+    )
+    assert (result.returncode, result.stderr) == (130, b"")
+
+
 def test_a_fault_of_our_own_keeps_its_traceback():
     with pytest.raises(ImportError) as caught:
         from gems_control import no_such_name  # noqa: F401

@@ -39,7 +39,10 @@ def report(fit: Fit, samples: Samples, notes: Sequence[str] = ()) -> list[str]:
         )
     for title, torques in (
         ("a constant bias, which `gems tare` takes off", fit.bias),
-        ("friction on the links' side of the sensors, kept where less was declared", fit.link_friction),
+        (
+            "friction on the links' side of the sensors, kept where less was declared",
+            fit.link_friction,
+        ),
     ):
         if notable := [
             f"{joint.name} {torque:+.2f}"

@@ -51,7 +51,10 @@ class LoopNode(Node):
         self._simulated_clock: tuple[Inbox, Callable[[Any], None]] | None = None
         super().__init__(name)
         self.closing = False
+        self.preparing = False
         self.looping = False
+        self.refusal: GemsError | None = None
+        """Set it along with `closing` if the node must not run here, and so not be restarted."""
         self._deferred: queue.SimpleQueue[Callable[[], object]] = queue.SimpleQueue()
         self._steady = Clock(clock_type=ClockType.STEADY_TIME)
         self.executor_beside = SingleThreadedExecutor()
@@ -214,7 +217,9 @@ class LoopNode(Node):
             )
 
     def run(self) -> None:
+        self.preparing = True
         self.prepare()
+        self.preparing = False
         gc.collect()
         gc.freeze()  # A full collection over all that was imported would take 100 ms.
         sys.setswitchinterval(_GIL_HANDOVER)
@@ -223,6 +228,8 @@ class LoopNode(Node):
             threading.Thread(target=self._beside, args=[work], daemon=True).start()
         self.looping = True
         self.loop()
+        if self.refusal:
+            raise self.refusal
 
 
 def run(name: str, make: Callable[[], LoopNode]) -> int:
@@ -232,7 +239,12 @@ def run(name: str, make: Callable[[], LoopNode]) -> int:
     def close(*_: Any) -> None:
         if node is None:
             raise KeyboardInterrupt
+        was_closing = node.closing
         node.closing = True
+        if (
+            node.preparing and not was_closing
+        ):  # It holds nothing yet, and may compile for a minute.
+            raise KeyboardInterrupt
 
     signal.signal(signal.SIGINT, close)
     signal.signal(signal.SIGTERM, close)
@@ -248,7 +260,7 @@ def run(name: str, make: Callable[[], LoopNode]) -> int:
     except (GemsError, *ARGUMENT_ERRORS) as error:
         print(f"{name}: {' '.join(str(error).split())}", file=sys.stderr)
         # Bad input ends the whole system. Once a robot is being held, this node is restarted instead.
-        code = 1 if node and node.looping else BAD_INPUT
+        code = 1 if node and node.looping and not node.refusal else BAD_INPUT
     except Exception:
         sys.excepthook(*sys.exc_info())
         code = 1

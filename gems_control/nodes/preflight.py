@@ -32,7 +32,7 @@ def running_description(setup: Setup) -> str:
         return ""
     with Client(checked_namespace(setup.namespace)) as client:
         inbox = Inbox(client.node, String, topics.DESCRIPTION, topics.LATCHED)
-        remind_at = time.monotonic() + 2 * rivals.DISCOVERY_TIME
+        remind_at = time.monotonic() + 2 * rivals.discovery_time()
         while not (description := inbox.take_decoded()):
             client.turn(0.05)
             if time.monotonic() > remind_at:
@@ -59,7 +59,7 @@ def preflight(setup: Setup, planned: Plan) -> list[str]:
         lock_role(SIMULATOR, planned.namespace).close()
     with Client(planned.namespace) as client:
         states = Inbox(client.node, JointState, topics.STATES)
-        discovered = time.monotonic() + rivals.DISCOVERY_TIME
+        discovered = time.monotonic() + rivals.discovery_time()
         check_installation()
         time.sleep(max(discovered - time.monotonic(), 0.0))
         if brings_plant:

@@ -4,6 +4,7 @@ Two plants on the same topics take each other's torques, and a simulated state w
 with a torque to the real drives.
 """
 
+import os
 import socket
 import sys
 import time
@@ -14,9 +15,16 @@ from sensor_msgs.msg import JointState
 from gems_control.bringup.locks import SIMULATOR, lock_role, occupied
 from gems_control.bringup.transport import ON_NETWORK, keep_discovery_local
 from gems_control.nodes import topics
-from gems_control.nodes.loop import Inbox
+from gems_control.nodes.loop import Inbox, LoopNode
 
-DISCOVERY_TIME = 1.0  # s after which a new node is taken to have found all the others
+_DISCOVERY_TIME = (1.0, 6.0)  # s, on a quiet machine and at the most
+
+
+def discovery_time() -> float:
+    """Seconds after which a new node is taken to have found all the others. Load delays that."""
+    quiet, longest = _DISCOVERY_TIME
+    tasks_per_processor = os.getloadavg()[0] / len(os.sched_getaffinity(0))
+    return min(quiet * max(tasks_per_processor, 1.0), longest)
 
 
 def confine_simulator() -> None:
@@ -33,19 +41,29 @@ def claim_plant(node: Any) -> socket.socket:
     """
     lock = lock_role(SIMULATOR, node.get_namespace())
     states = Inbox(node, JointState, topics.STATES)
-    time.sleep(DISCOVERY_TIME)
+    time.sleep(discovery_time())
     refuse_manager(node)
     refuse_states(node, states)
     node.destroy_subscription(states.subscription)
     return lock
 
 
+def end_if_manager_appears(node: LoopNode) -> None:
+    """End a simulator, as one that cannot start, once a controller manager joins its namespace."""
+
+    def look() -> None:
+        if _has_node(node, "controller_manager"):
+            node.refusal = occupied("a controller manager", node.get_namespace())
+            node.closing = True
+
+    node.chores.append(look)
+
+
 def refuse_manager(node: Any) -> None:
     """Raise `GemsError` if `node` has discovered a controller manager in its namespace."""
     namespace = node.get_namespace()
     # By name too, as its services appear only once its hardware has loaded.
-    named = ("controller_manager", namespace) in node.get_node_names_and_namespaces()
-    if named or any(
+    if _has_node(node, "controller_manager") or any(
         "controller_manager_msgs/srv/SwitchController" in types
         and (service.rsplit("/", 2)[0] or "/") == namespace
         for service, types in node.get_service_names_and_types()
@@ -61,5 +79,9 @@ def refuse_states(node: Any, states: Inbox) -> None:
 
 def refuse_gate(node: Any) -> None:
     """Raise `GemsError` if `node` has discovered a gate in its namespace."""
-    if ("safety", node.get_namespace()) in node.get_node_names_and_namespaces():
+    if _has_node(node, "safety"):
         raise occupied("a gate", node.get_namespace())
+
+
+def _has_node(node: Any, name: str) -> bool:
+    return (name, node.get_namespace()) in node.get_node_names_and_namespaces()

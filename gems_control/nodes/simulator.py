@@ -22,7 +22,7 @@ from gems_control.nodes.loop import LoopNode, run
 from gems_control.nodes.markers import Markers
 from gems_control.nodes.odometry import odometry
 from gems_control.nodes.parameters import LiveParameters, describe
-from gems_control.nodes.rivals import claim_plant, confine_simulator
+from gems_control.nodes.rivals import claim_plant, confine_simulator, end_if_manager_appears
 from gems_control.reporting.figures import solid
 from gems_control.runtime.tuning import Proposal
 from gems_control.serialization import cdr
@@ -98,6 +98,7 @@ class SimulatorNode(LoopNode):
 
     def prepare(self) -> None:
         self._lock = claim_plant(self)
+        end_if_manager_appears(self)
         if self._urdf:
             urdf = adapted_urdf(self._robot_file, urdf=self._urdf)
         else:

@@ -111,6 +111,15 @@ def test_no_simulation_starts_beside_a_controller_manager():
         assert "a controller manager is already running" in result.stderr
 
 
+def test_a_simulator_ends_for_good_when_a_controller_manager_joins_it(start):
+    robot = start()
+    node = robot.client.node
+    manager = Node("controller_manager", namespace=node.get_namespace(), context=node.context)
+    assert robot.system.process("simulator").wait(60) == 2
+    manager.destroy_node()
+    assert not robot.system.restart_dead_nodes(print)
+
+
 @pytest.mark.parametrize(("network", "expected"), [(False, "LOCALHOST"), (True, "SUBNET")])
 def test_the_range_that_ros_exports_reaches_a_simulation_only_on_request(network, expected):
     system = System(Setup(network=network), None, {"ROS_AUTOMATIC_DISCOVERY_RANGE": "SUBNET"})
