@@ -42,7 +42,7 @@ class _Run:
         return 1e6 * float(np.percentile(self.latencies, share, method="higher"))
 
 
-def _megabytes(system: System, name: str) -> float:
+def resident_megabytes(system: System, name: str) -> float:
     status = Path(f"/proc/{system.process(name).pid}/status").read_text()
     return int(status.partition("VmRSS:")[2].split()[0]) / 1024
 
@@ -84,7 +84,7 @@ def _measure(system: System, client: Client, seconds: float, changes: float) -> 
     time.sleep(_WARM_UP)
     client.turn()
     batches.clear()
-    before = {name: _megabytes(system, name) for name in system.commands}
+    before = {name: resident_megabytes(system, name) for name in system.commands}
     started, count, stops = time.monotonic(), 0, []
     while time.monotonic() - started < seconds:
         if changes:
@@ -99,14 +99,17 @@ def _measure(system: System, client: Client, seconds: float, changes: float) -> 
                 "a reset",
                 lambda: client.try_reset() and not client.gate_state.startswith("stopped"),
             )
-    memory = {name: (used, _megabytes(system, name)) for name, used in before.items()}
+    memory = {name: (used, resident_megabytes(system, name)) for name, used in before.items()}
     return _Run(np.concatenate([batch.data for batch in batches]), stops, count, memory)
 
 
 def _open_the_page(client: Client, port: int) -> None:
     """Take all that the viewer sends, as a browser on another machine would."""
     import viser
+    from websockets.exceptions import ConnectionClosed
     from websockets.sync.client import connect
+
+    from gems_control.viewer.server import PANEL_SOCKET
 
     def attempt() -> Any:
         protocol: Any = f"viser-v{viser.__version__}"
@@ -119,9 +122,17 @@ def _open_the_page(client: Client, port: int) -> None:
         with contextlib.suppress(Exception):
             deque(page, maxlen=0)
 
+    def ask_for_views() -> None:
+        address = f"ws://{LOOPBACK}:{port}{PANEL_SOCKET}"
+        with contextlib.suppress(ConnectionClosed), connect(address, proxy=None) as panel:
+            while True:
+                panel.send('"next"')
+                panel.recv()
+
     threading.Thread(target=drain, args=[client.wait("the viewer", attempt)], daemon=True).start()
     markers = client.node.resolve_topic_name(topics.MARKERS)
     client.wait("the viewer to listen", lambda: client.node.count_subscribers(markers))
+    threading.Thread(target=ask_for_views, daemon=True).start()
 
 
 def run(setup: Setup, seconds: float, changes: float) -> bool:

@@ -25,18 +25,18 @@ def run(options: argparse.Namespace) -> int:
     port = free_port(options.host, options.port)
     os.nice(19)  # Before any thread starts, as each keeps its own priority.
 
-    from gems_control.dynamics import Robot
     from gems_control.viewer.page import Page
-    from gems_control.viewer.server import serve
+    from gems_control.viewer.server import Server
 
     with (
         contextlib.suppress(KeyboardInterrupt),
-        connect(options) as client,
-        connect(options) as stopper,
+        connect(options) as watcher,
+        connect(options) as operator,
+        connect(options) as tuner,
     ):
-        robot = Robot.from_urdf_text(client.description())
-        client.timeout = min(client.timeout, 5.0)  # The page stands still while it waits.
-        page = Page(serve(options.host, port), client, stopper, robot)
+        # The first wait, for the robot to come up, may be long. A user's request should not be.
+        operator.timeout = tuner.timeout = min(options.timeout, 10.0)
+        page = Page(Server(options.host, port), watcher, operator, tuner)
         print(f"The page is at {url(options.host, port)}", flush=True)
         if options.host not in (LOOPBACK, "localhost", "::1"):
             print(

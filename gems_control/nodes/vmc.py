@@ -17,6 +17,7 @@ from gems_control.nodes.goals import GoalTopics
 from gems_control.nodes.links import RosControlLink
 from gems_control.nodes.loop import LoopNode, run
 from gems_control.nodes.markers import RATE, Markers
+from gems_control.nodes.overview import Overview
 from gems_control.nodes.parameters import LiveParameters, describe, document_with_overrides
 from gems_control.nodes.trajectories import TrajectoryTopics
 from gems_control.reporting.figures import Figure
@@ -68,6 +69,7 @@ class VmcNode(LoopNode):
             self, robot.model.plant.period, lambda: self._trajectories.statuses()
         )
         Markers(self, robot.model.root, self._draw)
+        Overview(self, self._tuning)
         self._since = time.monotonic()
         self.chores.append(self._log_fault)
         self._link = RosControlLink(self, robot.model, self._standing)

@@ -49,6 +49,7 @@ class Tuning:
 
     Attributes:
         cycle: To be turned by the thread that made this.
+        as_loaded: The running mechanism's parameters by path, before any live change.
 
     Raises:
         InputError: From any method, if a mechanism or a value cannot be used. Nothing changes then.
@@ -60,7 +61,7 @@ class Tuning:
         self._estimator = BaseEstimator(robot) if robot.floating else None
         live, self._declared = self._build(document)
         self._measured = self._declared
-        self._untuned = live.mechanism.parameters()
+        self.as_loaded = live.mechanism.parameters()
         self._saved = ""
         self.cycle = ControlCycle(live)
         self.cycle.on_new_lag = self.judge_timing
@@ -111,7 +112,7 @@ class Tuning:
             _check(measured, live.mechanism)
 
         def apply() -> None:
-            self._untuned = live.mechanism.parameters()
+            self.as_loaded = live.mechanism.parameters()
             cycle.commands.call(functools.partial(cycle.swap, live))
             self.path = path
             self._declared = declared
@@ -147,7 +148,7 @@ class Tuning:
         """Keep the running file's path and its live changes, without goals that a stop cancels."""
         values = self.mechanism.parameters()
         values |= dict.fromkeys(self.cycle.commands.call(self.cycle.cancellable), START)
-        changes = {path: value for path, value in values.items() if value != self._untuned[path]}
+        changes = {path: value for path, value in values.items() if value != self.as_loaded[path]}
         text = yaml.safe_dump({"mechanism": self.path, "changes": changes})
         if text != self._saved:
             draft = file.with_name(f".{file.name}.{os.getpid()}")

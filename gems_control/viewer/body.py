@@ -1,18 +1,26 @@
-"""The robot's links in the scene."""
+"""The floor and the robot's links in the scene."""
 
 import itertools
+import math
+import xml.etree.ElementTree as ET
 from typing import Any
 
 import numpy as np
 import pinocchio as pin
 
 from gems_control.dynamics import Robot
+from gems_control.runtime.goals import ESTIMATED_WORLD
+from gems_description.errors import InputError
+from gems_description.meshes import MeshReader
 from gems_description.model import Array, Link
+from gems_description.urdf_reader import parse_xml, read_origin
 
-ROOT = "/root"
-"""The scene's node for the root link, in whose frame markers are given."""
-
+_WORLD = "/world"
+_ROOT = f"{_WORLD}/root"
 _BONE = 0.05  # m
+_PLAIN = (0.78, 0.79, 0.82)  # for a mesh without a colour in the URDF
+_LEASH = 0.3  # m that the robot may stray from the middle of the view before the view follows
+_numbers = itertools.count()  # Nodes are numbered, as a name may hold anything.
 
 
 def _placed(transform: Any) -> dict[str, Any]:
@@ -20,50 +28,150 @@ def _placed(transform: Any) -> dict[str, Any]:
     return {"position": (x, y, z), "wxyz": (turn[3], *turn[:3])}
 
 
+def _colour(robot: ET.Element, part: ET.Element) -> tuple[float, ...]:
+    """That of a ``<visual>``'s material, which may be defined elsewhere under its name."""
+    own = part.findall("material")
+    names = {material.get("name") for material in own} - {None, ""}
+    for material in own + [other for other in robot.iter("material") if other.get("name") in names]:
+        for colour in material.iterfind("color"):
+            try:
+                red, green, blue, _ = map(float, colour.get("rgba", "").split())
+            except ValueError:
+                continue
+            return red, green, blue
+    return _PLAIN
+
+
 class Body:
-    """Links are drawn by their boxes, cylinders and spheres. Those with meshes alone are drawn as bones."""
+    """Draws each link by its visual shapes and meshes, else its collision meshes, else as a bone.
 
-    def __init__(self, scene: Any, robot: Robot) -> None:
-        self._scene, self._robot, self._data = scene, robot, robot.tree.createData()
-        self.root = scene.add_frame(
-            ROOT, show_axes=False, position=(0, 0, robot.model.gantry_height)
+    Attributes:
+        scene: Viser's.
+        robot: On a fixed base.
+        stands: Whether the root's pose has been estimated, as on the floor.
+        follows: Whether the view keeps the robot near its middle.
+        length: Of all links together [m].
+        faults: Why meshes are not shown.
+    """
+
+    def __init__(self, scene: Any, urdf: str) -> None:
+        self.scene = scene
+        self.robot = Robot.from_urdf_text(urdf)
+        model = self.robot.model
+        self.stands = False
+        self.follows = True
+        self.length = sum(
+            math.hypot(*joint.origin.xyz) + (joint.kind == "prismatic") * np.ptp(joint.travel)
+            for joint in model.joints.values()
         )
-        self._frames = {}
-        # Nodes are numbered, as a link's name may hold anything.
-        for index, link in enumerate(robot.model.links.values()):
-            if link.shapes or link.mass > 1e-3 * robot.mass:
-                node = f"{ROOT}/link{index}"
-                self._frames[robot.frame_id(link.name)] = scene.add_frame(node, show_axes=False)
-                self._draw(node, link)
-        self._shown = np.full(robot.nq, np.inf)
-        self.move(robot.ready_pose)
+        self.faults: list[str] = []
+        self._data = self.robot.tree.createData()
+        self._world = scene.add_frame(_WORLD, show_axes=False)
+        scene.add_grid(
+            f"{_WORLD}/floor",
+            infinite_grid=True,
+            fade_distance=12.0,
+            cell_size=0.25,
+            cell_color=(225, 225, 225),
+            section_color=(190, 190, 190),
+        )
+        self._root = scene.add_frame(_ROOT, show_axes=False, position=(0, 0, model.gantry_height))
+        self._frames: dict[str, Any] = {}
+        self._shown = self.robot.ready_pose
+        self._meshes = MeshReader()
+        description = parse_xml(urdf)
+        for element in description.iterfind("link"):
+            link = model.links[element.attrib["name"]]
+            self._draw_shapes(link)
+            drawn = self._draw_meshes(description, element, "visual") or bool(link.shapes)
+            drawn = drawn or self._draw_meshes(description, element, "collision")
+            if not drawn and link.mass > 1e-3 * self.robot.mass:
+                self._draw_bone(link)
 
-    def _draw(self, node: str, link: Link) -> None:
-        scene, names = self._scene, (f"{node}/{index}" for index in itertools.count())
+    def has_frame(self, frame: str) -> bool:
+        return frame == ESTIMATED_WORLD or frame in self.robot.model.links
+
+    def new_node(self, frame: str) -> str:
+        """A name for something that is to move with a link, or stay in ``odom``."""
+        if frame not in self.robot.model.links:
+            return f"{_WORLD}/{next(_numbers)}"
+        if frame not in self._frames:
+            pose = pin.SE3(self.robot.frame_pose(self._shown, frame))
+            name = f"{_ROOT}/{next(_numbers)}"
+            self._frames[frame] = self.scene.add_frame(name, show_axes=False, **_placed(pose))
+        return f"{self._frames[frame].name}/{next(_numbers)}"
+
+    def _draw_shapes(self, link: Link) -> None:
+        scene = self.scene
         for shape in link.shapes:
             look = {"color": shape.colour, **_placed(pin.SE3(shape.origin.matrix()))}
             if shape.kind == "box":
-                scene.add_box(next(names), dimensions=shape.size, **look)
+                scene.add_box(self.new_node(link.name), dimensions=shape.size, **look)
             else:
                 add = scene.add_cylinder if shape.kind == "cylinder" else scene.add_icosphere
-                add(next(names), *shape.size, **look)
-        if not link.shapes:
-            ends = [
-                j.origin.xyz for j in self._robot.model.joints.values() if j.parent == link.name
-            ]
-            bones = np.array([[(0, 0, 0), end] for end in ends or [link.centre.xyz]])
-            scene.add_line_segments(next(names), bones, (150, 150, 155), thickness=_BONE)
-            scene.add_icosphere(next(names), 0.7 * _BONE, (250, 165, 75))
+                add(self.new_node(link.name), *shape.size, **look)
+
+    def _draw_meshes(self, description: ET.Element, link: ET.Element, role: str) -> bool:
+        drawn = False
+        for part in link.iterfind(role):
+            for element in part.iterfind("geometry/mesh"):
+                try:
+                    mesh = self._meshes.read(element)
+                    pose = pin.SE3(read_origin(part).matrix())
+                except InputError as error:
+                    self.faults.append(str(error))
+                    continue
+                self.scene.add_mesh_simple(
+                    self.new_node(link.attrib["name"]),
+                    mesh.vertices,
+                    mesh.triangles,
+                    color=_colour(description, part),
+                    flat_shading=True,
+                    side="double",  # A mirrored mesh is inside out.
+                    cast_shadow=False,  # It would draw each triangle several times.
+                    receive_shadow=False,
+                    **_placed(pose),
+                )
+                drawn = True
+        return drawn
+
+    def _draw_bone(self, link: Link) -> None:
+        joints = self.robot.model.joints.values()
+        ends = [joint.origin.xyz for joint in joints if joint.parent == link.name]
+        bones = np.array([[(0, 0, 0), end] for end in ends or [link.centre.xyz]])
+        self.scene.add_line_segments(
+            self.new_node(link.name), bones, (150, 150, 155), thickness=_BONE
+        )
+        self.scene.add_icosphere(self.new_node(link.name), 0.7 * _BONE, (250, 165, 75))
 
     def move(self, q: Array) -> None:
         if not np.isfinite(q).all() or abs(q - self._shown).max() < 5e-4:
             return
         self._shown = q.copy()
-        pin.framesForwardKinematics(self._robot.tree, self._data, self._robot.full_positions(q))
-        for index, frame in self._frames.items():
-            frame.position, frame.wxyz = _placed(self._data.oMf[index]).values()
+        pin.framesForwardKinematics(self.robot.tree, self._data, self.robot.full_positions(q))
+        for link, frame in self._frames.items():
+            frame.position, frame.wxyz = _placed(self._data.oMf[self.robot.frame_id(link)]).values()
 
     def place(self, pose: Any) -> None:
-        """Put the root at a ``geometry_msgs/Pose``."""
-        self.root.position = [getattr(pose.position, axis) for axis in "xyz"]
-        self.root.wxyz = [getattr(pose.orientation, axis) for axis in "wxyz"]
+        """Put the root at a ``geometry_msgs/Pose`` in ``odom``."""
+        self.stands = True
+        self._root.position = [round(getattr(pose.position, axis), 4) for axis in "xyz"]
+        self._root.wxyz = [round(getattr(pose.orientation, axis), 4) for axis in "wxyz"]
+        # The world slides under the camera, so that the user can go on turning that.
+        stray = (self._world.position + self._root.position) * (1, 1, 0)
+        if self.follows and (distance := np.linalg.norm(stray)) > _LEASH:
+            self._world.position = self._world.position - stray * (1 - _LEASH / distance)
+
+    def aim(self, camera: Any) -> None:
+        """Turn Viser's first `camera` to the whole robot, from its front left."""
+        model = self.robot.model
+        poses = model.placements(dict(zip(self.robot.joint_names, self._shown, strict=True)))
+        points = np.array([pose[:3, 3] for pose in poses.values()]) + self._root.position
+        low = points.min(axis=0) * (1, 1, 0)
+        high = points.max(axis=0)
+        size = max(float(np.linalg.norm(high - low)), 0.5)
+        camera.look_at = (low + high) / 2
+        camera.position = (low + high) / 2 + size * np.array([0.85, 0.5, 0.25])
+
+    def remove(self) -> None:
+        self._world.remove()

@@ -1,96 +1,154 @@
-"""Sliders for the running mechanism, made from its parameters' descriptors."""
+"""The running mechanism's live parameters, with ranges from its file and the stability bound."""
 
-import functools
+import json
 import math
+import re
+import threading
+from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any
 
+from gems_control.dynamics import Robot
+from gems_control.nodes import topics
 from gems_control.nodes.client import Client
-from gems_control.nodes.parameters import FIXED, mechanism_text, plain
-from gems_control.viewer.requests import Requests
+from gems_control.nodes.parameters import FIXED, plain
+from gems_control.vmc.mechanism import Mechanism
+from gems_control.vmc.stability import Bound, Stability
+from gems_description.errors import InputError
+from gems_description.files.document import Section, nest
+from gems_description.files.quantities import to_si
+from gems_description.model import Model
 
-_HEADROOM = 5.0  # A slider reaches this many times its first value.
+_HEADROOM = 5.0  # A slider reaches this many times the file's value, if that is stable.
+_MOST_BOUNDS = 200
 
 
-def _size(value: Any) -> float:
-    """What a slider shows: a number, or the largest of a list, which is scaled as a whole."""
-    return float(max(value, key=abs)) if isinstance(value, list) else float(value)
+def _size(value: Any) -> Any:
+    """What a control shows: a flag, a number, or the largest of a list, which is scaled as a whole."""
+    return max(value, key=abs) if isinstance(value, list) else value
+
+
+@dataclass
+class _Gain:
+    """One parameter. `shape` is its last value that was not zero."""
+
+    description: str
+    unit: str
+    allowed: tuple[float, float]
+    in_file: Any
+    value: Any
+    shape: Any
+    span: tuple[float, float] | None = None  # of its slider, once the bounds are known
+
+    def take(self, value: Any) -> None:
+        self.value = value
+        if _size(value):
+            self.shape = value
+
+    def choose_span(self, bound: Bound | None) -> None:
+        low, high = self.allowed
+        if bound:
+            low = max(low, bound.lowest)
+            high = min(high, bound.highest)
+        # Of a gain that the file leaves at zero, only the bound tells the scale.
+        scale = abs(_size(self.in_file)) or (high if bound and bound.highest < math.inf else 1.0)
+        self.span = max(low, -_HEADROOM * scale), min(high, _HEADROOM * scale)
 
 
 class Gains:
-    """One folder per component. A refused change puts its control back."""
+    """Its methods that take a client wait for vmc, and raise `GemsError` if that refuses."""
 
-    def __init__(self, gui: Any, tab: Any, client: Client, requests: Requests) -> None:
-        self._gui, self._tab, self._client, self._requests = gui, tab, client, requests
-        self._folders: dict[str, Any] = {}
-        self._controls: dict[str, Any] = {}
-        self._values: dict[str, Any] = {}
-        self._shapes: dict[str, list[float]] = {}
-        with tab:
-            gui.add_button("Save the mechanism").on_click(
-                lambda event: requests.add("save", lambda: self._save(event.client))
-            )
+    def __init__(self, model: Model) -> None:
+        self.mechanism = ""
+        self._model = model
+        self._gains: dict[str, _Gain] = {}
+        self._weights: set[str] = set()
 
-    def _save(self, browser: Any) -> None:
-        text = mechanism_text(self._client.parameters("vmc"))
-        browser.send_file_download("tuned.yaml", text.encode(), save_immediately=True)
+    def reload(self, client: Client) -> None:
+        in_file = json.loads(client.trigger(topics.AS_LOADED))
+        values = client.parameters("vmc")
+        paths = [path for path in in_file if path.startswith("components.") and path in values]
+        gains = {}
+        for path, descriptor in client.descriptors("vmc", paths).items():
+            if descriptor.additional_constraints not in ("", FIXED):
+                unit = re.search(r"\[(.*)\]$", descriptor.description)
+                ranges = [(r.from_value, r.to_value) for r in descriptor.floating_point_range]
+                gains[path] = _Gain(
+                    description=descriptor.description,
+                    unit=unit[1] if unit else "",
+                    allowed=ranges[0] if ranges else (-math.inf, math.inf),
+                    in_file=in_file[path],
+                    value=in_file[path],
+                    shape=in_file[path],
+                )
+                gains[path].take(plain(values[path]))
+        self._weights = {
+            path.split(".")[1] for path, kind in in_file.items() if kind == "GravityCompensation"
+        }
+        self._gains = gains
+        self.mechanism = values["mechanism"]
+        threading.Thread(target=self._find_spans, args=(gains, in_file), daemon=True).start()
 
-    def reload(self) -> None:
-        values = self._client.parameters("vmc")
-        descriptors = self._client.descriptors(
-            "vmc", [n for n in values if n.startswith("components.")]
-        )
-        for folder in self._folders.values():
-            folder.remove()
-        self._folders, self._controls = {}, {}
-        for name, descriptor in descriptors.items():
-            value, (_, component, label) = plain(values[name]), name.split(".", 2)
-            if descriptor.additional_constraints in ("", FIXED):
-                continue
-            if component not in self._folders:
-                # Folded away, as a stray click there would drop the robot's weight.
-                weight = values[f"components.{component}.type"] == "GravityCompensation"
-                with self._tab:
-                    self._folders[component] = self._gui.add_folder(
-                        component, expand_by_default=not weight
-                    )
-            with self._folders[component]:
-                self._controls[name] = control = self._control(label, value, descriptor)
-            self.take(name, value)
-            self._requests.on_change(control, name, functools.partial(self._set, name))
-
-    def _control(self, label: str, value: Any, descriptor: Any) -> Any:
-        if isinstance(value, bool):
-            return self._gui.add_checkbox(label, value, hint=descriptor.description)
-        (allowed,), size = descriptor.floating_point_range, _size(value)
-        reach = _HEADROOM * (abs(size) or 1.0)
-        low, high = max(allowed.from_value, -reach), min(allowed.to_value, reach)
-        hint = (
-            descriptor.description
-            + ". The largest entry; the others keep in proportion" * isinstance(value, list)
-        )
-        label += "".join(
-            descriptor.description.rpartition(" [")[1:]
-        ) * descriptor.description.endswith("]")
-        step = 10.0 ** (math.floor(math.log10(high - low)) - 3)
-        return self._gui.add_slider(label, low, high, step, size, marks=(), hint=hint)
-
-    def take(self, name: str, value: Any) -> None:
-        """Show a parameter's value, whoever set it."""
-        if control := self._controls.get(name):
-            self._values[name] = value = plain(value)
-            if not isinstance(value, list):
-                self._shapes.pop(name, None)
-            elif any(value):
-                self._shapes[name] = [entry / _size(value) for entry in value]
-            if isinstance(value, bool):
-                control.value = value
-            else:
-                control.max, control.value = max(control.max, _size(value)), _size(value)
-
-    def _set(self, name: str, wanted: Any) -> None:
-        value = [wanted * share for share in self._shapes[name]] if name in self._shapes else wanted
+    def _find_spans(self, gains: Mapping[str, _Gain], in_file: Mapping[str, Any]) -> None:
+        """Here, since the bounds would cost vmc's process a second."""
+        # A plugin is code, which a name that came over the network must not run.
+        document = nest({path: value for path, value in in_file.items() if path != "plugins"})
         try:
-            self._client.set("vmc", {name: value})
-        except Exception:
-            self.take(name, self._values[name])
-            raise
+            robot = Robot(self._model, floating="stance" in document)
+            bounds = Stability(Mechanism(robot, Section(document))).bounds(most=_MOST_BOUNDS)
+        except InputError:
+            bounds = []
+        by_path = {bound.path: bound for bound in bounds}
+        for path, gain in gains.items():
+            gain.choose_span(by_path.get(path))
+
+    def take(self, changes: Mapping[str, Any]) -> None:
+        """Show parameters' values, whoever set them."""
+        for path, value in changes.items():
+            if gain := self._gains.get(path):
+                gain.take(plain(value))
+
+    def view(self) -> list[dict[str, Any]]:
+        return [
+            {
+                "path": path,
+                "unit": gain.unit,
+                "description": gain.description,
+                "value": _size(gain.value),
+                "isList": isinstance(gain.shape, list),
+                "inFile": _size(gain.in_file),
+                "tuned": gain.value != gain.in_file,
+                "span": gain.span,
+                "folded": path.split(".")[1]
+                in self._weights,  # A stray click would drop the robot.
+            }
+            for path, gain in self._gains.items()
+        ]
+
+    def enter(self, client: Client, path: str, typed: object) -> None:
+        """Set a flag, or a number with or without a unit."""
+        gain = self._gain(path)
+        if isinstance(gain.in_file, bool):
+            self._set(client, path, typed)
+            return
+        try:
+            size = to_si(typed, gain.unit)
+        except InputError as error:
+            raise InputError(f"{path}: {error}") from None
+        if isinstance(gain.shape, list) and (largest := _size(gain.shape)):
+            self._set(client, path, [size * (entry / largest) for entry in gain.shape])
+        else:
+            self._set(client, path, size)
+
+    def restore(self, client: Client, path: str) -> None:
+        """Go back to the file's value."""
+        self._set(client, path, self._gain(path).in_file)
+
+    def _gain(self, path: str) -> _Gain:
+        if not (gain := self._gains.get(path)):
+            raise InputError(f"vmc has no parameter '{path}' now")
+        return gain
+
+    def _set(self, client: Client, path: str, value: object) -> None:
+        client.set("vmc", {path: value})
+        self.take({path: value})

@@ -1,66 +1,141 @@
-"""Goals that can be dragged, or typed."""
+"""Goals that can be typed, and points that can be dragged."""
 
 import math
 import time
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
+import numpy as np
+import pinocchio as pin
+from geometry_msgs.msg import PoseStamped
+from sensor_msgs.msg import JointState
+
+from gems_control.nodes import topics
 from gems_control.nodes.client import Client
-from gems_control.viewer.body import ROOT
-from gems_control.viewer.requests import Requests
-from gems_description.errors import InputError
+from gems_control.nodes.overview import Target
+from gems_control.viewer.body import Body
+from gems_control.viewer.status import Status
+from gems_description.errors import InputError, unknown
+from gems_description.files.quantities import to_si
 
-_LEFT_ALONE = 1.0  # s after a user's touch, before the controls follow the goal again
+_HANDLE_SIZE = 0.15  # m
+_LEFT_ALONE = 1.0  # s after a drag, before the handle follows vmc's goal again
+_OUT_OF_REACH = 1.0  # m beyond the length of all links together
 
 
-class Goal:
-    """A handle in the scene and three numbers in the panel, both in the root's frame."""
+class _Handle:
+    """The arrows that drag one point. `dragged` hears of each new place, in the goal's own frame."""
 
-    def __init__(
-        self, server: Any, client: Client, requests: Requests, name: str, root: str, at: Any
-    ) -> None:
-        self._client, self._name, self._root, self._before = client, name, root, at
-        self._touched, self._held, self.seen = 0.0, False, time.monotonic()
-        self._handle = server.scene.add_transform_controls(
-            f"{ROOT}/goal{id(self)}", 0.18, disable_rotations=True, depth_test=False, position=at
+    def __init__(self, body: Body, target: Target, dragged: Callable[[list[float]], None]) -> None:
+        self._touched = -math.inf
+        self._arrows = body.scene.add_transform_controls(
+            body.new_node(target.frame),
+            _HANDLE_SIZE,
+            disable_rotations=True,
+            depth_test=False,
+            position=target.values,
         )
-        self._numbers = server.gui.add_vector3(name, at, step=0.01, hint=f"Goal in {root} [m]")
-        requests.on_change(self._numbers, f"goal {name}", self._send)
 
-        async def dragged(event: Any) -> None:
-            self._held, place = event.phase != "end", tuple(self._handle.position)
-            requests.add(f"goal {name}", lambda: self._send(place))
+        async def moved(event: Any) -> None:  # Viser runs a coroutine at once, and so in order.
+            self._touched = time.monotonic() if event.phase == "end" else math.inf
+            if event.phase == "update":
+                dragged(self._arrows.position.tolist())
 
-        self._handle.on_update(dragged)
+        self._arrows.on_update(moved)
 
-    def _send(self, place: Any) -> None:
-        self._touched = time.monotonic()
-        # vmc would keep the goal, and a later reset would set the robot off toward it.
-        if self._client.gate_state.startswith(("waiting", "stopped")):
-            raise InputError("the gate holds the robot; reset it first")
-        self._client.send_goal(self._name, place, self._root)
-        self._show(place)
-
-    def _show(self, place: Any) -> None:
-        if not self._held:
-            self._handle.position = place
-        self._numbers.value = tuple(round(float(x), 3) for x in place)
-
-    def follow(self, place: Any) -> None:
-        """Take where vmc says the goal is. One that is still travelling is not followed."""
-        settled, self._before, self.seen = (
-            math.dist(place, self._before) < 1e-3,
-            place,
-            time.monotonic(),
-        )
-        idle = not self._held and self.seen - self._touched > _LEFT_ALONE
-        if (
-            settled
-            and idle
-            and math.dist(place, self._handle.position) + math.dist(place, self._numbers.value)
-            > 2e-3
-        ):
-            self._show(place)
+    def follow(self, place: Sequence[float]) -> None:
+        idle = time.monotonic() - self._touched > _LEFT_ALONE
+        if idle and math.dist(place, self._arrows.position) > 5e-4:
+            self._arrows.position = place
 
     def remove(self) -> None:
-        self._handle.remove()
-        self._numbers.remove()
+        self._arrows.remove()
+
+
+class Goals:
+    """vmc's goals, each in the frame of its own parameter.
+
+    Args:
+        body: The robot in the scene.
+        status: Tells whether the gate would let the robot move.
+        dragged: Hears a goal's name and place, when its handle is moved.
+    """
+
+    def __init__(
+        self, body: Body, status: Status, dragged: Callable[[str, list[float]], None]
+    ) -> None:
+        self.targets: dict[str, Target] = {}
+        self._body = body
+        self._status = status
+        self._dragged = dragged
+        self._handles: dict[tuple[str, str], _Handle] = {}
+
+    def take(self, targets: Sequence[Target]) -> None:
+        """Show where vmc says that its goals are."""
+        self.targets = {target.name: target for target in targets}
+        points = {
+            (target.name, target.frame): target
+            for target in targets
+            if target.kind == "point" and self._body.has_frame(target.frame)
+        }
+        for key in self._handles.keys() - points.keys():
+            self._handles.pop(key).remove()
+        for key, target in points.items():
+            if key not in self._handles:
+                self._handles[key] = self._new_handle(target)
+            self._handles[key].follow(target.values)
+
+    def _new_handle(self, target: Target) -> _Handle:
+        return _Handle(self._body, target, lambda place: self._dragged(target.name, place))
+
+    def drag(self, client: Client, name: str, place: list[float]) -> None:
+        self._send(client, self._target(name), dict(enumerate(place)))
+
+    def enter(self, client: Client, name: str, typed: Mapping[str, str]) -> None:
+        """Send what was typed for some axes, all or nothing, and wait until vmc has it."""
+        target = self._target(name)
+        numbers = {}
+        for axis, text in typed.items():
+            if axis not in target.axes:
+                raise InputError(unknown("axis", axis, target.axes))
+            place = target.axes.index(axis)
+            try:
+                numbers[place] = to_si(text, target.units[place])
+            except InputError as error:
+                raise InputError(f"{name} {axis}: {error}") from None
+        wanted = self._send(client, target, numbers)
+        client.wait(f"vmc to take the goal of {name}", lambda: _agree(self._target(name), wanted))
+
+    def _target(self, name: str) -> Target:
+        if not (target := self.targets.get(name)):
+            raise InputError(f"vmc has no goal '{name}' now")
+        return target
+
+    def _send(self, client: Client, target: Target, numbers: Mapping[int, float]) -> list[float]:
+        # vmc would keep the goal, and a later reset would set the robot off toward it.
+        if not (state := self._status.gate_state).startswith(("running", "limited")):
+            raise InputError(f"the gate is {state.partition(':')[0]}; a goal needs it running")
+        values = [numbers.get(place, value) for place, value in enumerate(target.values)]
+        message: Any = PoseStamped()
+        if target.kind == "joints":
+            names = [target.axes[place] for place in numbers]
+            message = JointState(name=names, position=list(numbers.values()))
+        elif target.kind == "point":
+            if (distance := math.dist(values, target.values)) > self._body.length + _OUT_OF_REACH:
+                raise InputError(f"that is {distance:.3g} m away; bare numbers are metres")
+            for axis, value in zip("xyz", values, strict=True):
+                setattr(message.pose.position, axis, value)
+        else:
+            if (angle := math.hypot(*values)) > math.tau:
+                raise InputError(f"that is a turn of {angle:.3g} rad; for degrees, type '30 deg'")
+            quaternion = pin.Quaternion(pin.exp3(np.array(values))).coeffs().tolist()
+            for axis, value in zip("xyzw", quaternion, strict=True):
+                setattr(message.pose.orientation, axis, value)
+        client.publish(topics.GOALS + target.name, message)
+        return values
+
+
+def _agree(target: Target, values: Sequence[float]) -> bool:
+    if target.kind == "orientation":  # vmc keeps the shortest vector of a rotation.
+        return np.allclose(pin.exp3(np.array(target.values)), pin.exp3(np.array(values)), atol=1e-6)
+    return np.allclose(target.values, values, atol=1e-6)

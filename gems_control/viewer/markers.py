@@ -1,4 +1,4 @@
-"""The nodes' markers in the scene: springs, goals, forces, obstacles and contacts."""
+"""The nodes' markers in the scene: springs, forces, objects, and the gate's capsules and zones."""
 
 import time
 from typing import Any, NamedTuple
@@ -6,72 +6,100 @@ from typing import Any, NamedTuple
 import numpy as np
 from visualization_msgs.msg import Marker
 
-from gems_control.viewer.body import ROOT
+from gems_control.viewer.body import Body
 
 _LIFETIME = 1.5  # s
+_HIDDEN_AT_FIRST = {"capsules"}  # They would cover the robot.
+
+
+class _Look(NamedTuple):
+    """If this changes, a marker is drawn anew rather than moved."""
+
+    kind: int
+    frame: str
+    size: tuple[float, float, float]
+    colour: tuple[float, float, float]
+    opacity: float
 
 
 class _Drawn(NamedTuple):
     handle: Any
-    look: tuple[Any, ...]  # If this changes, it is drawn anew rather than moved.
+    look: _Look
     seen: float
 
 
-def xyz(vector: Any) -> tuple[float, float, float]:
+def _xyz(vector: Any) -> tuple[float, float, float]:
     """To a tenth of a millimetre, so that noise is not sent to the browser."""
     return round(vector.x, 4), round(vector.y, 4), round(vector.z, 4)
 
 
 class MarkerScene:
-    def __init__(self, scene: Any) -> None:
-        self._scene, self._count = scene, 0
+    """Draws markers. `groups` says whether each group that has been seen is shown, and may be set."""
+
+    def __init__(self, body: Body) -> None:
+        self.groups: dict[str, bool] = {}
+        self._body = body
         self._drawn: dict[tuple[str, int], _Drawn] = {}
 
     def show(self, marker: Any) -> None:
-        key, colour = (marker.ns, marker.id), marker.color
-        look = (
-            marker.type,
-            marker.action,
-            xyz(marker.scale),
-            (colour.r, colour.g, colour.b),
-            colour.a,
+        key = marker.ns, marker.id
+        group = marker.ns.rpartition("/")[2]
+        colour = marker.color
+        look = _Look(
+            kind=marker.type,
+            frame=marker.header.frame_id,
+            size=_xyz(marker.scale),
+            colour=(colour.r, colour.g, colour.b),
+            opacity=colour.a,
         )
+        wanted = marker.action == Marker.ADD and marker.type != Marker.TEXT_VIEW_FACING
+        if wanted and group not in self.groups:
+            self.groups = self.groups | {group: group not in _HIDDEN_AT_FIRST}
+        wanted = wanted and self.groups[group] and self._body.has_frame(look.frame)
         old = self._drawn.pop(key, None)
-        if old and old.look != look:
+        if old and not (wanted and old.look == look):
             old.handle.remove()
-        handle = old.handle if old and old.look == look else self._add(*look)
-        if handle is None:
+            old = None
+        handle = old.handle if old else wanted and self._add(look)
+        if not handle:
             return
         if not marker.points:
-            handle.position = xyz(marker.pose.position)
+            handle.position = _xyz(marker.pose.position)
+            handle.wxyz = [round(getattr(marker.pose.orientation, axis), 4) for axis in "wxyz"]
         elif len(marker.points) == 2:
-            handle.points = np.array([[xyz(point) for point in marker.points]], dtype=np.float32)
+            handle.points = np.array([[_xyz(point) for point in marker.points]], dtype=np.float32)
         self._drawn[key] = _Drawn(handle, look, time.monotonic())
 
-    def _add(self, kind: int, action: int, size: Any, colour: Any, opacity: float) -> Any:
-        self._count += 1
-        scene, name, ends = self._scene, f"{ROOT}/marker{self._count}", np.zeros((1, 2, 3))
-        if action != Marker.ADD:
-            return None
-        if kind == Marker.LINE_LIST:
-            return scene.add_line_segments(name, ends, colour, thickness=size[0])
-        if kind == Marker.ARROW:
+    def _add(self, look: _Look) -> Any:
+        scene = self._body.scene
+        name = self._body.new_node(look.frame)
+        ends = np.zeros((1, 2, 3))
+        size = look.size
+        if look.kind == Marker.LINE_LIST:
+            return scene.add_line_segments(name, ends, look.colour, thickness=size[0])
+        if look.kind == Marker.ARROW:
             return scene.add_arrows(
                 name,
                 ends,
-                colour,
+                look.colour,
                 shaft_radius=size[0] / 2,
                 head_radius=size[1] / 2,
                 head_length=size[1],
             )
-        look = {"color": colour, "opacity": opacity if opacity < 1 else None}
-        if kind == Marker.SPHERE:
-            return scene.add_icosphere(name, size[0] / 2, **look)
-        return scene.add_box(name, dimensions=size, **look) if kind == Marker.CUBE else None
+        solid = look.opacity >= 1
+        paint = {
+            "color": look.colour,
+            "opacity": None if solid else look.opacity,
+            "cast_shadow": solid,
+        }
+        if look.kind == Marker.SPHERE:
+            return scene.add_icosphere(name, size[0] / 2, **paint)
+        if look.kind == Marker.CYLINDER:
+            return scene.add_cylinder(name, size[0] / 2, size[2], **paint)
+        return scene.add_box(name, dimensions=size, **paint) if look.kind == Marker.CUBE else None
 
     def forget_old(self) -> None:
         """Remove what a node that has died left behind."""
-        for key in [
-            k for k, drawn in self._drawn.items() if time.monotonic() - drawn.seen > _LIFETIME
-        ]:
+        oldest = time.monotonic() - _LIFETIME
+        for key in [key for key, drawn in self._drawn.items() if drawn.seen < oldest]:
             self._drawn.pop(key).handle.remove()

@@ -1,165 +1,224 @@
-"""The page: its controls, and the loop that keeps it up to date."""
+"""The page: what it shows, what it can ask for, and the loop that keeps it up to date."""
 
-import threading
+import sys
 import time
+from collections.abc import Sequence
 from typing import Any
 
-from gems_control.dynamics import Robot
 from gems_control.nodes import topics
 from gems_control.nodes.client import Client
+from gems_control.nodes.parameters import mechanism_text
 from gems_control.nodes.watch import Watch
 from gems_control.viewer.body import Body
-from gems_control.viewer.charts import Chart
 from gems_control.viewer.gains import Gains
-from gems_control.viewer.goals import Goal
-from gems_control.viewer.markers import MarkerScene, xyz
-from gems_control.viewer.requests import Requests, paragraph
+from gems_control.viewer.goals import Goals
+from gems_control.viewer.markers import MarkerScene
+from gems_control.viewer.requests import Action, Requests
+from gems_control.viewer.server import Reply, Server
+from gems_control.viewer.status import DISCONNECTED, Status
+from gems_description.errors import InputError
+from gems_description.files.quantities import to_si
 
-_FRAME, _CHART_PERIOD = 1 / 25, 0.5  # s
-_SILENT = 2.0  # s without diagnostics, after which a node counts as gone
-_COLOURS = {"running": "#2f9e44", "limited": "#e67700", "stopped": "#c92a2a"}
+_FRAME = 1 / 25  # s
+_SLOW_PERIOD = 0.5  # s
 
 
 class Page:
-    """`stopper` is a second client, so that Stop never waits behind another request."""
+    """The `Panel` of a server, and its scene.
 
-    def __init__(self, server: Any, client: Client, stopper: Client, robot: Robot) -> None:
-        self._server, self._client, self._robot, gui = server, client, robot, server.gui
-        self._stopper, self._stopping = stopper, threading.Lock()
-        self._frame_the_scene()
-        self._body, self._markers = Body(server.scene, robot), MarkerScene(server.scene)
-        panel = gui.add_panel()  # Of its own, so that Stop is never scrolled away.
-        with panel.add_tab("Gate"):
-            self._state = gui.add_html("")
-            gui.add_button("Stop", color="red").on_click(self._stop)
-            reset = gui.add_button("Reset", color="gray")
-            self._requests = requests = Requests(gui.add_html(""))
-        panel.float(x=12, y=-12, width=260)
-        reset.on_click(lambda _: requests.add("reset", lambda: client.trigger("safety/reset")))
-        tabs = gui.add_tab_group()
-        move, tune, watch = (tabs.add_tab(name) for name in ("Move", "Tune", "Watch"))
-        with move:
-            self._goal_folder, self._push_folder = gui.add_folder("Goals"), self._add_push()
-        self._goals: dict[str, Goal] = {}
-        self._gains = Gains(gui, tune, client, requests)
-        self._margins = Chart(gui, watch, "Safety margins: at 0 the gate stops", span=(0.0, 1.15))
-        self._energy = Chart(gui, watch, "Energy [J]")
-        self._latency = Chart(gui, watch, "Latency in each node [ms]")
-        self._heard = dict.fromkeys(("vmc", "safety"), -_SILENT)
-        self._charts_due = 0.0
+    Args:
+        server: That serves it.
+        watcher: Listens in the loop, which never waits for a node.
+        operator: Makes the requests to the gate, so that Stop waits behind no other.
+        tuner: Makes all other requests.
+    """
 
-    def _frame_the_scene(self) -> None:
-        server, height = self._server, max(self._robot.model.gantry_height, 0.6)
-        server.gui.configure_theme(
-            control_layout="fixed", control_width="large", show_logo=False, show_share_button=False
-        )
-        server.scene.add_grid(
-            "/floor",
-            6,
-            6,
-            cell_size=0.25,
-            cell_color=(225, 225, 225),
-            section_color=(190, 190, 190),
-        )
-        server.initial_camera.position = (1.1 * height + 0.3, 0.55 * height + 0.2, height + 0.4)
-        server.initial_camera.look_at = (0.1, 0.0, 0.9 * height)
+    def __init__(self, server: Server, watcher: Client, operator: Client, tuner: Client) -> None:
+        self._server = server
+        self._watcher = watcher
+        self._to_gate = Requests(operator)
+        self._to_others = Requests(tuner)
+        self._status = Status()
+        self._stale = {"vmc", "safety"}  # The nodes whose parameters must be read again.
+        self._safety_mode = ""
+        self._pushable: list[str] = []
+        self._drag_refusal = ""
+        self._show_robot(watcher.description())
 
-    def _add_push(self) -> Any:
-        gui, links = self._server.gui, self._robot.model.links
-        with gui.add_folder("Push the simulated robot", visible=False) as folder:
-            link = gui.add_dropdown(
-                "link", [name for name in links if links[name].mass > 1e-3 * self._robot.mass]
-            )
-            force = gui.add_vector3("force [N]", (20.0, 0.0, 0.0), step=1.0, hint="In world axes")
-            gui.add_button("Push").on_click(
-                lambda _: self._requests.add(
-                    "push", lambda: self._client.push(link.value, force.value)
-                )
-            )
-        return folder
+    def _show_robot(self, urdf: str) -> None:
+        viser = self._server.viser
+        self._urdf = urdf
+        self._body = Body(viser.scene, urdf)
+        self._body.aim(viser.initial_camera)
+        self._markers = MarkerScene(self._body)
+        self._goals = Goals(self._body, self._status, self._dragged)
+        self._gains = Gains(self._body.robot.model)
+        if faults := self._body.faults:
+            print(f"gems: {len(faults)} mesh(es) cannot be shown: {faults[0]}", file=sys.stderr)
 
-    def _stop(self, _: Any) -> None:
-        self._requests.drop()  # Above all, an earlier Reset.
-        with self._stopping:
-            self._requests.attempt(lambda: self._stopper.trigger("safety/stop"))
+    # In the server's thread.
+
+    def view(self) -> dict[str, Any]:
+        """All that the panel shows."""
+        return {
+            "robot": self._body.robot.model.name,
+            "state": self._status.gate_state,
+            "safetyMode": self._safety_mode if self._status.hears("safety") else "",
+            "mechanism": self._gains.mechanism if self._status.hears("vmc") else "",
+            "goals": [target._asdict() for target in self._goals.targets.values()],
+            "gains": self._gains.view(),
+            "pushable": self._pushable,
+            "groups": self._markers.groups,
+            "follows": self._body.follows if self._body.stands else None,
+            "readings": self._status.readings(),
+            "dragRefusal": self._drag_refusal,
+        }
+
+    def handle(self, request: dict[str, Any], reply: Reply) -> None:
+        """Take what the user asked for."""
+        self._drag_refusal = ""
+
+        def queue(action: Action, key: str | None = None) -> None:
+            self._to_others.add(action, reply, key)
+
+        match request:
+            case {"do": "stop"}:
+                self._to_others.cancel()
+                self._to_gate.cancel()  # Above all, an earlier Reset.
+                self._to_gate.add(lambda client: client.trigger("safety/stop"), reply)
+            case {"do": "reset"}:
+                self._to_gate.add(self._reset, reply)
+            case {"do": "goal", "name": str(name), "typed": dict(typed)}:
+                queue(lambda client: self._goals.enter(client, name, typed))
+            case {"do": "set", "path": str(path), "value": value}:
+                queue(lambda client: self._gains.enter(client, path, value))
+            case {"do": "slide", "path": str(path), "value": value}:
+                queue(lambda client: self._gains.enter(client, path, value), key=path)
+            case {"do": "restore", "path": str(path)}:
+                queue(lambda client: self._gains.restore(client, path))
+            case {"do": "save"}:
+                queue(lambda client: {"file": mechanism_text(client.parameters("vmc"))})
+            case {"do": "push", "link": str(link), "force": [_, _, _] as force}:
+                queue(lambda client: _push(client, link, force))
+            case {"do": "show", "group": str(group), "on": bool(on)}:
+                self._markers.groups = self._markers.groups | {group: on}
+                reply({})
+            case {"do": "follow", "on": bool(on)}:
+                self._body.follows = on
+                reply({})
+            case _:
+                reply({"refusal": "this page is of another version; load it again"})
+
+    def _dragged(self, name: str, place: list[float]) -> None:
+        def note(outcome: dict[str, Any]) -> None:
+            self._drag_refusal = outcome.get("refusal", "")
+
+        self._to_others.add(lambda client: self._goals.drag(client, name, place), note, key=name)
+
+    # In the threads of the requests.
+
+    def _reset(self, client: Client) -> None:
+        if self._status.gate_state == DISCONNECTED:  # It would wait, and start whichever gate came.
+            raise InputError("no gate is there to reset")
+        client.trigger("safety/reset")
+
+    def _read_parameters(self, client: Client, node: str) -> None:
+        if node == "vmc":
+            self._gains.reload(client)
+        else:
+            self._safety_mode = client.parameters(node).get("mode", "")
+
+    # In the loop.
 
     def run(self) -> None:
         """Serve until interrupted. With no browser open, it listens to nothing that costs the nodes time."""
+        self._server.panel = self
         while True:
             while not self._server.open_pages:
-                self._client.turn(0.1)
-            self._requests.drop()
-            self._heard["vmc"] = -_SILENT  # Its parameters may have changed meanwhile.
-            with Watch(self._client.node, self._robot.joint_names) as watch:
-                while self._server.open_pages:
-                    due = time.monotonic() + _FRAME
-                    self._client.turn()
-                    self._requests.carry_out()
-                    self._refresh(watch)
-                    time.sleep(max(due - time.monotonic(), 0.0))
+                self._watcher.turn(0.1)
+            self._stale |= {"vmc", "safety"}
+            with Watch(self._watcher.node, self._body.robot.joint_names) as watch:
+                urdf = self._follow(watch)
+            if urdf != self._urdf:
+                self._body.remove()
+                self._show_robot(urdf)
 
-    def _refresh(self, watch: Watch) -> None:
-        now = time.monotonic()
-        with self._server.atomic():
-            if (q := watch.positions()) is not None:
-                self._body.move(q)
-            if pose := watch.root_pose():
-                self._body.place(pose)
-            for marker in watch.markers():
-                self._markers.show(marker)
-                if marker.ns == "vmc/goals" and marker.text and marker.action == marker.ADD:
-                    self._show_goal(marker.text, xyz(marker.pose.position))
-        redeclared, changes = watch.parameter_changes()
-        for name, value in changes.items():
-            self._gains.take(name, value)
-        for node, topic, figures in watch.diagnostics():
-            redeclared |= node == "vmc" and now - self._heard[node] > _SILENT
-            self._heard[node] = now
-            if "margin" in figures:
-                self._margins.note({topic: figures["margin"]})
-            elif topic == "loop":
-                self._latency.note(
-                    {f"{node} {k}": figures[f"{k} latency [ms]"] for k in ("mean", "max")}
-                )
-        if redeclared:
-            self._requests.add("reload", self._gains.reload)
-        self._show_state(now)
-        if now > self._charts_due:
-            self._charts_due = now + _CHART_PERIOD
-            self._refresh_slowly(watch, now)
+    def _follow(self, watch: Watch) -> str:
+        """Refresh until the last page closes or another robot is up, and return the description."""
+        slow_due = 0.0
+        while self._server.open_pages:
+            now = time.monotonic()
+            if (urdf := watch.description() or self._urdf) != self._urdf:
+                return urdf
+            self._listen(watch)
+            with self._server.viser.atomic():
+                self._draw(watch)
+            if now > slow_due:
+                slow_due = now + _SLOW_PERIOD
+                self._refresh_slowly(watch)
+            time.sleep(max(now + _FRAME - time.monotonic(), 0.0))
+        return self._urdf
 
-    def _refresh_slowly(self, watch: Watch, now: float) -> None:
+    def _listen(self, watch: Watch) -> None:
+        for report in watch.reports():
+            if not self._status.hears(report.node):
+                self._stale.add(report.node)
+            self._status.take_report(report)
+        if state := watch.gate_state():
+            self._status.take_gate_state(state)
+        for node, redeclared, changes in watch.parameter_changes():
+            if redeclared:
+                self._stale.add(node)
+            elif node == "vmc":
+                self._gains.take(changes)
+            else:
+                self._safety_mode = changes.get("mode", self._safety_mode)
+
+    def _draw(self, watch: Watch) -> None:
+        if (q := watch.positions()) is not None:
+            self._body.move(q)
+        if pose := watch.root_pose():
+            self._body.place(pose)
+        for marker in watch.markers():
+            self._markers.show(marker)
+        if (targets := watch.targets()) is not None:
+            self._goals.take(targets)
+
+    def _refresh_slowly(self, watch: Watch) -> None:
         if energy := watch.energy():
-            self._energy.note(
-                {k: getattr(energy, k) for k in ("stored", "dissipated", "source", "port")}
-            )
-        for chart in (self._margins, self._energy, self._latency):
-            chart.redraw()
+            self._status.take_energy(energy)
         self._markers.forget_old()
-        for name in [name for name, goal in self._goals.items() if now - goal.seen > _SILENT]:
-            self._goals.pop(name).remove()
-        node = self._client.node
-        self._push_folder.visible = bool(
-            node.count_subscribers(node.resolve_topic_name(topics.PUSH))
+        for name in [name for name in tuple(self._stale) if self._status.hears(name)]:
+            self._ask_for_parameters(name)
+        node = self._watcher.node
+        simulated = node.count_subscribers(node.resolve_topic_name(topics.PUSH))
+        self._pushable = _pushable(self._body) if simulated else []
+
+    def _ask_for_parameters(self, node: str) -> None:
+        def retry_if_refused(outcome: dict[str, Any]) -> None:
+            if "refusal" in outcome:
+                self._stale.add(node)
+
+        self._stale.discard(node)
+        self._to_others.add(
+            lambda client: self._read_parameters(client, node), retry_if_refused, key=f"/{node}"
         )
 
-    def _show_goal(self, name: str, place: tuple[float, float, float]) -> None:
-        if name not in self._goals:
-            with self._goal_folder:
-                root = self._robot.model.root
-                self._goals[name] = Goal(
-                    self._server, self._client, self._requests, name, root, place
-                )
-        self._goals[name].follow(place)
 
-    def _show_state(self, now: float) -> None:
-        state = (
-            self._client.gate_state
-            if now - self._heard["safety"] < _SILENT
-            else "no word from the gate"
-        )
-        colour = _COLOURS.get(state.partition(":")[0], "#495057")
-        self._state.content = paragraph(
-            state,
-            f"margin: 0.3em 0.7em 0.6em; min-height: 3.4em; border-radius: 4px; color: white; background: {colour}",
-        )
+def _pushable(body: Body) -> list[str]:
+    """The links that a push can move, those beyond the most joints first."""
+    model = body.robot.model
+    below = model.joints_by_parent()
+    depths = {model.root: 0}
+    pending = [model.root]
+    for parent in pending:
+        for joint in below[parent]:
+            depths[joint.child] = depths[parent] + (joint.kind != "fixed" and not joint.passive)
+            pending.append(joint.child)
+    least_mass = 1e-3 * body.robot.mass
+    links = [name for name, link in model.links.items() if link.mass > least_mass]
+    return sorted((name for name in links if depths[name] or body.stands), key=lambda n: -depths[n])
+
+
+def _push(client: Client, link: str, force: Sequence[object]) -> None:
+    client.push(link, [to_si(component, "N") for component in force])

@@ -1,52 +1,70 @@
-"""What the user asks for, carried from Viser's threads to the one that talks to ROS."""
+"""What the user asks for, carried out in a thread that may wait for the nodes."""
 
-import html
-from collections.abc import Callable
-from typing import Any
+import threading
+import traceback
+from collections.abc import Callable, Hashable
+from typing import Any, NamedTuple
 
+from gems_control.nodes.client import Client
+from gems_control.viewer.server import Reply
 from gems_description.errors import GemsError
 
+Action = Callable[[Client], object]
+"""It may return a dictionary for the reply. A `GemsError` is a refusal."""
 
-def paragraph(text: str, style: str = "") -> str:
-    """Text as HTML. Names from a user's files pass through here, and so stay plain."""
-    style = f"padding: 0.2em 0.8em; font-size: 0.85em; overflow-wrap: anywhere; {style}"
-    return f'<div style="{style}">{html.escape(text)}</div>'
+_CANCELLED = "Stop came first"
+
+
+class _Request(NamedTuple):
+    action: Action
+    reply: Reply
 
 
 class Requests:
-    """Shows each refusal in `notice`. Of a dragged control's requests, only the newest is made."""
+    """Carries out requests in order, through a client that nobody else uses."""
 
-    def __init__(self, notice: Any) -> None:
-        self._notice = notice
-        self._waiting: dict[str, Callable[[], object]] = {}
+    def __init__(self, client: Client) -> None:
+        self._client = client
+        self._waiting: dict[Hashable, _Request] = {}
+        self._changed = threading.Condition()
+        self._cancelled = False
+        client.on_turn.append(self._check_cancelled)
+        threading.Thread(target=self._work, daemon=True).start()
 
-    def add(self, key: str, action: Callable[[], object]) -> None:
-        self._waiting[key] = action
+    def add(self, action: Action, reply: Reply, key: Hashable = None) -> None:
+        """Queue a request. It replaces a waiting one of the same `key`, as of a dragged control."""
+        with self._changed:
+            if replaced := self._waiting.pop(key, None):
+                replaced.reply({})
+            self._waiting[key or object()] = _Request(action, reply)
+            self._changed.notify()
 
-    def on_change(self, control: Any, key: str, action: Callable[[Any], object]) -> None:
-        """Call `action` with the value that a user, rather than this program, gives `control`."""
+    def cancel(self) -> None:
+        """Drop what is queued, and stop waiting for what is under way."""
+        with self._changed:
+            self._cancelled = True
+            for request in self._waiting.values():
+                request.reply({"refusal": _CANCELLED})
+            self._waiting.clear()
 
-        async def changed(event: Any) -> None:  # Viser runs a coroutine at once, and so in order.
-            if event.client is not None:
-                value = control.value
-                self.add(key, lambda: action(value))
+    def _check_cancelled(self) -> None:
+        if self._cancelled:
+            raise GemsError(_CANCELLED)
 
-        control.on_update(changed)
+    def _work(self) -> None:
+        while True:
+            with self._changed:
+                self._changed.wait_for(lambda: self._waiting)
+                request = self._waiting.pop(next(iter(self._waiting)))
+                self._cancelled = False
+            request.reply(self._attempt(request.action))
 
-    def attempt(self, action: Callable[[], object]) -> None:
+    def _attempt(self, action: Action) -> dict[str, Any]:
         try:
-            action()
-            self._notice.content = ""
+            outcome = action(self._client)
         except GemsError as error:
-            self._notice.content = paragraph(
-                f"Refused: {str(error).removeprefix('refused: ')}", "color: #c92a2a"
-            )
-
-    def carry_out(self) -> None:
-        for key in list(self._waiting):
-            if action := self._waiting.pop(key, None):
-                self.attempt(action)
-
-    def drop(self) -> None:
-        """Forget what has not been carried out."""
-        self._waiting.clear()
+            return {"refusal": str(error).removeprefix("refused: ")}
+        except Exception as error:  # This thread must live to serve the next Stop.
+            traceback.print_exc()
+            return {"refusal": f"the viewer failed: {error!r}"}
+        return outcome if isinstance(outcome, dict) else {}

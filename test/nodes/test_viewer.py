@@ -3,19 +3,40 @@
 import contextlib
 import io
 import os
+import re
 import shutil
+import signal
 import socket
+from pathlib import PurePosixPath
 
 import numpy as np
 import pytest
+from geometry_msgs.msg import Point, Pose, PoseStamped
 from matplotlib.image import imread
+from nav_msgs.msg import Odometry
+from rcl_interfaces.msg import ParameterEvent
+from rclpy.serialization import deserialize_message
+from scipy.spatial.transform import Rotation
+from support import ROOT
+from visualization_msgs.msg import MarkerArray
 
 from gems_control import Controller
-from gems_control.viewer.address import free_port
-from gems_control.viewer.requests import paragraph
+from gems_control.bringup import Setup
+from gems_control.cli.main import main
+from gems_control.nodes.markers import serialized
+from gems_control.nodes.session import private_session
+from gems_control.reporting.figures import capsule
+from gems_control.viewer.address import LOOPBACK, free_port
+from gems_control.viewer.body import Body
+from gems_control.viewer.markers import MarkerScene
+from gems_control.vmc.stability import Stability
+from gems_description.paths import shipped
+from gems_description.robot_file import adapted_urdf
 
 playwright = pytest.importorskip("playwright.sync_api")
 websockets = pytest.importorskip("websockets.sync.client")
+viser = pytest.importorskip("viser")
+expect = playwright.expect
 CHROMIUM = (
     shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
 )
@@ -28,6 +49,7 @@ QUIET = [
     "--disable-sync",
     "--enable-unsafe-swiftshader",
 ]
+PATIENCE = 90  # s
 HANDLE = (255, 40, 100)  # The square that drags a goal sideways and up.
 ODD_NAME = "<b>{bold}</b>"
 
@@ -38,131 +60,340 @@ def listens(port, host="127.0.0.1"):
     return False
 
 
-@pytest.fixture
-def served(start, urdf, write):
-    """A robot whose head has a name that would be markup, and its page's port."""
-    port, renamed = free_port(port=0), urdf.replace('"head"', '"&lt;b>{bold}&lt;/b>"')
-    robot = start(view_port=port, speed=1, urdf=str(write(renamed, "robot.urdf")))
-    robot.client.wait("the page", lambda: listens(port), 120)
-    robot.client.timeout = 90
-    return robot, port
+class User:
+    """Someone at the page. Software draws the scene so slowly that it is left out unless asked for."""
+
+    def __init__(self, page):
+        self.page = page
+        self.port = free_port(port=0)
+        self.state = page.get_by_role("status")
+        self.notice = page.get_by_role("alert")
+        page.route("**/index.html*", lambda route: route.abort())
+
+    def open(self, client):
+        client.timeout = PATIENCE
+        client.wait("the page", lambda: listens(self.port))
+        self.page.goto(f"http://127.0.0.1:{self.port}")
+        expect(self.state).to_have_text("running")
+
+    def box(self, name):
+        return self.page.get_by_label(name, exact=True)
+
+    def type(self, name, text, delay=0):
+        self.box(name).click(click_count=3)
+        self.page.keyboard.type(text, delay=delay)
+
+    def enter(self, name, text, delay=0):
+        """Type, confirm at once, and wait for the answer."""
+        self.type(name, text + "\n", delay)
+        expect(self.box(name)).to_have_class("")
+
+    def button(self, name):
+        return self.page.get_by_role("button", name=name, exact=True)
+
+    def tab(self, name):
+        self.page.get_by_role("tab", name=name).click()
+
+    def pixels(self, colour):
+        """The rows and columns of the scene that have a colour, if there are some."""
+        shot = self.page.screenshot(clip=self.page.locator("#scene").bounding_box())
+        found = np.nonzero(abs(255 * imread(io.BytesIO(shot))[..., :3] - colour).max(axis=2) < 25)
+        return found if len(found[0]) > 20 else None
 
 
 @pytest.fixture
-def page():
+def user():
     if not CHROMIUM:
         assert not os.environ.get("CI"), "CI must install Chromium"
         pytest.skip("needs Chromium on the PATH")
+    expect.set_options(timeout=1000 * PATIENCE)
     with playwright.sync_playwright() as driver:
         browser = driver.chromium.launch(executable_path=CHROMIUM, args=QUIET)
-        page = browser.new_page(viewport={"width": 1100, "height": 700})
-        page.set_default_timeout(90_000)
-        yield page
+        page = browser.new_page(viewport={"width": 1000, "height": 640})
+        page.set_default_timeout(1000 * PATIENCE)
+        errors = []
+        page.on("pageerror", lambda error: errors.append(error))
+        yield User(page)
         browser.close()
+    assert errors == []
 
 
-def row(page, label):
-    return page.get_by_text(label, exact=True).first.locator("xpath=ancestor::*[.//input][1]")
+@pytest.fixture
+def mesh_arm(write):
+    """A small arm whose hand is a blue tetrahedron."""
+    write("v 0 0 0\nv 1 0 0\nv 0 1 0\nv 0 0 1\nf 1 3 2\nf 1 2 4\nf 1 4 3\nf 2 3 4\n", "hand.obj")
+    hand = """<material name="blue"><color rgba="0 0 1 1"/></material><link name="hand"><visual>
+    <geometry><mesh filename="hand.obj" scale="0.1 0.1 0.1"/></geometry><material name="blue"/></visual>"""
+    text = (ROOT / "test/description/cases/damped_wrist.urdf").read_text()
+    return write(text.replace('<link name="hand">', hand), "arm.urdf")
 
 
-def field(page, label):
-    """The text boxes beside the first label of that name."""
-    return row(page, label).locator("input:not([type=hidden])")
+def goals_on(client, coordinate):
+    """Gives all that has been sent to vmc for a coordinate."""
+    heard = []
+    client.node.create_subscription(PoseStamped, f"vmc/goal/{coordinate}", heard.append, 100)
+
+    def poses(count):
+        client.wait("the goals", lambda: len(heard) >= count)
+        for _ in range(10):
+            client.turn(0.02)
+        return [message.pose for message in heard]
+
+    return poses
 
 
-def slide(page, label, share):
-    track = row(page, label).locator(".mantine-Slider-track")
-    track.click(position={"x": share * track.bounding_box()["width"], "y": 2})
+def parameter(client, name):
+    return client.parameters("vmc", [name])[name]
 
 
-def pixels(shown, colour, width=None):
-    """The rows and columns that have a colour, if there are some."""
-    image = 255 * imread(io.BytesIO(shown.screenshot()))[:, :width, :3]
-    found = np.nonzero(abs(image - colour).max(axis=2) < 25)
-    return found if len(found[0]) > 20 else None
+def xyz(vector):
+    return [vector.x, vector.y, vector.z]
 
 
-def enter(box, value):
-    box.fill(str(value))
-    box.press("Enter")
+def test_a_typed_value_acts_once_and_whole_and_the_panel_stays_true(start, user, urdf, write):
+    renamed = write(urdf.replace('"head"', '"&lt;b>{bold}&lt;/b>"'), "robot.urdf")
+    robot = start(view_port=user.port, speed=1, urdf=str(renamed))
+    asked = []
+    user.page.on("request", lambda request: asked.append(request.url))
+    user.open(robot.client)
+    expect(user.page).to_have_title(f"{robot.robot.model.name}: running")
+    expect(user.page.get_by_text("Mechanism: reach.yaml")).to_be_visible()
+    typing_goals(user, robot)
+    tuning(user, robot)
+    stopping(user, robot)
+    pushing(user, robot)
+    own = (f"http://127.0.0.1:{user.port}", "blob:", "data:")
+    assert [url for url in asked if not url.startswith(own)] == []
 
 
-def test_a_user_moves_tunes_pushes_stops_resets_and_saves(served, page, gems, tmp_path):
-    (robot, port), asked = served, []
-    client, shots = robot.client, os.environ.get("GEMS_SCREENSHOTS")
+def typing_goals(user, robot):
+    client = robot.client
+    sent = goals_on(client, "r_hand")
+    z = float(user.box("r_hand z").input_value())
+    assert z == pytest.approx(robot.hand("r_hand")[2], abs=0.002)
 
-    def see(text, shot=None):
-        page.get_by_text(text).first.wait_for()
-        if shot and shots:
-            page.screenshot(path=f"{shots}/{shot}.png")
+    user.type("r_hand y", "-0.25", delay=250)  # Views come and go meanwhile.
+    assert user.box("r_hand y").input_value() == "-0.25"
+    assert sent(0) == []
+    user.page.keyboard.press("Enter")
+    (first,) = sent(1)
+    assert first.position.y == -0.25
 
-    def parameter(name):
-        return client.parameters("vmc", [name])[name]
-
-    page.on("request", lambda request: asked.append(request.url))
-    page.goto(f"http://127.0.0.1:{port}")
-    see("running", "start")
-
-    before = robot.hand("r_hand")
-    page.locator(".mantine-Notification-closeButton").evaluate_all(
-        "all => all.forEach(b => b.click())"
+    user.enter("r_hand x", "0.42")
+    user.enter("r_hand z", "20 cm")  # The goal is still on its way to x.
+    assert [xyz(pose.position) for pose in sent(3)[1:]] == [
+        [0.42, -0.25, first.position.z],
+        [0.42, -0.25, 0.2],
+    ]
+    client.wait(
+        "the hand", lambda: np.linalg.norm(robot.hand("r_hand") - (0.42, -0.25, 0.2)) < 0.01
     )
-    rows, columns = client.wait("a goal's handle", lambda: pixels(page, HANDLE, width=330))
-    page.mouse.move(np.median(columns), np.median(rows))
-    page.mouse.down()
-    page.mouse.move(np.median(columns), np.median(rows) - 40, steps=3)
-    page.mouse.up()
-    client.wait("the dragged hand to rise", lambda: robot.hand("r_hand")[2] > before[2] + 0.05)
 
-    wanted = np.add(robot.hand(), [0.15, 0, 0.2]).round(2)
-    for axis, value in enumerate(wanted):
-        enter(field(page, "l_hand").nth(axis), value)
-    client.wait("the hand to arrive", lambda: np.linalg.norm(robot.hand() - wanted) < 0.01)
-    see("running", "moved")
+    user.type("r_hand x", "0.3")
+    user.enter("r_hand y", "-")
+    expect(user.notice).to_contain_text("r_hand y: expected a number")
+    user.enter("r_hand x", "42")
+    expect(user.notice).to_contain_text("bare numbers are metres")
+    user.type("r_hand x", "0.1")
+    user.page.keyboard.press("Escape")
+    user.page.keyboard.press("Enter")
+    assert [user.box(f"r_hand {a}").input_value() for a in "xyz"] == ["0.42", "-0.25", "0.2"]
+    assert len(sent(3)) == 3
 
-    page.get_by_role("tab", name="Tune").click()
-    slide(page, "stiffness [N/m]", 0.1)
-    client.wait("the softer spring", lambda: parameter("components.l_pull.stiffness") < 2000)
-    slide(page, "damping [N*m*s/rad]", 0.99)
-    see("is unstable at 1000 Hz", "refused")
-    playwright.expect(field(page, "damping [N*m*s/rad]")).to_have_value("150", timeout=90_000)
-    with page.expect_download() as download:
-        page.get_by_role("button", name="Save the mechanism").click()
-    saved = Controller.from_file(gems, download.value.path()).parameters()
-    assert saved["components.l_pull.stiffness"] == parameter("components.l_pull.stiffness")
 
-    page.get_by_role("button", name="Stop").click()
+def tuning(user, robot):
+    client = robot.client
+    events = client.collect(ParameterEvent, "/parameter_events")
+
+    def values_of(name):
+        client.turn(0.1)
+        mine = [event for event in events if event.node == client.node.resolve_topic_name("vmc")]
+        return [p.value.double_value for e in mine for p in e.changed_parameters if p.name == name]
+
+    user.tab("Tune")
+    damping, stiffness = "components.settle.damping", "components.l_pull.stiffness"
+    in_file = Controller.from_file(robot.robot, shipped("config/mechanisms/reach.yaml"))
+    user.enter(damping, "700", delay=100)
+    expect(user.notice).to_contain_text("is unstable at 1000 Hz")
+    assert user.box(damping).input_value() == "150"
+    assert parameter(client, damping) == in_file.parameters()[damping]
+    assert values_of(damping) == []
+
+    user.enter(stiffness, "1234.5", delay=100)
+    user.enter(stiffness, "0")
+    assert client.wait("the events", lambda: values_of(stiffness)[1:]) == [0]
+    assert values_of(stiffness) == [1234.5, 0]
+    user.page.reload()
+    user.tab("Tune")
+    bounds = {bound.path: bound for bound in Stability(in_file.mechanism).bounds()}
+    for path in (damping, stiffness):
+        expect(user.box(f"slide {path}")).to_be_enabled()
+        top = min(bounds[path].highest, 5 * bounds[path].value)
+        assert 0.98 * top < float(user.box(f"slide {path}").get_attribute("max")) <= top
+    user.box(f"slide {stiffness}").click()
+    client.wait("the slider", lambda: 0.4 * top < parameter(client, stiffness) < 0.6 * top)
+    user.enter("components.l_pull.max_force", "250")  # Past its slider's end.
+    with user.page.expect_download() as download:
+        user.button("Save the mechanism").click()
+    saved = Controller.from_file(robot.robot, download.value.path()).parameters()
+    assert saved["components.l_pull.max_force"] == 250
+    user.button(f"restore {stiffness}").click()
+    expect(user.box(stiffness)).to_have_value("2500")
+    assert parameter(client, stiffness) == 2500
+
+
+def stopping(user, robot):
+    client = robot.client
+    place = user.button("Stop").bounding_box()
+    with frozen(robot, "vmc"):
+        user.type("components.l_pull.stiffness", "2400\n")
+        client.trigger("safety/stop")
+        expect(user.state).to_contain_text("stopped")
+        expect(user.box("components.l_pull.stiffness")).to_have_class("sent", timeout=1)
+        user.button("Stop").click()
+        expect(user.notice).to_contain_text("Stop came first")
+    user.tab("Move")
+    user.enter("l_hand x", "0.3")
+    expect(user.notice).to_contain_text("the gate is stopped")
+    assert user.button("Stop").bounding_box() == place
+    shown = [float(user.box(f"l_hand {axis}").input_value()) for axis in "xyz"]
+    assert shown == pytest.approx(robot.hand(), abs=0.01)
+
+    user.tab("Watch")
+    line = user.page.locator("#margins path").first
+    expect(line).to_have_attribute("d", re.compile("L"))
+    with frozen(robot, "simulator"):  # The gate lives on, and has nothing to judge.
+        expect(line).to_have_attribute("d", re.compile(r"L3[01]\d\.\d [\d.]+h0$"))
+    assert "-0" not in user.page.locator("#energy text").all_text_contents()
+    with frozen(robot, "safety"):
+        expect(user.state).to_contain_text("disconnected")
+    with frozen(robot, "viewer"):
+        expect(user.state).to_have_text("disconnected: no word from the viewer")
+    expect(user.state).to_contain_text("stopped")
+    client.wait("a reset", lambda: user.button("Reset").click() or client.gate_state == "running")
+    expect(user.state).to_have_text("running")
+    user.button("Stop").click()
     client.wait_for_gate("stopped")
-    see(client.gate_state)
-    page.get_by_role("button", name="Reset").click()
-    client.wait_for_gate("running")
-
-    page.get_by_role("tab", name="Move").click()
-    field(page, "link").click()
-    page.get_by_role("option", name=ODD_NAME).click()
-    enter(field(page, "force [N]").first, 150)
-    page.get_by_role("button", name="Push", exact=True).click()
-    client.wait_for_gate("stopped: tripwire")
-    page.get_by_role("tab", name="Watch").click()
-    see(client.gate_state, "stopped")
-    playwright.expect(page.locator(".uplot")).to_have_count(3, timeout=90_000)
-    client.wait("a plotted line", lambda: pixels(page.locator(".u-over").first, (28, 126, 214)))
-    assert [
-        url for url in asked if not url.startswith((f"http://127.0.0.1:{port}", "blob:", "data:"))
-    ] == []
+    client.wait("a reset", client.try_reset)
 
 
-def test_a_name_in_a_message_stays_plain_text(page):
-    page.set_content(paragraph(ODD_NAME))
-    assert page.inner_text("body") == ODD_NAME
+def pushing(user, robot):
+    user.tab("Move")
+    links = user.box("link").locator("option").all_text_contents()
+    assert (links[0], ODD_NAME in links, "pelvis" in links) == ("l_hand", True, False)
+    user.page.get_by_role("form", name="push").get_by_label("x [N]").fill("150")
+    user.button("Push").click()
+    robot.client.wait_for_gate("stopped: tripwire")
+    expect(user.state).to_have_text(robot.client.gate_state)
 
 
-def test_the_page_is_on_loopback_alone_and_closed_to_other_sites(served):
-    _, port = served
-    assert not listens(port, "127.0.0.2")
-    with websockets.connect(
-        f"ws://127.0.0.1:{port}", origin=f"http://127.0.0.1:{port}", proxy=None
-    ) as own:
-        assert own.response.status_code == 101
-    with pytest.raises(Exception, match="403"):
-        websockets.connect(f"ws://127.0.0.1:{port}", origin="http://localhost:1", proxy=None)
+@contextlib.contextmanager
+def frozen(robot, node):
+    robot.system.process(node).send_signal(signal.SIGSTOP)
+    try:
+        yield
+    finally:
+        robot.system.process(node).send_signal(signal.SIGCONT)
+
+
+def test_on_the_floor_goals_are_in_their_parameters_frames(start, user):
+    robot = start(view_port=user.port, speed=1, mount="floor")
+    client = robot.client
+    centres, turns = goals_on(client, "centre"), goals_on(client, "pelvis")
+    user.open(client)
+    expect(user.page.get_by_text("centre position in odom")).to_be_visible()
+    expect(user.page.get_by_text("pelvis rotation vector in odom")).to_be_visible()
+    assert user.box("centre z").input_value() == "0.95"
+
+    user.type("centre x", "-0.01", delay=100)
+    user.enter("centre z", "0.85", delay=100)
+    user.enter("pelvis z", "-0.1", delay=100)
+    assert [xyz(pose.position) for pose in centres(1)] == [[-0.01, 0, 0.85]]
+    (turn,) = [pose.orientation for pose in turns(1)]
+    assert Rotation.from_quat([*xyz(turn), turn.w]).as_rotvec() == pytest.approx([0, 0, -0.1])
+    client.wait("it", lambda: parameter(client, "coordinates.centre.goal") == [-0.01, 0, 0.85])
+    truth = client.collect(Odometry, "simulator/odometry")
+    robot.log.run(3)
+    pose = truth[-1].pose.pose
+    attitude = Rotation.from_quat([*xyz(pose.orientation), pose.orientation.w])
+    centre = attitude.apply(robot.robot.center_of_mass(robot.log.q)) + xyz(pose.position)
+    assert centre[2] == pytest.approx(0.85, abs=0.01)
+    assert attitude.as_rotvec()[2] == pytest.approx(-0.1, abs=0.03)
+
+    user.page.get_by_text("posture joints").click()
+    user.enter("posture neck_yaw", "-20 deg")
+    assert user.box("posture neck_yaw").input_value() == "-0.349"
+    neck = robot.robot.joint_index("neck_yaw")
+    client.wait("the head to turn", lambda: robot.log.q[neck] < -0.3)
+
+
+def test_the_page_outlasts_a_restart_and_shows_a_mesh_arm_to_drag(start, user, mesh_arm):
+    with private_session(Setup(view_port=user.port, lockstep=True, mechanism="avoid")) as (_, old):
+        user.open(old)
+        expect(user.box("l_hand x")).to_be_visible()
+    expect(user.state).to_contain_text("disconnected")
+    user.button("Reset").click()
+    expect(user.notice).to_contain_text("disconnected")
+
+    user.page.unroute("**/index.html*")
+    user.page.set_viewport_size({"width": 720, "height": 400})
+    assert main(["init", str(mesh_arm), "-o", str(mesh_arm.parent)]) == 0
+    arm = start(view_port=user.port, speed=0.3, robot=str(mesh_arm.parent / "robot.yaml"))
+    arm.client.timeout = PATIENCE
+    sent = goals_on(arm.client, "tool")
+    expect(user.page).to_have_title("arm: running")
+    before = float(user.box("tool z").input_value())
+    user.page.frame_locator("#scene").locator(".mantine-Notification-closeButton").click()
+    rows, columns = arm.client.wait("the goal's handle", lambda: user.pixels(HANDLE))
+    user.page.mouse.move(np.median(columns), np.median(rows))
+    user.page.mouse.down()
+    user.page.mouse.move(np.median(columns), np.median(rows) - 30, steps=2)
+    user.page.mouse.up()
+    arm.client.wait("the dragged goal to rise", lambda: sent(1)[-1].position.z > before + 0.03)
+
+    assert not listens(user.port, "127.0.0.2")
+    for path in ("/", "/panel"):
+        address = f"127.0.0.1:{user.port}"
+        with websockets.connect(
+            f"ws://{address}{path}", origin=f"http://{address}", proxy=None
+        ) as s:
+            assert s.response.status_code == 101
+        with pytest.raises(Exception, match="403"):
+            websockets.connect(f"ws://{address}{path}", origin="http://localhost:1", proxy=None)
+
+
+def test_the_scene_has_meshes_and_markers_on_their_links_and_follows_the_robot(mesh_arm):
+    server = viser.ViserServer(LOOPBACK, free_port(port=0), verbose=False)
+    body = Body(server.scene, adapted_urdf("", urdf=str(mesh_arm)))
+    markers = MarkerScene(body)
+    q = np.array([0.3, -0.4, 0.5])
+    body.move(q)
+
+    def only(kind):
+        """The one thing of a kind, and its place in the view."""
+        everything = server.scene._handle_from_node_name
+        (thing,) = [handle for handle in everything.values() if isinstance(handle, kind)]
+        place = np.zeros(3)
+        for name in (thing.name, *map(str, PurePosixPath(thing.name).parents[:-1])):
+            w, *vector = everything[name].wxyz
+            place = Rotation.from_quat([*vector, w]).apply(place) + everything[name].position
+        return thing, place
+
+    mesh, place = only(viser.MeshHandle)
+    assert (mesh.color, mesh.vertices.max()) == ((0, 0, 255), pytest.approx(0.1))
+    assert place == pytest.approx(body.robot.frame_position(q, "hand"))
+
+    figures = capsule("zones", [(0, 0, 0), (0.2, 0, 0)], 0.05, frame="hand")
+    data = serialized("base", {("safety/zones", i): figure for i, figure in enumerate(figures)})
+    for marker in deserialize_message(data, MarkerArray).markers:
+        markers.show(marker)
+    shaft, place = only(viser.CylinderHandle)
+    assert (shaft.radius, shaft.height, shaft.opacity < 1) == (0.05, 0.2, True)
+    assert place == pytest.approx(body.robot.frame_position(q, "hand", (0.1, 0, 0)))
+
+    far = Pose(position=Point(x=5.0))
+    for body.follows, distance in ((False, 5.0), (True, 0.3)):
+        body.place(far)
+        root = only(viser.MeshHandle)[1] - body.robot.frame_position(q, "hand")
+        assert root == pytest.approx([distance, 0, 0])
+    server.stop()
