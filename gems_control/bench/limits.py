@@ -15,12 +15,15 @@ from gems_control.vmc.limits import MAX_AXES, MAX_ENTRIES, MAX_NESTING, Total
 from gems_control.vmc.tracking.trajectory import MAX_POINTS, MAX_POSITIONS
 from gems_description.files.yaml_reader import MAX_BYTES, MAX_VALUES
 from gems_description.meshes import MAX_MESH_BYTES, MAX_TOTAL_BYTES
-from gems_description.urdf_reader import MAX_LINKS, MAX_MOVING_JOINTS
+from gems_description.urdf_reader import MAX_LINKS, MAX_MOVING_JOINTS, parse_urdf
 from gems_description.xacro_reader import MAX_URDF_BYTES
 
 _CAP = 2 * 1024**3  # bytes of address space
 _LOADED_WITHIN = 30.0  # s
 _REFUSED_WITHIN = 2.0  # s
+_FIRST_RELOADS = 3
+_RELOADS = 33
+_MOST_GAINED = 5.0  # MB
 _USUAL = 20  # components
 _WIDTH = 64  # axes of the widest virtual state or reference
 _WIDE = f"{{type: Reference, value: {[0] * _WIDTH}}}"
@@ -219,6 +222,24 @@ def _costs() -> Iterator[tuple[str, _Cost, _Cost]]:
     yield "bytes of all meshes", _meshes(triangles, uses), _meshes(triangles, uses + 1)
 
 
+def _growth_over_reloads() -> float:
+    """What the vmc node gains [MB] while it reloads, once its first reloads have filled its pools."""
+    from gems_control.bench.loop import resident_megabytes
+    from gems_control.bringup import Setup
+    from gems_control.nodes.client import JointLog
+    from gems_control.nodes.session import FIRST_START, private_session
+
+    with private_session(Setup(mechanism="whole_body", lockstep=True)) as (system, client):
+        client.wait_for_gate("running", "limited", timeout=FIRST_START)
+        log = JointLog(client, [parse_urdf(client.description()).actuated[0].name])
+        sizes = []
+        for _ in range(_FIRST_RELOADS + _RELOADS):
+            client.trigger("vmc/reload")
+            log.run(0.3)  # The blend.
+            sizes.append(resident_megabytes(system, "vmc"))
+    return sizes[-1] - sizes[_FIRST_RELOADS - 1]
+
+
 def _shown(cost: _Cost) -> str:
     return f"{cost.seconds:.1f} s, {cost.megabytes:.0f} MB"
 
@@ -240,4 +261,7 @@ def run() -> bool:
         card.check("  past that", _shown(past), f"refused within {_REFUSED_WITHIN:g} s", refused)
         if not (loaded and refused):
             print(at_limit.words, past.words, sep="", end="", flush=True)
+    gained = _growth_over_reloads()
+    target = f"{_MOST_GAINED:g} MB at most"
+    card.check(f"{_RELOADS} reloads add to vmc", f"{gained:.1f} MB", target, gained <= _MOST_GAINED)
     return card.passed

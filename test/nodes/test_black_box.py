@@ -139,4 +139,4 @@ def test_old_recordings_go_but_nothing_else_does(tmp_path):
 def test_what_is_no_bag_gets_one_line(command, write):
     result = gems_command(command, write("junk", "junk.mcap"))
     assert (result.returncode, len(result.stderr.splitlines())) == (2, 1)
-    assert "junk.mcap: not a readable ROS 2 bag" in result.stderr
+    assert "junk.mcap: not a readable bag" in result.stderr
