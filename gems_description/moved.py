@@ -20,6 +20,7 @@ MOVED = {
     "gems_control.progress": "gems_control.reporting.progress",
     "gems_control.scorecard": "gems_control.reporting.scorecard",
     "gems_control.transport": "gems_control.bringup.transport",
+    "gems_control.viewer.charts": "gems_control.viewer.status",
     "gems_control.vmc.stance": "gems_control.legs.stance",
     "gems_control.vmc.standing": "gems_control.legs.standing",
     "gems_description.document": "gems_description.files.document",

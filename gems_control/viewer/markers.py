@@ -23,7 +23,7 @@ class _Look(NamedTuple):
 
 
 class _Drawn(NamedTuple):
-    handle: Any
+    node: Any
     look: _Look
     seen: float
 
@@ -58,17 +58,17 @@ class MarkerScene:
         wanted = wanted and self.groups[group] and self._body.has_frame(look.frame)
         old = self._drawn.pop(key, None)
         if old and not (wanted and old.look == look):
-            old.handle.remove()
+            old.node.remove()
             old = None
-        handle = old.handle if old else wanted and self._add(look)
-        if not handle:
+        node = old.node if old else wanted and self._add(look)
+        if not node:
             return
         if not marker.points:
-            handle.position = _xyz(marker.pose.position)
-            handle.wxyz = [round(getattr(marker.pose.orientation, axis), 4) for axis in "wxyz"]
+            node.position = _xyz(marker.pose.position)
+            node.wxyz = [round(getattr(marker.pose.orientation, axis), 4) for axis in "wxyz"]
         elif len(marker.points) == 2:
-            handle.points = np.array([[_xyz(point) for point in marker.points]], dtype=np.float32)
-        self._drawn[key] = _Drawn(handle, look, time.monotonic())
+            node.points = np.array([[_xyz(point) for point in marker.points]], dtype=np.float32)
+        self._drawn[key] = _Drawn(node, look, time.monotonic())
 
     def _add(self, look: _Look) -> Any:
         scene = self._body.scene
@@ -102,4 +102,4 @@ class MarkerScene:
         """Remove what a node that has died left behind."""
         oldest = time.monotonic() - _LIFETIME
         for key in [key for key, drawn in self._drawn.items() if drawn.seen < oldest]:
-            self._drawn.pop(key).handle.remove()
+            self._drawn.pop(key).node.remove()
