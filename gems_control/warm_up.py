@@ -5,6 +5,7 @@ from gems_control.runtime.tuning import Tuning
 from gems_control.safety import Gate, Limits
 from gems_control.vmc.components.base import COMPONENT_TYPES
 from gems_control.vmc.coordinates.base import COORDINATE_TYPES
+from gems_control.vmc.coordinates.frames import RelativePose
 from gems_description.generate import generate_urdf
 from gems_description.paths import shipped
 
@@ -14,6 +15,7 @@ def main() -> None:
         component.compiled()
     for coordinate in COORDINATE_TYPES.values():
         coordinate.compiled()
+    RelativePose.compiled()
     robot = Robot.from_urdf_text(generate_urdf())
     limits = Limits.from_file(robot, shipped("config/safety.yaml"))
     for standing in (False, True):

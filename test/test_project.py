@@ -32,7 +32,7 @@ LAYERS = [
     {"bringup"},
     {"simulation", "bags"},
     {"nodes"},
-    {"viewer"},
+    {"viewer", "scripting"},
     {"demos", "bench"},
     {"cli", "warm_up.py"},
 ]
@@ -57,7 +57,7 @@ def test_imports_point_one_way_and_only_nodes_and_their_clients_know_ros():
         package, part = path.relative_to(ROOT).parts[:2]
         for top, *rest in imports(path):
             assert not (package == "gems_description" and top == "gems_control"), path
-            if top == "gems_control":
+            if top == "gems_control" and (part, rest[0]) != ("__init__.py", "scripting"):
                 assert level.get(rest[0], level["__init__.py"]) <= level[part], path
             if ROS.fullmatch(top):
                 assert part == "publisher.py" or level[part] >= level["nodes"], path
@@ -132,7 +132,7 @@ def test_the_manuals_files_load(gems, write):
     assert mechanism.option("tank.capacity") == 20
     (identified,) = blocks(ROOT / "docs/identification.md", "yaml")
     assert gems.with_identification(write(identified)).model.links["l_hand"].mass == 0.61
-    assert len(load_scene(write(*blocks(ROOT / "docs/reference.md", "yaml"))).obstacles) == 2
+    assert len(load_scene(write(*blocks(ROOT / "docs/reference.md", "yaml"))).obstacles) == 4
 
 
 def test_the_manuals_links_lead_somewhere():

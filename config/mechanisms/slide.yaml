@@ -3,6 +3,7 @@ coordinates:
   l_hand: {type: FramePoint, frame: l_hand, offset: [0, 0, -0.06], goal: start, goal_speed: 0.1 m/s}
   across: {type: Slice, coordinate: l_hand, indices: [0, 1]}
   height: {type: Projection, coordinate: l_hand, direction: [0, 0, 1]}
+  place: {type: FramePoint, frame: l_hand, offset: [0, 0, -0.06]}  # so that no moving goal drags it
   posture: {type: Joints, goal: start}
 components:
   weight: {type: GravityCompensation}
@@ -10,7 +11,7 @@ components:
   # Put the goal below the surface: however deep, the hand presses with no more than this.
   press: {type: TanhSpring, coordinate: height, stiffness: 1000 N/m, max_force: 10 N}
   # It comes down at 10 N / 300 N s/m, gently enough for the tripwire.
-  calm: {type: LinearDamper, coordinate: l_hand, damping: [60, 60, 300]}
+  calm: {type: LinearDamper, coordinate: place, damping: [60, 60, 300]}
   stay:
     type: LinearSpring
     coordinate: posture

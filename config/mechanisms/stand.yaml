@@ -1,4 +1,5 @@
 # For `--mount floor`: the hands of reach.yaml, over ../balance.yaml, with the legs left free to it.
+# A hand's goal moves with the pelvis. Set its `reference` to `torso` or `world`, live too, for those.
 coordinates:
   l_hand: {type: FramePoint, frame: l_hand, offset: [0, 0, -0.06], goal: start}
   r_hand: {type: FramePoint, frame: r_hand, offset: [0, 0, -0.06], goal: start}

@@ -60,6 +60,15 @@ class Bag:
     def count(self, topic: str) -> int:
         return sum(connection.msgcount for connection in self._connections(topic))
 
+    def kind(self, topic: str) -> str:
+        """The name of a topic's type."""
+        return str(self._connections(topic)[0].msgtype)
+
+    def names_under(self, prefix: str) -> list[str]:
+        """What follows a prefix, such as ``/vmc/value/``, in the topics that have messages."""
+        found = (c.topic for c in self._reader.connections if c.msgcount)
+        return sorted({topic.partition(prefix)[2] for topic in found if prefix in topic})
+
     def raw(self, *topics: str) -> Iterator[tuple[str, int, bytes]]:
         """Topic, time of recording [ns] and bytes, in order of time. Joint states are in CDR."""
         wanted = {c.id: (c, topic) for topic in topics for c in self._connections(topic)}
@@ -72,7 +81,7 @@ class Bag:
 
     def decode(self, topic: str, data: bytes) -> Any:
         """The message in some bytes from `raw`."""
-        kind = self._connections(topic)[0].msgtype
+        kind = self.kind(topic)
         if kind == _JOINT_STATE:
             return self._ros2_types.deserialize_cdr(data, kind)
         return self._reader.deserialize(data, kind)

@@ -53,29 +53,36 @@ _TYPES = {
 
 
 @contextlib.contextmanager
-def new_bag(path: Path, *topics: str) -> Iterator[Callable[[str, int, bytes | str], None]]:
-    """Gives ``write(topic, time [ns], data)``, for serialized messages or a text."""
+def new_bag(path: Path, *topics: str) -> Iterator[Callable[..., None]]:
+    """Gives ``write(topic, time [ns], data)``, for serialized messages or a text.
+
+    For another topic than `topics`, a fourth argument names the type.
+    """
     rosbag2 = optional_module("rosbags.rosbag2", "writing a bag")
     typesys = optional_module("rosbags.typesys", "writing a bag")
     store = typesys.get_typestore(typesys.Stores.ROS2_JAZZY)
     bag = rosbag2.Writer(path, version=8, storage_plugin=rosbag2.StoragePlugin.MCAP)
     bag.open()
     with contextlib.closing(bag):  # Its own `with` leaves an interrupted recording unreadable.
-        connections = {
-            topic: bag.add_connection(
+        connections = {}
+
+        def connect(topic: str, kind: str) -> None:
+            connections[topic] = bag.add_connection(
                 _PREFIX + topic if topic in _DISARMED else topic,
-                _TYPES[topic],
+                kind,
                 typestore=store,
                 offered_qos_profiles=[_offered_qos(latched=topic in _LATCHED)],
             )
-            for topic in topics
-        }
 
-        def write(topic: str, time: int, data: bytes | str) -> None:
+        def write(topic: str, time: int, data: bytes | str, kind: str = "") -> None:
+            if topic not in connections:
+                connect(topic, kind)
             if isinstance(data, str):
                 data = store.serialize_cdr(store.types[_TYPES[topic]](data), _TYPES[topic])
             bag.write(connections[topic], time, data)
 
+        for topic in topics:
+            connect(topic, _TYPES[topic])
         yield write
 
 

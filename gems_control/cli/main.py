@@ -13,6 +13,7 @@ from gems_control.cli import (
     check,
     demo,
     gate,
+    goal,
     identify,
     init,
     param,
@@ -36,7 +37,20 @@ class _Parser(argparse.ArgumentParser):
 def parser() -> argparse.ArgumentParser:
     root = _Parser(prog="gems", description="Virtual model control behind a safety gate.")
     commands = root.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for module in (demo, init, up, view, gate, param, check, urdf, identify, recordings, bench):
+    for module in (
+        demo,
+        init,
+        up,
+        view,
+        gate,
+        goal,
+        param,
+        check,
+        urdf,
+        identify,
+        recordings,
+        bench,
+    ):
         module.register(commands)
     return root
 

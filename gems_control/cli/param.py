@@ -28,6 +28,7 @@ def register(commands: Any) -> None:
     dumping.add_argument(
         "-o", "--output", metavar="FILE", help="write here instead of to standard output"
     )
+    dumping.add_argument("--goals", action="store_true", help="keep the goals that came by topic")
 
 
 def _node(options: argparse.Namespace) -> str:
@@ -75,14 +76,21 @@ def _set(options: argparse.Namespace) -> int:
 def _dump(options: argparse.Namespace) -> int:
     import yaml
 
-    from gems_description.files.document import nest
+    from gems_description.files.document import NODE_PARAMETERS, flatten, nest
 
     with connect(options) as client:
         name = client.node.resolve_topic_name(_node(options))
-        text = yaml.safe_dump(
-            {name: {"ros__parameters": nest(client.parameters(_node(options)))}},
-            default_flow_style=None,
-        )
+        values = client.parameters(_node(options))
+        if "mechanism" in values:  # vmc knows which of its values a file should hold.
+            configured = flatten(yaml.safe_load(client.trigger(f"{name}/dump")))
+            values = {
+                path: value
+                if options.goals and path.endswith(".goal")
+                else configured.get(path, value)
+                for path, value in values.items()
+                if path in configured or path.partition(".")[0] in NODE_PARAMETERS
+            }
+    text = yaml.safe_dump({name: {"ros__parameters": nest(values)}}, default_flow_style=None)
     if options.output:
         write_whole(options.output, text)
     else:

@@ -1,17 +1,42 @@
-"""`gems report` and `gems replay`."""
+"""`gems record`, `gems report` and `gems replay`."""
 
 import argparse
+import contextlib
+import datetime
 import functools
+import math
+import sys
 from pathlib import Path
 from typing import Any
 
-from gems_control.cli.common import add_robot_options, command, load_robot
+from gems_control.cli.common import (
+    add_client_options,
+    add_robot_options,
+    command,
+    connect,
+    load_robot,
+    positive,
+)
 from gems_control.reporting.progress import Progress
 
 
 def register(commands: Any) -> None:
-    report = command(commands, "report", "plot what a black box recorded", _report)
-    report.add_argument("bag", type=Path, metavar="BAG", help="a folder in ~/.ros/gems_black_box")
+    record = command(commands, "record", "write a bag of the running robot, until Ctrl-C", _record)
+    record.add_argument(
+        "-o", "--output", type=Path, metavar="DIR", help="a new folder (default: named by the time)"
+    )
+    record.add_argument(
+        "--seconds",
+        type=positive("s"),
+        default=math.inf,
+        metavar="S",
+        help="end after so much of the robot's time",
+    )
+    add_client_options(record)
+    report = command(commands, "report", "plot a black box, or what gems record wrote", _report)
+    report.add_argument(
+        "bag", type=Path, metavar="BAG", help="from gems record, or in ~/.ros/gems_black_box"
+    )
     report.add_argument(
         "-o", "--output", type=Path, metavar="FILE", help="(default: the bag's name, with .png)"
     )
@@ -33,15 +58,30 @@ def register(commands: Any) -> None:
     )
 
 
+def _record(options: argparse.Namespace) -> int:
+    from gems_control.nodes.recorder import Recorder
+
+    path = options.output or Path(f"recording_{datetime.datetime.now():%Y%m%dT%H%M%S}")
+    with connect(options) as client:
+        recorder = Recorder(client)
+        print(f"gems: recording to {path}", file=sys.stderr)
+        with contextlib.suppress(KeyboardInterrupt):
+            recorder.record(path, options.seconds)
+    print(f"{path}: {recorder.states} states over {recorder.seconds:.2f} s")
+    return 0
+
+
 def _report(options: argparse.Namespace) -> int:
     from gems_control.bags.reader import open_bag
     from gems_control.bags.report import report
+    from gems_control.bags.work_report import VALUES, work_report
     from gems_control.reporting.plots import check_destination
 
     plot = options.output or Path(f"{options.bag.resolve().stem}.png")
     check_destination(plot)
     with open_bag(options.bag) as bag:
-        print(*report(bag, plot), f"Plot: {plot}", sep="\n")
+        lines = (work_report if bag.names_under(VALUES) else report)(bag, plot)
+        print(*lines, f"Plot: {plot}", sep="\n")
     return 0
 
 

@@ -14,9 +14,11 @@ from rcl_interfaces.srv import (
     SetParametersAtomically,
 )
 from rclpy.context import Context
+from rclpy.duration import Duration
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 from rclpy.parameter import Parameter, parameter_value_to_python
+from rclpy.publisher import Publisher
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 from rclpy.signals import SignalHandlerOptions
 from sensor_msgs.msg import JointState
@@ -30,8 +32,26 @@ from gems_description.errors import GemsError, InputError, unknown
 from gems_description.model import Array
 
 
+def pose_message(frame: str, position: Any, orientation: Any = None, stamp: int = 0) -> Any:
+    """A ``PoseStamped`` of a position [m] and an x-y-z-w quaternion, either of which may be None."""
+    message = PoseStamped()
+    message.header.frame_id = frame
+    message.header.stamp.sec, message.header.stamp.nanosec = divmod(stamp, 1_000_000_000)
+    place = message.pose.position
+    turn = message.pose.orientation
+    if position is not None:
+        place.x, place.y, place.z = map(float, position)
+    if orientation is not None:
+        turn.x, turn.y, turn.z, turn.w = map(float, orientation)
+    return message
+
+
 class Client:
     """Every call blocks, and gives up with a `GemsError` after `timeout` seconds of wall time."""
+
+    timeout_error: type[GemsError] = GemsError
+    poll = 0.01
+    """Seconds between two looks at what is waited for."""
 
     def __init__(
         self, namespace: str = "", timeout: float = 10.0, domain: int | None = None
@@ -82,8 +102,8 @@ class Client:
         while not (result := condition()):
             if time.monotonic() > deadline:
                 gate = f"; the gate is {self.gate_state}" if self.gate_state else ""
-                raise GemsError(f"waited {timeout or self.timeout:g} s for {what}{gate}")
-            self.turn(0.01)
+                raise self.timeout_error(f"waited {timeout or self.timeout:g} s for {what}{gate}")
+            self.turn(self.poll)
         return result
 
     def turn(self, timeout: float = 0.0) -> None:
@@ -108,6 +128,12 @@ class Client:
         return str(
             self.wait(f"{inbox.subscription.topic_name}; is the robot up?", inbox.take_decoded).data
         )
+
+    def gate_description(self) -> str:
+        """The description that the gate has, which beside another bring-up is not the robot's own."""
+        topic = self.gate_input("std_msgs/msg/String", topics.DESCRIPTION)
+        inbox = Inbox(self.node, String, topic, topics.LATCHED)
+        return str(self.wait(topic, inbox.take_decoded).data)
 
     def collect(self, kind: Any, topic: str) -> list[Any]:
         """A list that receives a topic's messages while this client waits."""
@@ -151,10 +177,29 @@ class Client:
         publisher.publish(message)
 
     def send_goal(self, coordinate: str, position: Sequence[float], frame: str = "") -> None:
-        message = PoseStamped()
-        message.header.frame_id, place = frame, message.pose.position
-        place.x, place.y, place.z = map(float, position)
-        self.publish(topics.GOALS + coordinate, message)
+        self.publish(topics.GOALS + coordinate, pose_message(frame, position))
+
+    def flush(self) -> None:
+        """Wait a moment for what was published to arrive. A publisher that goes may take it along."""
+        for endpoint in self._endpoints.values():
+            if isinstance(endpoint, Publisher):
+                endpoint.wait_for_all_acked(Duration(seconds=0.5))
+
+    def gate_input(self, kind: str, name: str) -> str:
+        """The topic on which the gate gets a type of message, such as ``sensor_msgs/msg/JointState``.
+
+        Beside another bring-up it is not the usual `name`.
+        """
+
+        def find() -> str | None:
+            place = self.node.get_namespace()
+            if ("safety", place) not in self.node.get_node_names_and_namespaces():
+                return None
+            inputs = self.node.get_subscriber_names_and_types_by_node("safety", place)
+            found = (topic for topic, kinds in inputs if kind in kinds)
+            return next((topic for topic in found if not topic.endswith(topics.REQUESTS)), None)
+
+        return str(self.wait(f"the gate to listen to {name}", find))
 
     def push(self, link: str, force: Sequence[float]) -> None:
         message = WrenchStamped()

@@ -1,16 +1,22 @@
-"""Goals that arrive on ``vmc/goal/<coordinate>``."""
+"""What vmc is sent for its goals: ``vmc/goal/``, ``vmc/pose/`` and ``vmc/path/<coordinate>``."""
 
 import functools
 from collections.abc import Callable
 from typing import Any
 
 from geometry_msgs.msg import PoseStamped
-from rclpy.node import Node
 from sensor_msgs.msg import JointState
+from trajectory_msgs.msg import MultiDOFJointTrajectory
 
 from gems_control.nodes import topics
+from gems_control.nodes.endpoints import plain
+from gems_control.nodes.feedback import StatusTopics
+from gems_control.nodes.loop import LoopNode
+from gems_control.nodes.paths import path_from_bytes
 from gems_control.runtime.control import ControlCycle
-from gems_control.runtime.goals import send_joints, send_pose, streamed_goals
+from gems_control.runtime.goals import send_joints, send_path, send_pose, streamed_goals
+from gems_control.runtime.values import Quantity, orientation_of, quantity_of
+from gems_control.serialization import cdr
 from gems_control.vmc.mechanism import Part
 from gems_description.errors import InputError
 
@@ -18,35 +24,82 @@ from gems_description.errors import InputError
 class GoalTopics:
     """Subscribes for each goal of the running mechanism, and tells `taken` the path of each it passes on."""
 
-    def __init__(self, node: Node, cycle: ControlCycle, taken: Callable[[set[str]], None]) -> None:
+    def __init__(
+        self,
+        node: LoopNode,
+        cycle: ControlCycle,
+        statuses: StatusTopics,
+        taken: Callable[[set[str]], None],
+    ) -> None:
         self._node = node
         self._cycle = cycle
+        self._statuses = statuses
         self._taken = taken
-        self._subscriptions = [
-            node.create_subscription(
-                JointState if part.signal.axes.names else PoseStamped,
-                topics.GOALS + part.name,
-                functools.partial(self._receive, part),
-                10,
-            )
-            for part in streamed_goals(cycle.live.mechanism)
-        ]
+        self._subscriptions: list[Any] = []
+        mechanism = cycle.live.mechanism
+        for part in streamed_goals(mechanism):
+            if quantity_of(part) is Quantity.JOINTS:
+                self._subscribe(JointState, topics.GOALS, part, self._take_joints)
+                continue
+            self._subscribe(PoseStamped, topics.GOALS, part, self._take_goal)
+            self._subscribe(MultiDOFJointTrajectory, topics.PATHS, part, self._take_path)
+            if orientation_of(part, mechanism):
+                self._subscribe(PoseStamped, topics.POSES, part, self._take_pose)
 
     def close(self) -> None:
         for subscription in self._subscriptions:
             self._node.destroy_subscription(subscription)
 
-    def _receive(self, part: Part, message: Any) -> None:
+    def _subscribe(
+        self, kind: Any, prefix: str, part: Part, take: Callable[[Part, Any], list[Part]]
+    ) -> None:
+        # rclpy would keep the interpreter from the loop while it decodes a long path.
+        raw = kind is MultiDOFJointTrajectory
+        receive = functools.partial(self._receive, prefix + part.name, part, take)
+        self._subscriptions.append(
+            self._node.create_subscription(kind, prefix + part.name, receive, 10, raw=raw)
+        )
+
+    def _receive(
+        self, topic: str, part: Part, take: Callable[[Part, Any], list[Part]], message: Any
+    ) -> None:
+        if isinstance(message, bytes):
+            stamp = cdr.stamp_of(message)
+        else:
+            stamp = message.header.stamp.sec * 1_000_000_000 + message.header.stamp.nanosec
         try:
-            if part.signal.axes.names:
-                send_joints(self._cycle, part, message.name, message.position)
-            else:
-                position = [getattr(message.pose.position, axis) for axis in "xyz"]
-                orientation = [getattr(message.pose.orientation, axis) for axis in "xyzw"]
-                frame = message.header.frame_id.lstrip("/")
-                send_pose(self._cycle, part, frame, position, orientation)
-            self._taken({part.settings["goal"].path})
+            with self._statuses.receiving(part.name, stamp) as moved:
+                moved += take(part, message)
+            self._taken({each.settings["goal"].path for each in (part, *moved)})
         except InputError as error:
             self._node.get_logger().error(
-                f"ignored a goal on {topics.GOALS}{part.name}: {error}", throttle_duration_sec=1.0
+                f"ignored a goal on {topic}: {error}", throttle_duration_sec=1.0
             )
+
+    def _take_joints(self, part: Part, message: Any) -> list[Part]:
+        return send_joints(self._cycle, part, message.name, message.position)
+
+    def _take_goal(self, part: Part, message: Any) -> list[Part]:
+        frame, position, orientation = _fields(message)
+        if quantity_of(part) is Quantity.POINT:
+            return send_pose(self._cycle, part, frame, position, None)
+        return send_pose(self._cycle, part, frame, None, orientation)
+
+    def _take_pose(self, part: Part, message: Any) -> list[Part]:
+        return send_pose(self._cycle, part, *_fields(message))
+
+    def _take_path(self, part: Part, data: bytes) -> list[Part]:
+        data = plain(data, MultiDOFJointTrajectory)
+        path = path_from_bytes(data)
+        if path and quantity_of(part) is Quantity.ORIENTATION:
+            path = path._replace(positions=None)
+        elif path and not orientation_of(part, self._cycle.live.mechanism):
+            path = path._replace(orientations=None)
+        stamp = cdr.stamp_of(data)
+        return send_path(self._cycle, part, path, stamp and 1e-9 * (stamp - self._node.now()))
+
+
+def _fields(message: Any) -> tuple[str, list[float], list[float]]:
+    position = [getattr(message.pose.position, axis) for axis in "xyz"]
+    orientation = [getattr(message.pose.orientation, axis) for axis in "xyzw"]
+    return message.header.frame_id.lstrip("/"), position, orientation

@@ -9,7 +9,7 @@ from rclpy.time import Time
 from gems_control.nodes import topics
 from gems_control.nodes.loop import LoopNode
 from gems_control.runtime.gating import GateCycle
-from gems_control.runtime.goals import ESTIMATED_WORLD
+from gems_control.runtime.values import ESTIMATED_WORLD
 from gems_description.model import Array
 
 _RATE = 50.0  # Hz

@@ -8,10 +8,10 @@ from std_srvs.srv import Trigger
 
 from gems_control.nodes import topics
 from gems_control.nodes.loop import LoopNode
-from gems_control.runtime.goals import ESTIMATED_WORLD, streamed_goals
+from gems_control.runtime.goals import streamed_goals
 from gems_control.runtime.tuning import Tuning
+from gems_control.runtime.values import frame_of
 from gems_control.vmc import FrameOrientation
-from gems_control.vmc.drawing import in_world
 from gems_control.vmc.mechanism import Mechanism, Part
 from gems_control.vmc.parameters import START
 
@@ -35,7 +35,7 @@ def read_targets(message: Any) -> list[Target]:
 
 def _target(part: Part, mechanism: Mechanism, values: list[float]) -> Target:
     model = mechanism.robot.model
-    frame = ESTIMATED_WORLD if in_world(part, mechanism) else model.root
+    frame = frame_of(part, mechanism)
     if joints := list(part.signal.axes.names):
         units = ["m" if model.joints[name].kind == "prismatic" else "rad" for name in joints]
         return Target(part.name, "joints", "", joints, units, values)

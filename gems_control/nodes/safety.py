@@ -5,11 +5,13 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
+from diagnostic_msgs.msg import DiagnosticStatus, KeyValue
 from std_msgs.msg import String
 from std_srvs.srv import Trigger
 
 from gems_control.dynamics import Robot
 from gems_control.nodes import topics
+from gems_control.nodes.contacts import ContactTopics
 from gems_control.nodes.diagnostics import ERROR, OK, WARN, Diagnostics, Status
 from gems_control.nodes.endpoints import PolledService, Waiter
 from gems_control.nodes.links import RosGateLink
@@ -88,6 +90,7 @@ class SafetyNode(LoopNode):
             gate, urdf, self._recordings, 1e6 * self._recordings_size, self.get_logger().info
         )
         self._state = self.create_publisher(String, topics.GATE_STATE, topics.LATCHED)
+        self._status = self.create_publisher(DiagnosticStatus, topics.GATE_STATUS, topics.LATCHED)
         self._announce(gate.state)
         self._order = CommandOrder(self, robot.joint_names, model.plant.controller)
         self._rivals = Rivals(self, model.plant.controller)
@@ -106,6 +109,7 @@ class SafetyNode(LoopNode):
         if self._standing:
             EstimatePublisher(self, model.root, cycle)
         Markers(self, model.root, self._draw)
+        ContactTopics(self, cycle)
         self.chores.append(self._survey)
         self.every(0.5, self._order.poll, only_while=lambda: not gate.running)
 
@@ -133,7 +137,16 @@ class SafetyNode(LoopNode):
         if state != self._published:
             self._published = state
             self._state.publish(String(data=state))
+            self.defer(lambda: self._publish_status(state))
             self.defer(lambda: self._log_state(state))
+
+    def _publish_status(self, state: str) -> None:
+        mode, _, cause = state.partition(": ")
+        values = [KeyValue(key="cause", value=cause)]
+        level = _LOOKS[mode][0]
+        self._status.publish(
+            DiagnosticStatus(level=level, name="gate", message=mode, values=values)
+        )
 
     def _log_state(self, state: str) -> None:
         mode = state.partition(":")[0]

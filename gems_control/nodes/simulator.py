@@ -6,6 +6,7 @@ import math
 import time
 from typing import Any
 
+import pinocchio as pin
 from geometry_msgs.msg import WrenchStamped
 from nav_msgs.msg import Odometry
 from rcl_interfaces.msg import ParameterDescriptor
@@ -23,7 +24,7 @@ from gems_control.nodes.markers import Markers
 from gems_control.nodes.odometry import odometry
 from gems_control.nodes.parameters import LiveParameters, describe
 from gems_control.nodes.rivals import claim_plant, confine_simulator, end_if_manager_appears
-from gems_control.reporting.figures import solid
+from gems_control.reporting.figures import Figure, solid
 from gems_control.runtime.tuning import Proposal
 from gems_control.serialization import cdr
 from gems_control.simulation.gazebo_plant import GazeboPlant
@@ -136,11 +137,21 @@ class SimulatorNode(LoopNode):
             capacity=math.nan,
             design_capacity=math.nan,
         )
-        obstacles = [
-            solid("obstacles", o.position, o.size, (0.6, 0.6, 0.6, 0.8))
-            for o in self._scene.obstacles
-        ]
-        Markers(self, model.root, lambda: [] if self._standing else obstacles, rate=2.0)
+        Markers(self, model.root, self._draw, rate=10.0)
+
+    def _draw(self) -> list[Figure]:
+        """The obstacles, seen from the root. A step may be under way, which a picture forgives."""
+        plant = self._simulation.plant
+        if not isinstance(plant, MujocoPlant):
+            return []
+        root = pin.XYZQUATToSE3(plant.base()[0])
+        figures = []
+        for obstacle in self._scene.obstacles:
+            shape = plant.data.geom(obstacle.name)
+            pose = pin.SE3ToXYZQUAT(root.actInv(pin.SE3(shape.xmat.reshape(3, 3), shape.xpos)))
+            figure = solid("obstacles", pose[:3].tolist(), obstacle.size, (0.6, 0.6, 0.6, 0.8))
+            figures.append(figure._replace(orientation=tuple(pose[3:].tolist())))
+        return figures
 
     def loop(self) -> None:
         simulation = self._simulation

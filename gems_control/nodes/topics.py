@@ -1,5 +1,7 @@
 """Names and qualities of service. All names are relative, so that a namespace works."""
 
+import re
+
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 
 DESCRIPTION = "robot_description"
@@ -10,10 +12,18 @@ HEARTBEAT = "heartbeat_controller/commands"
 BATTERY = "battery_state"
 GOALS = "vmc/goal/"
 TRAJECTORIES = "vmc/trajectory/"
+POSES = "vmc/pose/"
+PATHS = "vmc/path/"
+VALUES = "vmc/value/"
+SETPOINTS = "vmc/setpoint/"
+STATUS = "vmc/status/"
+DUMP = "vmc/dump"
 ENERGY = "vmc/energy"
 TARGETS = "vmc/targets"
 AS_LOADED = "vmc/as_loaded"
 MARKERS = "vmc/markers"
+GATE_STATUS = "safety/status"
+CONTACTS = "safety/contact/"
 GATE_STATE = "safety/state"
 GATE_ESTIMATES = "safety/estimates"
 ESTIMATE = "odometry"
@@ -35,3 +45,13 @@ LATCHED_HISTORY = QoSProfile(depth=20, durability=DurabilityPolicy.TRANSIENT_LOC
 def commands_of(controller: str) -> str:
     """The topic of a forward controller. `COMMANDS` is that of the default one."""
     return f"{controller}/commands"
+
+
+def trajectory_action(coordinate: str) -> str:
+    """The name of a `TrajectoryError`'s action, in the form that MoveIt gives a controller's."""
+    return f"vmc/{coordinate}/follow_joint_trajectory"
+
+
+def is_name(word: str) -> bool:
+    """Whether a word can be the last part of a topic's name. A link's name need not be."""
+    return bool(re.fullmatch(r"[A-Za-z][A-Za-z0-9]*(_[A-Za-z0-9]+)*", word))

@@ -10,6 +10,7 @@ from trajectory_msgs import msg
 from gems_control.nodes import topics
 from gems_control.nodes.diagnostics import OK, WARN, Status
 from gems_control.nodes.endpoints import plain
+from gems_control.nodes.feedback import StatusTopics
 from gems_control.nodes.loop import LoopNode
 from gems_control.runtime.control import ControlCycle
 from gems_control.runtime.goals import send_trajectory
@@ -46,7 +47,8 @@ class TrajectoryTopics:
     Messages are taken serialized: rclpy would keep the interpreter from the loop while it decodes.
     """
 
-    def __init__(self, node: LoopNode, cycle: ControlCycle) -> None:
+    def __init__(self, node: LoopNode, cycle: ControlCycle, statuses: StatusTopics) -> None:
+        self._status_topics = statuses
         self._node = node
         self._cycle = cycle
         self._controller = cycle.live.controller
@@ -79,10 +81,11 @@ class TrajectoryTopics:
     def _receive(self, name: str, data: bytes) -> None:
         try:
             data = plain(data, msg.JointTrajectory)
-            trajectory = from_bytes(data)
             stamp = cdr.stamp_of(data)
-            delay = stamp and 1e-9 * (stamp - self._node.now())
-            send_trajectory(self._cycle, name, trajectory, delay)
+            with self._status_topics.receiving(name, stamp) as moved:
+                trajectory = from_bytes(data)
+                delay = stamp and 1e-9 * (stamp - self._node.now())
+                moved += send_trajectory(self._cycle, name, trajectory, delay)
             self._refusals.pop(name, None)
         except InputError as error:
             self._refusals[name] = f"refused: {error}"

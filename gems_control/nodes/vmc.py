@@ -1,5 +1,6 @@
 """The `vmc` node: answers every joint state with a torque request."""
 
+import importlib.util
 import time
 from pathlib import Path
 from typing import Any
@@ -11,20 +12,27 @@ from std_srvs.srv import Trigger
 from gems_control.bringup import find_file
 from gems_control.dynamics import Robot
 from gems_control.nodes import topics
+from gems_control.nodes.contacts import ForceTopics
 from gems_control.nodes.diagnostics import Diagnostics
 from gems_control.nodes.endpoints import Waiter, parameter_overrides
+from gems_control.nodes.feedback import StatusTopics, ValueTopics
 from gems_control.nodes.goals import GoalTopics
 from gems_control.nodes.links import RosControlLink
 from gems_control.nodes.loop import LoopNode, run
 from gems_control.nodes.markers import RATE, Markers
 from gems_control.nodes.overview import Overview
-from gems_control.nodes.parameters import LiveParameters, describe, document_with_overrides
+from gems_control.nodes.parameters import (
+    LiveParameters,
+    describe,
+    document_with_overrides,
+    mechanism_text,
+)
 from gems_control.nodes.trajectories import TrajectoryTopics
 from gems_control.reporting.figures import Figure
 from gems_control.runtime.tuning import Proposal, Tuning, read_mechanism
 from gems_control.vmc import Energy
 from gems_control.vmc.drawing import Drawing
-from gems_description.errors import GemsError, InputError
+from gems_description.errors import GemsError
 
 _WAKE = 0.01  # s after which commands are served although no state has come
 _SENSORS_START = 5.0  # s before which a state that cannot be used is worth no error
@@ -46,7 +54,7 @@ class VmcNode(LoopNode):
         self._path = str(find_file(given or ("stand" if self._standing else "reach"), "mechanism"))
         self._document = document_with_overrides(self, read_mechanism(self._path, self._standing))
         self._unrecorded: set[str] = set()
-        self._subscribed: list[GoalTopics | TrajectoryTopics] = []
+        self._subscribed: list[GoalTopics | TrajectoryTopics | ForceTopics] = []
         self._exposed: object = None
 
     def prepare(self) -> None:
@@ -60,9 +68,16 @@ class VmcNode(LoopNode):
         cycle.on_override = lambda paths: self.defer(lambda: self._record_soon(paths))
         cycle.on_new_lag = lambda: self.defer(self._judging.reset)
         self._live_parameters = LiveParameters(self, self._propose)
+        self._statuses = StatusTopics(self, cycle)
+        self._outputs: list[Any] = [ValueTopics(self, cycle), self._statuses]
+        if importlib.util.find_spec("control_msgs"):
+            from gems_control.nodes.actions import TrajectoryActions
+
+            self._outputs.append(TrajectoryActions(self, cycle, self._statuses))
         self._after_change()
         self.add_post_set_parameters_callback(self._after_change)
         self.create_service(Trigger, "~/reload", self._reload)
+        self.create_service(Trigger, topics.DUMP, self._dump)
         self._energy = self.create_publisher(Float64MultiArray, topics.ENERGY, 5)
         self.every(1 / RATE, self._publish_energy, only_while=self._energy.get_subscription_count)
         self._diagnostics = Diagnostics(
@@ -92,6 +107,12 @@ class VmcNode(LoopNode):
             self.get_logger().warning(f"the live tuning from before the restart is lost: {error}")
 
     def _log_fault(self) -> None:
+        if not self._cycle.held and (unheard := self._forces.unheard()):
+            self.get_logger().warning(
+                f"nobody publishes {unheard[0]}, so its ForceRegulator corrects nothing",
+                throttle_duration_sec=10.0,
+                skip_first=True,
+            )
         if (fault := self._cycle.fault) and time.monotonic() - self._since > _SENSORS_START:
             self.get_logger().error(
                 f"no torque for this joint state: {fault}", throttle_duration_sec=1.0
@@ -104,14 +125,12 @@ class VmcNode(LoopNode):
             self.get_logger().warning(objection, throttle_duration_sec=5.0)
 
     def _propose(self, raw: dict[str, Any]) -> Proposal:
-        tuning = self._tuning
-        # The same path changes nothing, so that loading a parameter dump does not undo itself.
-        if (path := raw.pop("mechanism", tuning.path)) == tuning.path:
-            return tuning.propose(raw)
-        if raw or not isinstance(path, str):
-            raise InputError("mechanism: expected a file's path, set apart from other parameters")
-        path = str(find_file(path, "mechanism"))
-        return {"mechanism": path}, tuning.propose_file(path)
+        return self._tuning.propose_parameters(raw, lambda name: find_file(name, "mechanism"))
+
+    def _dump(self, _: Any, response: Any) -> Any:
+        response.success = True
+        response.message = mechanism_text(self._tuning.configured())
+        return response
 
     def _reload(self, _: Any, response: Any) -> Any:
         try:
@@ -145,8 +164,12 @@ class VmcNode(LoopNode):
         self._drawing = Drawing(self._cycle.live.controller)
         for old in self._subscribed:
             old.close()
-        self._trajectories = TrajectoryTopics(self, self._cycle)
-        self._subscribed = [self._trajectories, GoalTopics(self, self._cycle, self._record_soon)]
+        for output in self._outputs:
+            output.expose()
+        self._trajectories = TrajectoryTopics(self, self._cycle, self._statuses)
+        self._forces = ForceTopics(self, self._cycle)
+        goals = GoalTopics(self, self._cycle, self._statuses, self._record_soon)
+        self._subscribed = [self._trajectories, self._forces, goals]
 
     def _record_soon(self, paths: set[str]) -> None:
         """Goals may stream in faster than it is worth setting their parameters."""

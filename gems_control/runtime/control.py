@@ -1,7 +1,7 @@
 """vmc's cycle: a state in, a request out, and then whatever else is due."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from gems_control.legs.base_estimate import BaseEstimator
 from gems_control.legs.standing import StandingController
@@ -11,7 +11,9 @@ from gems_control.runtime.sensors import SensorFeed
 from gems_control.safety.gate import LIMITED, RUNNING, STOPPED, WAITING
 from gems_control.sensing.joints import JointSensors
 from gems_control.vmc.live import LiveController
+from gems_control.vmc.mechanism import Setting
 from gems_control.vmc.parameters import START, Value
+from gems_control.vmc.tracking.spline import Spline
 from gems_description.errors import GemsError
 from gems_description.model import Array
 
@@ -63,6 +65,11 @@ class ControlCycle:
     def held(self) -> bool:
         """Whether the gate holds the robot."""
         return self.gate_mode in (WAITING, STOPPED)
+
+    @property
+    def stamp(self) -> int:
+        """Of the last joint state [ns]."""
+        return self._states.stamp or 0
 
     @property
     def declared_lag(self) -> float:
@@ -163,16 +170,27 @@ class ControlCycle:
 
     def change(self, checked: Mapping[str, Value], *, from_topic: bool = False) -> None:
         """Blend toward values that `Mechanism.read_changes` returned."""
-        self.live.change(checked)
+        self.live.change(checked, streamed=from_topic)
         if from_topic:
             self.from_topics |= checked.keys()
         else:
             self.from_topics -= checked.keys()
 
-    def swap(self, live: LiveController) -> None:
+    def follow(self, goal: Setting, path: Spline, delay: float) -> None:
+        """Move a goal along a path, which a stop cancels."""
+        self.live.follow(goal, path, delay)
+        self.from_topics.add(goal.path)
+
+    def brake(self, goals: Iterable[Setting]) -> None:
+        """Bring those goals to rest that came by topic and are on their way."""
+        for goal in goals:
+            if goal.path in self.from_topics and self.live.travels(goal):
+                self.live.brake(goal)
+
+    def swap(self, live: LiveController, from_topics: Iterable[str] = ()) -> None:
         """Cross-fade into another mechanism, which was built with this cycle's `estimator`."""
         live.take_over_from(self.live)
         self.live = live
-        self.from_topics = set()
+        self.from_topics = set(from_topics)
         if self._passive is not None:
             self._place_passive(self._passive)

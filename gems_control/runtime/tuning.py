@@ -3,7 +3,7 @@
 import contextlib
 import functools
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Set
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +20,7 @@ from gems_control.vmc.mechanism import Mechanism
 from gems_control.vmc.parameters import START
 from gems_control.vmc.stability import Stability
 from gems_description.errors import InputError
-from gems_description.files.document import Section, read_document
+from gems_description.files.document import Section, nest, read_document
 
 Proposal = tuple[Mapping[str, Any], Callable[[], None]]
 """Checked values, and what puts them into effect. That may still refuse."""
@@ -62,6 +62,7 @@ class Tuning:
         live, self._declared = self._build(document)
         self._measured = self._declared
         self.as_loaded = live.mechanism.parameters()
+        self._configured = dict(self.as_loaded)
         self._saved = ""
         self.cycle = ControlCycle(live)
         self.cycle.on_new_lag = self.judge_timing
@@ -86,17 +87,70 @@ class Tuning:
     def propose(self, raw: Mapping[str, object]) -> Proposal:
         """Check new values for settings, by path."""
         cycle = self.cycle
+        structure = self.mechanism.structure
+        references = (path for path in raw if path.endswith(".reference") and path in structure)
+        if rewired := {path for path in references if raw[path] != structure[path]}:
+            return self._propose_references(raw, rewired)
         changes = self.mechanism.read_changes(raw)
         # While the measured delay bars a reset, gains may be lowered one at a time.
         (self._declared if cycle.objection else self._measured).check(changes)
 
         def apply() -> None:
             cycle.commands.call(functools.partial(cycle.change, changes))
+            self._configured |= changes
             if cycle.objection:
                 self.judge_timing()
 
         known = self.mechanism.parameters()
         return {path: changes.get(path, known[path]) for path in raw}, apply
+
+    def _propose_references(self, raw: Mapping[str, object], rewired: Set[str]) -> Proposal:
+        """Build the mechanism anew. Goals that were given in the old frames start from the pose."""
+        cycle = self.cycle
+        moved = {path.split(".")[1] for path in rewired}
+        changes: dict[str, Any] = {}
+        for name, part in self.mechanism.coordinates.items():
+            if name in moved or any(source.name in moved for source in part.sources):
+                moved.add(name)
+                changes |= {part.settings["goal"].path: START} if "goal" in part.settings else {}
+        changes |= self.mechanism.read_changes({p: raw[p] for p in raw if p not in rewired})
+        changes |= {path: raw[path] for path in rewired}
+        stops = cycle.stops
+        present, from_topics = cycle.commands.call(
+            lambda: (self.mechanism.parameters(), set(cycle.from_topics))
+        )
+        live, swap = self._propose_document(Section(nest(self._own(present | changes))))
+        values = live.mechanism.parameters()
+
+        def apply() -> None:
+            if cycle.stops != stops:  # The goals that it cancelled must not come back.
+                raise InputError("the gate stopped meanwhile")
+            swap(from_topics - changes.keys())
+            self._configured |= {path: values[path] for path in changes}
+
+        return {path: values[path] for path in raw}, apply
+
+    def propose_parameters(
+        self, raw: Mapping[str, object], find: Callable[[str], Path]
+    ) -> Proposal:
+        """`propose`, where ``mechanism`` is another file, whose name `find` turns into its path."""
+        raw = dict(raw)
+        # The same path changes nothing, so that loading a parameter dump does not undo itself.
+        if (name := raw.pop("mechanism", self.path)) == self.path:
+            return self.propose(raw)
+        if raw or not isinstance(name, str):
+            raise InputError("mechanism: expected a file's path, set apart from other parameters")
+        path = str(find(name))
+        return {"mechanism": path}, self.propose_file(path)
+
+    def configured(self) -> dict[str, Any]:
+        """The file with its live changes, by path. Goals that came by topic are as they were before."""
+        return self._own(self._configured)
+
+    def _own(self, values: Mapping[str, Any]) -> dict[str, Any]:
+        """Without what only repeats the robot's description, and would be wrong for another."""
+        derived = self.mechanism.derived
+        return {path: value for path, value in values.items() if value != derived.get(path)}
 
     def set(self, raw: Mapping[str, object]) -> None:
         """`propose`, and put into effect."""
@@ -104,22 +158,34 @@ class Tuning:
 
     def propose_file(self, path: str) -> Callable[[], None]:
         """Read and check another mechanism file, and return what blends it in."""
+        live, swap = self._propose_document(read_mechanism(path, self._robot.floating))
+
+        def apply() -> None:
+            self.as_loaded = live.mechanism.parameters()
+            self._configured = dict(self.as_loaded)
+            self.path = path
+            swap(set())
+
+        return apply
+
+    def _propose_document(
+        self, document: Section
+    ) -> tuple[LiveController, Callable[[Set[str]], None]]:
+        """Another mechanism, and what blends it in, given those of its goals that came by topic."""
         cycle = self.cycle
-        live, declared = self._build(read_mechanism(path, self._robot.floating))
+        live, declared = self._build(document)
         measured = declared
         if self._measured is not self._declared:
             measured = Stability(live.mechanism, *cycle.commands.call(cycle.timing))
             _check(measured, live.mechanism)
 
-        def apply() -> None:
-            self.as_loaded = live.mechanism.parameters()
-            cycle.commands.call(functools.partial(cycle.swap, live))
-            self.path = path
+        def swap(from_topics: Set[str]) -> None:
+            cycle.commands.call(functools.partial(cycle.swap, live, from_topics))
             self._declared = declared
             self._measured = measured
             self.judge_timing()
 
-        return apply
+        return live, swap
 
     def reload(self) -> None:
         """Blend in the running file, as it is now."""

@@ -232,6 +232,41 @@ def read_trajectory(
     return names, times, tables
 
 
+def read_pose_path(data: bytes, check_size: Callable[[int, int], None]) -> tuple[str, Array, Array]:
+    """A ``MultiDOFJointTrajectory`` of one transform per point, as `read_trajectory` reads.
+
+    Returns:
+        Its frame, the times [s], and a row for each: a position, then an x-y-z-w quaternion.
+    """
+    cursor = _Cursor(data, 12)
+    frame = cursor.text()
+    for _ in range(cursor.count()):
+        cursor.text()
+    count = cursor.count()
+    check_size(count, 7)
+    times = np.zeros(count)
+    poses = np.zeros((count, 7))
+    for point in range(count):
+        if (transforms := cursor.count()) != 1:
+            raise InputError(f"point {point} has {transforms} transforms; give one")
+        poses[point] = np.frombuffer(data, float, 7, cursor.take(56, 8).start)
+        for _ in ("velocities", "accelerations"):
+            twists = cursor.count()
+            cursor.take(48 * twists, 8 if twists else 1)
+        seconds, nanoseconds = _STAMP.unpack(data[cursor.take(8, 4)])
+        times[point] = seconds + 1e-9 * nanoseconds
+        cursor.layout.clear()
+    return frame, times, poses
+
+
+def read_odometry_pose(data: bytes) -> Array:
+    """An ``Odometry``'s position, then its x-y-z-w quaternion."""
+    cursor = _Cursor(data, 12)
+    cursor.text()
+    cursor.text()
+    return np.frombuffer(data, float, 7, cursor.take(56, 8).start)
+
+
 class JointStateReader:
     """Picks named joints out of ``JointState`` messages, in whatever order and company they come.
 

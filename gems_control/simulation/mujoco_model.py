@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from gems_control.simulation.objects import add_obstacles
 from gems_control.simulation.plant import PERIOD
 from gems_control.simulation.scene import Obstacle
 from gems_description.errors import InputError, optional_module
@@ -82,21 +83,7 @@ def _document(model: Model, obstacles: Sequence[Obstacle], floor: float | None) 
     if floor is not None:
         add(root, "freejoint")
     _add_link(root, model, model.links[model.root])
-    for obstacle in obstacles:
-        place = numbers(*np.add(obstacle.position, (0, 0, height)))
-        body = add(world, "body", name=f"obstacle:{obstacle.name}", mocap="true", pos=place)
-        box = len(obstacle.size) == 3
-        size = numbers(*(np.divide(obstacle.size, 2) if box else obstacle.size))
-        # Its force is computed outside the solver, whose softness is not a stiffness in N/m.
-        add(
-            body,
-            "geom",
-            name=obstacle.name,
-            type="box" if box else "sphere",
-            size=size,
-            contype="0",
-            conaffinity="0",
-        )
+    add_obstacles(document, obstacles, height)
     equality = add(document, "equality")
     for joint in model.moving:
         if joint.passive:
@@ -173,7 +160,8 @@ def _touching(mujoco: Any, compiled: Any, model: Model) -> set[tuple[str, ...]]:
             data.joint(joint.name).qpos = joint.ready if joint.passive else share * joint.ready
         mujoco.mj_fwdPosition(compiled, data)
         for geoms in data.contact.geom:
-            if all(bodies := compiled.geom_bodyid[geoms]):  # Not the floor.
+            bodies = compiled.geom_bodyid[geoms]
+            if all(body in links for body in bodies):  # Not the floor, nor an obstacle.
                 pairs.add(tuple(sorted(links[body] for body in bodies)))
     return pairs
 

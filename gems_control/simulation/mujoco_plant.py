@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from gems_control.simulation.mujoco_model import body_name, compile_model
+from gems_control.simulation.objects import Solids
 from gems_control.simulation.plant import physics_period
 from gems_control.simulation.scene import Obstacle
 from gems_description.errors import GemsError, optional_module
@@ -14,7 +15,7 @@ from gems_description.model import Array, Model
 
 
 class MujocoPlant:
-    """A `Plant`. An obstacle is a linear spring, which the shapes that overlap it compress."""
+    """A `Plant`. An elastic obstacle is a linear spring, which the shapes that overlap it compress."""
 
     def __init__(
         self, model: Model, obstacles: Sequence[Obstacle] = (), floor: float | None = None
@@ -25,9 +26,9 @@ class MujocoPlant:
         self._feet = (
             [] if floor is None else [self.model.body(body_name(f.link)).id for f in feet_of(model)]
         )
+        mass = self.model.body(body_name(model.root)).subtreemass[0]
         self._loads = np.full(
-            len(self._feet),
-            -self.model.opt.gravity[2] * self.model.body_mass.sum() / max(len(self._feet), 1),
+            len(self._feet), -self.model.opt.gravity[2] * mass / max(len(self._feet), 1)
         )
         self.data = self._mujoco.MjData(self.model)
         self._root = self.data.body(body_name(model.root))
@@ -39,8 +40,11 @@ class MujocoPlant:
             self.data.qvel,
             self.data.qfrc_applied,
         )
-        self.obstacles = list(obstacles)
-        self._obstacle_geoms = [self.model.geom(obstacle.name).id for obstacle in obstacles]
+        self.obstacles = [obstacle for obstacle in obstacles if not obstacle.solid]
+        """The elastic ones."""
+        self.solids = Solids(self._mujoco, self.model, self.data, obstacles)
+        self._obstacle_geoms = [self.model.geom(obstacle.name).id for obstacle in self.obstacles]
+        self._obstacle_geoms += self.solids.geoms
         self._obstacle_velocities = np.zeros((len(obstacles), 3))
         self._pushes: dict[int, Array] = {}
         self._nearest_points, self._no_torque = np.zeros(6), np.zeros(3)
@@ -74,6 +78,8 @@ class MujocoPlant:
             self._apply(body, self.data.xpos[body], wrench[:3], wrench[3:])
         self.contact_force = max(map(self._press, range(len(self.obstacles))), default=0.0)
         self._mujoco.mj_step2(self.model, self.data)
+        if self.solids.geoms:
+            self.contact_force = max(self.contact_force, self.solids.measure())
         if self.drive_losses is not None:
             self.drive_losses = self._find_drive_losses()
         if self._feet:

@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from gems_control.safety.regions import REGIONS
 from gems_description.files.document import Section, read_document
@@ -10,17 +11,38 @@ from gems_description.model import Vector
 
 
 @dataclass(frozen=True)
-class Obstacle:
-    """An elastic sphere or box, placed in the frame in which the robot's root starts.
+class ObstacleJoint:
+    """A ``hinge`` or ``slide``, in the same frame as its obstacle, which starts at its zero."""
 
-    With a finite mass it recoils, weightless.
+    kind: str
+    axis: Vector
+    position: Vector = (0.0, 0.0, 0.0)  # any point of a hinge's axis
+    range: Vector = ()
+    friction: float = 0.0
+    damping: float = 0.0
+    stiffness: float = 0.0  # of a spring that closes it
+
+
+@dataclass(frozen=True)
+class Obstacle:
+    """A sphere or box, placed in the frame in which the robot's root starts.
+
+    With a finite stiffness it is an elastic body without friction, and with a finite mass as well
+    it recoils, weightless. Otherwise it is solid: fixed, or with a mass either loose or on a joint.
     """
 
     name: str
     position: Vector
     size: Vector  # a radius, or three sides
-    stiffness: float
+    stiffness: float = math.inf
     mass: float = math.inf
+    orientation: Vector = (0.0, 0.0, 0.0)  # roll, pitch and yaw, as in a URDF
+    friction: float = 0.5
+    joint: ObstacleJoint | None = None
+
+    @property
+    def solid(self) -> bool:
+        return self.stiffness == math.inf
 
 
 @dataclass(frozen=True)
@@ -114,15 +136,54 @@ def _payload(entry: Section) -> Payload:
 
 
 def _obstacle(name: str, entry: Section) -> Obstacle:
-    entry.allow("position", "radius", "box", "region", "stiffness", "mass")
-    if ("radius" in entry) == ("box" in entry) or ("region" in entry) == ("stiffness" in entry):
-        raise entry.error("", "give either 'radius' or 'box', and either 'region' or 'stiffness'")
+    solid_keys = ("friction", "hinge", "slide")
+    entry.allow(
+        "position", "orientation", "radius", "box", "region", "stiffness", "mass", *solid_keys
+    )
+    if ("radius" in entry) == ("box" in entry):
+        raise entry.error("", "give either 'radius' or 'box'")
+    for one, other in (("region", "stiffness"), ("hinge", "slide")):
+        if one in entry and other in entry:
+            raise entry.error("", f"give '{one}' or '{other}', not both")
     size = (entry.positive("radius", "m"),) if "radius" in entry else entry.vector("box", "m", 3)
     if min(size) <= 0:
         raise entry.error("box", "every side must be above 0 m")
+    given: dict[str, Any] = {}
     if "region" in entry:
-        stiffness = REGIONS[entry.choice("region", "region", REGIONS)].stiffness
-    else:
-        stiffness = entry.positive("stiffness", "N/m")
-    mass = entry.positive("mass", "kg") if "mass" in entry else math.inf
-    return Obstacle(name, entry.vector("position", "m", 3), size, stiffness, mass)
+        given["stiffness"] = REGIONS[entry.choice("region", "region", REGIONS)].stiffness
+    elif "stiffness" in entry:
+        given["stiffness"] = entry.positive("stiffness", "N/m")
+    for key in solid_keys:
+        if key in entry and "stiffness" in given:
+            raise entry.error(key, "only a solid has this; leave out 'region' and 'stiffness'")
+    if "mass" in entry:
+        given["mass"] = entry.positive("mass", "kg")
+    if "orientation" in entry:
+        given["orientation"] = entry.vector("orientation", "rad", 3)
+    if "friction" in entry:
+        given["friction"] = entry.positive("friction", "", or_zero=True)
+    for kind in ("hinge", "slide"):
+        if kind in entry:
+            if "mass" not in entry:
+                raise entry.error(kind, "what moves needs a 'mass'")
+            given["joint"] = _joint(kind, entry.section(kind))
+    return Obstacle(name, entry.vector("position", "m", 3), size, **given)
+
+
+def _joint(kind: str, entry: Section) -> ObstacleJoint:
+    unit, effort = ("rad", "N*m") if kind == "hinge" else ("m", "N")
+    units = {"friction": effort, "damping": f"{effort}*s/{unit}", "stiffness": f"{effort}/{unit}"}
+    entry.allow("axis", "range", *units, *(["position"] if kind == "hinge" else []))
+    given: dict[str, Any] = {
+        key: entry.positive(key, units[key], or_zero=True) for key in units if key in entry
+    }
+    axis = entry.vector("axis", "", 3)
+    if not any(axis):
+        raise entry.error("axis", "must not be zero")
+    if kind == "hinge":
+        given["position"] = entry.vector("position", "m", 3)
+    if "range" in entry:
+        lower, upper = given["range"] = entry.vector("range", unit, 2)
+        if not lower <= 0 <= upper or lower == upper:
+            raise entry.error("range", "must rise, and include 0, where the obstacle starts")
+    return ObstacleJoint(kind, axis, **given)

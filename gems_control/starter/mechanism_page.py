@@ -25,7 +25,8 @@ _JOINT = 20.0
 _CENTRE = 7.0
 _ROOT = 12.0
 _LIFTED_FOOT = 15.0
-_FREE_JOINT_DECAY = 4.0  # 1/s; damping per inertia of a joint that a tool or the balance leads
+_LEG_JOINT_DECAY = 4.0  # 1/s; damping per inertia of a joint that the balance leads
+_ARM_JOINT_DECAY = 1.0  # Likewise under a tool, which lags a moving goal in proportion.
 _POSTURE_SHARE = 0.002  # of the stiffness that a tool's springs give a joint
 _MOST_STIFFNESS = 2500.0  # N/m
 _FRICTION_ERROR = 0.002  # m by which dry friction may keep a tool from its goal
@@ -141,7 +142,8 @@ class _Designer:
             # For its limit spring, which works against the body's weight and not the shank's.
             impedance.stiffness = self.model.joints[name].effort / _KNEE_GIVE
         elif name in self.led or in_leg:
-            impedance.damping = _FREE_JOINT_DECAY * impedance.inertia
+            decay = _LEG_JOINT_DECAY if in_leg else _ARM_JOINT_DECAY
+            impedance.damping = decay * impedance.inertia
         return impedance
 
     def _balance(self) -> list[_Pair]:

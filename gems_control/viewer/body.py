@@ -9,7 +9,7 @@ import numpy as np
 import pinocchio as pin
 
 from gems_control.dynamics import Robot
-from gems_control.runtime.goals import ESTIMATED_WORLD
+from gems_control.runtime.values import ESTIMATED_WORLD
 from gems_description.errors import InputError
 from gems_description.meshes import MeshReader
 from gems_description.model import Array, Link

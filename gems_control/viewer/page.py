@@ -7,7 +7,6 @@ from typing import Any
 
 from gems_control.nodes import topics
 from gems_control.nodes.client import Client
-from gems_control.nodes.parameters import mechanism_text
 from gems_control.nodes.watch import Watch
 from gems_control.viewer.body import Body
 from gems_control.viewer.gains import Gains
@@ -97,7 +96,7 @@ class Page:
             case {"do": "restore", "path": str(path)}:
                 queue(lambda client: self._gains.restore(client, path))
             case {"do": "save"}:
-                queue(lambda client: {"file": mechanism_text(client.parameters("vmc"))})
+                queue(lambda client: {"file": client.trigger(topics.DUMP)})
             case {"do": "push", "link": str(link), "force": [_, _, _] as force}:
                 queue(lambda client: _push(client, link, force))
             case {"do": "show", "group": str(group), "on": bool(on)}:

@@ -1,14 +1,22 @@
 """Virtual model control: springs, dampers and masses on coordinates of a robot."""
 
 from gems_control.vmc.components.custom import from_energy, from_force
-from gems_control.vmc.components.dampers import ContactDamper, DiodeDamper, LinearDamper, TanhDamper
-from gems_control.vmc.components.inertances import Inertance, PointMass
+from gems_control.vmc.components.dampers import (
+    ContactDamper,
+    ContactFriction,
+    DiodeDamper,
+    LinearDamper,
+    TanhDamper,
+)
+from gems_control.vmc.components.inertances import Inertance, PointMass, RotationalInertia
+from gems_control.vmc.components.regulators import ForceRegulator, SpeedRegulator
 from gems_control.vmc.components.sources import ForceSource, Gravity, GravityCompensation
 from gems_control.vmc.components.springs import (
     ContactSpring,
     GaussianSpring,
     LimitSpring,
     LinearSpring,
+    PhaseSpring,
     PolynomialSpring,
     SigmoidSpring,
     TanhSpring,
@@ -28,6 +36,7 @@ from gems_control.vmc.coordinates.algebra import (
 from gems_control.vmc.coordinates.distances import (
     BoxDistance,
     CapsuleDistance,
+    CylinderDistance,
     PlaneDistance,
     SphereDistance,
 )
@@ -38,7 +47,13 @@ from gems_control.vmc.coordinates.frames import (
     FromFrame,
     InFrame,
 )
-from gems_control.vmc.coordinates.states import Joints, Reference, TrajectoryError, VirtualState
+from gems_control.vmc.coordinates.states import (
+    Joints,
+    Reference,
+    Time,
+    TrajectoryError,
+    VirtualState,
+)
 from gems_control.vmc.energy import Energy
 from gems_control.vmc.tracking.trajectory import JointTrajectory
 
@@ -49,11 +64,14 @@ __all__ = [
     "CenterOfMass",
     "ComputedTorque",
     "ContactDamper",
+    "ContactFriction",
     "ContactSpring",
     "Controller",
+    "CylinderDistance",
     "Difference",
     "DiodeDamper",
     "Energy",
+    "ForceRegulator",
     "ForceSource",
     "FrameOrientation",
     "FramePoint",
@@ -70,19 +88,23 @@ __all__ = [
     "LinearSpring",
     "Midpoint",
     "Norm",
+    "PhaseSpring",
     "PlaneDistance",
     "PointMass",
     "PolynomialSpring",
     "Projection",
     "Rail",
     "Reference",
+    "RotationalInertia",
     "SigmoidSpring",
     "Slice",
+    "SpeedRegulator",
     "SphereDistance",
     "Stack",
     "Sum",
     "TanhDamper",
     "TanhSpring",
+    "Time",
     "TrajectoryError",
     "VirtualState",
     "from_energy",

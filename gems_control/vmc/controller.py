@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from gems_control.dynamics.robot import Robot, checked
+from gems_control.vmc.drivers import Driver, ForceLoop, drivers_of
 from gems_control.vmc.element import Element
 from gems_control.vmc.energy import Energy, Ledger
 from gems_control.vmc.mechanism import Mechanism, Part
@@ -36,6 +37,11 @@ class Controller:
             except InputError as error:
                 raise Section({}, mechanism.source).error("", str(error)) from None
         self.trackers = {p.name: Tracker(mechanism, self.program, p) for p in mechanism.tracked()}
+        self._drivers: list[Driver] = [
+            *self.trackers.values(),
+            *drivers_of(mechanism, self.program),
+        ]
+        self.force_loops = {d.component.name: d for d in self._drivers if isinstance(d, ForceLoop)}
         self._kinematics = self.program.kinematics
         self._active = False
 
@@ -64,7 +70,7 @@ class Controller:
             self.activate()
         elif self.virtual:
             self.virtual.advance(dt)
-        finite = self._track(dt) if self.trackers else self.program.evaluate()
+        finite = self._drive(dt) if self._drivers else self.program.evaluate()
         if self.virtual:
             self.virtual.solve(dt)
             self.virtual.add_torque()
@@ -75,11 +81,11 @@ class Controller:
         self.ledger.account(dt)
         return self.program.tau.copy()
 
-    def _track(self, dt: float) -> bool:
-        for tracker in self.trackers.values():
-            tracker.advance(dt)
+    def _drive(self, dt: float) -> bool:
+        for driver in self._drivers:
+            driver.advance(dt)
         finite: bool = self.program.evaluate()
-        self.ledger.book_source(sum(tracker.work() for tracker in self.trackers.values()))
+        self.ledger.book_source(sum(driver.work() for driver in self._drivers))
         return finite
 
     def follow(
@@ -89,6 +95,12 @@ class Controller:
         if coordinate not in self.trackers:
             raise InputError(unknown("TrajectoryError", coordinate, self.trackers))
         self.trackers[coordinate].reference.follow(trajectory, delay)
+
+    def measure_force(self, component: str, force: ArrayLike) -> None:
+        """Tell a `ForceRegulator` the force [N] on its point, along the axes of its coordinate."""
+        if component not in self.force_loops:
+            raise InputError(unknown("ForceRegulator", component, self.force_loops))
+        self.force_loops[component].measure(checked("force", force, 3))
 
     def payload_mass(self, component: str) -> float:
         """What an `AdaptivePayload` has learned so far [kg]."""
@@ -187,8 +199,8 @@ class Controller:
             for p in coordinates
             if p in anchored or ("goal" in p.settings and p.settings["goal"].value == START)
         ]
-        for tracker in self.trackers.values():
-            tracker.start()
+        for driver in self._drivers:
+            driver.start()
         if self.virtual:
             self.virtual.forget_motion()
             for part in (p for p in coordinates if "initial" in p.settings):

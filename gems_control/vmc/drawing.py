@@ -3,8 +3,18 @@
 from typing import Any, NamedTuple
 
 import numpy as np
+import pinocchio as pin
 
-from gems_control.reporting.figures import AMBER, BLUE, GHOST, GREEN, Figure, force_arrow, solid
+from gems_control.reporting.figures import (
+    AMBER,
+    BLUE,
+    GHOST,
+    GREEN,
+    Figure,
+    capsule,
+    force_arrow,
+    solid,
+)
 from gems_control.vmc.components.base import Kind
 from gems_control.vmc.components.springs import GaussianSpring
 from gems_control.vmc.controller import Controller
@@ -12,12 +22,13 @@ from gems_control.vmc.coordinates.algebra import Difference, Midpoint, Rail
 from gems_control.vmc.coordinates.distances import (
     BoxDistance,
     CapsuleDistance,
+    CylinderDistance,
     PlaneDistance,
     SphereDistance,
 )
 from gems_control.vmc.coordinates.frames import CenterOfMass, FramePoint
 from gems_control.vmc.coordinates.states import VirtualState
-from gems_control.vmc.mechanism import Mechanism, Part, kind_of
+from gems_control.vmc.mechanism import ROOT, WORLD, Mechanism, Part, kind_of
 from gems_description.model import Array
 
 _LINE = (0.005, 0.0, 0.0)
@@ -32,15 +43,22 @@ def is_point(part: Part) -> bool:
     ) == (3, "m")
 
 
+def seen_from(part: Part, mechanism: Mechanism) -> str:
+    """`ROOT`, `WORLD` where that is not the same, or the link that a coordinate is seen from."""
+    pending = [part]
+    for source in pending:
+        reference: str = mechanism.structure.get(f"coordinates.{source.name}.reference", ROOT)
+        if source.type is CenterOfMass or reference == WORLD:
+            return WORLD if mechanism.robot.floating else ROOT
+        if reference != ROOT:
+            return reference
+        pending += [other for other in dict.fromkeys(source.sources) if other not in pending]
+    return ROOT
+
+
 def in_world(part: Part, mechanism: Mechanism) -> bool:
     """Whether a coordinate is seen from the world, and that is not the same as from the root."""
-    pending = [part] if mechanism.robot.floating else []
-    for source in pending:
-        reference = mechanism.structure.get(f"coordinates.{source.name}.reference")
-        if source.type is CenterOfMass or str(reference).lower() == "world":
-            return True
-        pending += [other for other in dict.fromkeys(source.sources) if other not in pending]
-    return False
+    return seen_from(part, mechanism) == WORLD
 
 
 class Moment(NamedTuple):
@@ -58,7 +76,9 @@ class Drawing:
     def __init__(self, controller: Controller) -> None:
         self._program, mechanism = controller.program, controller.mechanism
         coordinates = mechanism.coordinates.values()
-        self._points = {part: in_world(part, mechanism) for part in coordinates if is_point(part)}
+        self._points = {part: seen_from(part, mechanism) for part in coordinates if is_point(part)}
+        links = set(self._points.values()) - {ROOT, WORLD}
+        self._link_rows = {link: mechanism.pose_rows(link)[0] for link in links}
         self._surfaces = [
             part
             for part in coordinates
@@ -90,19 +110,23 @@ class Drawing:
             found = part.settings.get(name)
             return numbers[found.start : found.start + found.size] if found else [0.0] * 3
 
-        for part, seen_from_world in self._points.items():
+        to_root = {WORLD: root.inverse()}
+        for link, row in self._link_rows.items():
+            pose = np.reshape(values[row : row + 12], (4, 3))
+            to_root[link] = pin.SE3(pose[:3].T, pose[3])
+        for part, reference in self._points.items():
             row, goal = part.signal.rows[0], setting(part, "goal")
             place, force = [values[row + i] + goal[i] for i in range(3)], forces[row : row + 3]
-            if seen_from_world:
-                place, goal = (root.actInv(np.array(x)).tolist() for x in (place, goal))
-                force = (force @ root.rotation).tolist()
+            if reference != ROOT:
+                place, goal = (to_root[reference].act(np.array(x)).tolist() for x in (place, goal))
+                force = (to_root[reference].rotation @ force).tolist()
             places[part], goals[part] = place, goal
             figures += force_arrow("forces", place, force, AMBER)
             if part.type in (Rail, VirtualState):
                 figures.append(solid("virtual states", place, (0.02,), BLUE))
         for part in self._surfaces:
             settings = {name: np.array(setting(part, name)) for name in part.settings}
-            figures.append(_surface(part.type, settings, places[part.sources[0]]))
+            figures += _surface(part.type, settings, places[part.sources[0]])
         for part in (spring for spring in self._springs if setting(spring, "enabled")[0]):
             (on,) = part.sources
             if on in places and "goal" in on.settings:
@@ -120,16 +144,19 @@ class Drawing:
         return figures
 
 
-def _surface(kind: type, settings: dict[str, Array], point: list[float]) -> Figure:
+def _surface(kind: type, settings: dict[str, Array], point: list[float]) -> list[Figure]:
     if kind is BoxDistance:
-        return solid("obstacles", settings["center"].tolist(), tuple(2 * settings["half_sizes"]))
+        return [solid("obstacles", settings["center"].tolist(), tuple(2 * settings["half_sizes"]))]
     if kind is CapsuleDistance:
         ends = [settings["a"].tolist(), settings["b"].tolist()]
-        return Figure(
-            "obstacles", "line", ends, (2 * float(settings["radius"][0]), 0.0, 0.0), GHOST
-        )
+        return capsule("obstacles", ends, float(settings["radius"][0]))
+    if kind is CylinderDistance:
+        half = settings["axis"] * settings["half_height"] / np.linalg.norm(settings["axis"])
+        ends = [(settings["center"] + sign * half).tolist() for sign in (-1, 1)]
+        figures = capsule("obstacles", ends, float(settings["radius"][0]))
+        return [figure for figure in figures if figure.shape == "cylinder"]
     if kind is PlaneDistance:
         normal = settings["normal"] / (np.linalg.norm(settings["normal"]) or 1.0)
         foot = point - normal * (normal @ (point - settings["origin"]))
-        return Figure("obstacles", "line", [point, foot.tolist()], _LINE, GHOST)
-    return solid("obstacles", settings["center"].tolist(), (float(settings["radius"][0]),))
+        return [Figure("obstacles", "line", [point, foot.tolist()], _LINE, GHOST)]
+    return [solid("obstacles", settings["center"].tolist(), (float(settings["radius"][0]),))]

@@ -83,6 +83,17 @@ def _account(
         scale[0] = min(max(books[_TANK] / (_RESERVE * books[_CAPACITY]), 0.0), 1.0)
 
 
+@kernel
+def _damper_work(components: Indices, values: Array, forces: Array, before: Array) -> float:
+    """What dampers have dissipated since `before`."""
+    lost = 0.0
+    for c in range(components.shape[0]):
+        _, row, size, _, _, first, kind, _ = components[c]
+        for i in range(size if kind == _DISSIPATION else 0):
+            lost -= forces[first + i] * (values[row + i] - before[2 * (first + i) + 1])
+    return lost
+
+
 class Ledger:
     """Keeps the balance of one program."""
 
@@ -106,6 +117,9 @@ class Ledger:
             floats=1,
         )
         """Book the work of a step of `dt`. With 0, only take the present as the new start."""
+        self._damper_work = bind(
+            _damper_work, program.tables.components, program.values, program.forces, before
+        )
 
     @property
     def stored(self) -> float:
@@ -122,6 +136,12 @@ class Ledger:
 
     def book_source(self, injected: float) -> None:
         self._books[_SOURCED] += injected
+
+    def book_dragging(self) -> None:
+        """Count the work of goals that have just moved against their dampers."""
+        lost = self._damper_work()
+        self._books[_SOURCED] += lost
+        self._books[_DISSIPATED] += lost
 
     def book_change(self, injected: float) -> None:
         """Count the energy that a change of goals or gains put in."""

@@ -15,6 +15,8 @@ from gems_control.vmc.components.tracking import Supplied
 from gems_control.vmc.controller import Controller
 from gems_control.vmc.mechanism import DEFAULT_GOAL_SPEED, Part, Setting, kind_of
 from gems_control.vmc.parameters import START, Value
+from gems_control.vmc.streams import PathFollower, Stream
+from gems_control.vmc.tracking.spline import Spline
 from gems_description.model import Array
 
 
@@ -30,6 +32,18 @@ def _goals_pulled_toward(coordinates: Iterable[Part]) -> set[Part]:
             pending += set(coordinate.sources) - seen
             seen.update(coordinate.sources)
     return goals
+
+
+def goal_speed(coordinate: Part) -> float:
+    """The speed at which a coordinate's goal and other settings travel [m/s or rad/s]."""
+    setting = coordinate.settings.get("goal_speed")
+    speed: Any = setting.value if setting else DEFAULT_GOAL_SPEED[coordinate.signal.axes.unit]
+    return float(speed)
+
+
+def _subtracts_goal(coordinate: Part) -> bool:
+    kind: Any = coordinate.type
+    return bool(kind.subtracts_goal)
 
 
 @kernel
@@ -61,10 +75,16 @@ class LiveController:
         self._unblended = np.zeros(self._tau.size)
         torques = (tau[self._joints] for tau in (self._before, self._unblended, self._tau))
         self._excess = bind(_excess, *torques, floats=1)
-        self._blender = Blender(self.mechanism, self._numbers)
+        self._rates = controller.program.tables.number_rates
+        self._blender = Blender(self.mechanism, self._numbers, self._rates)
         self._blend_time = self.mechanism.option("tuning.blend_time")
         self._torque_rate = self.mechanism.option("tuning.torque_rate")
-        self._pending: deque[tuple[Setting, Value]] = deque()
+        self._pending: deque[tuple[Setting, Value, bool]] = deque()
+        self._streams: dict[Setting, Stream] = {}
+        self._paths: dict[Setting, PathFollower] = {}
+        self._time = 0.0
+        # A damper that drags the robot along would inject energy past the tank.
+        self._feeds_forward = not self.mechanism.has_tank
         self._owners = {
             setting.path: part
             for part in self.mechanism.coordinates.values()
@@ -93,15 +113,43 @@ class LiveController:
         """Whether the next step starts from the present pose."""
         self.has_started = False
         self._moving = False
+        self._carrying = False
         self._outgoing: LiveController | None = None
         self._handover = 0.0
 
-    def change(self, checked: Mapping[str, Value]) -> None:
-        """Blend toward values that `Mechanism.read_changes` returned."""
+    def change(self, checked: Mapping[str, Value], *, streamed: bool = False) -> None:
+        """Blend toward values that `Mechanism.read_changes` returned.
+
+        Goals that are `streamed` have a velocity if they follow each other closely enough.
+        """
         for path, value in checked.items():
             setting = self.mechanism.settings[path]
             setting.value = value
-            self._pending.append((setting, value))
+            self._paths.pop(setting, None)
+            self._pending.append((setting, value, streamed))
+
+    def follow(self, goal: Setting, path: Spline, delay: float = 0.0) -> None:
+        """Move a goal along a path, whose time is 0 in `delay` [s] from now."""
+        part = self._owners[goal.path]
+        self._pending = deque(change for change in self._pending if change[0] is not goal)
+        self._streams.pop(goal, None)
+        goal.value = path.points[-1, 0].tolist()
+        if not _subtracts_goal(part):
+            self._blender.unwind(goal, path.at(-delay)[0])
+        present = self._blender.motion(goal)
+        self._paths[goal] = PathFollower(path, delay, present, goal_speed(part), self._blend_time)
+
+    def brake(self, goal: Setting) -> None:
+        """Bring a goal to rest as soon as it can."""
+        position, velocity = self._blender.motion(goal)
+        acceleration = goal_speed(self._owners[goal.path]) / self._blend_time
+        rest = position + velocity * math.hypot(*velocity) / (2 * acceleration)
+        self.change({goal.path: rest.tolist()})
+
+    def travels(self, goal: Setting) -> bool:
+        """Whether a goal is still on its way."""
+        waiting = any(change[0] is goal for change in self._pending)
+        return self.starting or waiting or goal in self._paths or not self._blender.arrived(goal)
 
     def override(self, checked: Mapping[str, Value]) -> None:
         """`change` settings that nobody asked to change, and note them in `overridden`."""
@@ -111,7 +159,7 @@ class LiveController:
     def destination(self, goal: Setting) -> Array:
         """Where a goal of ``start`` is going, or will be once the next step has anchored it."""
         part = self._owners[goal.path]
-        if self.starting or any(setting is goal for setting, _ in self._pending):
+        if self.starting or any(change[0] is goal for change in self._pending):
             present = self._numbers[goal.start : goal.start + goal.size]
             return present + self.controller.value(part.name)
         return self._blender.target(goal)
@@ -120,6 +168,8 @@ class LiveController:
         """Start from the present pose again at the next step, and drop trajectories."""
         self.starting = True
         self._outgoing = None
+        self._paths.clear()
+        self._streams.clear()
         for tracker in self.controller.trackers.values():
             tracker.reference.forget_orders()
 
@@ -127,6 +177,8 @@ class LiveController:
         """Cross-fade from another mechanism, which keeps running until it has faded out."""
         for tracker in previous.controller.trackers.values():
             tracker.reference.follow(None)
+        for goal in list(previous._paths):
+            previous.brake(goal)
         self._outgoing = None if previous.starting else previous
         self._handover = 0.0
 
@@ -140,10 +192,13 @@ class LiveController:
             self._start(q, v)
         self._before[:] = self._tau
         tau = self.controller.step(q, v, dt)
+        self._time += dt
         while self._pending:
             self._aim(*self._pending.popleft())
+        if self._paths:
+            self._advance_paths(dt)
         if self._moving:
-            tau = self._blend(tau, dt)
+            tau = self._blend(dt)
         return self._hand_over(tau, q, v, dt) if self._outgoing else tau
 
     def _start(self, q: Array, v: Array) -> None:
@@ -154,17 +209,19 @@ class LiveController:
         for setting in self._fading:
             self._numbers[setting.start] = 0.0
             self._blender.aim(setting, setting.numbers(setting.value)[0])
+        self._rates[:] = 0.0
         controller.activate(anchored=self.pulled)
         for part in self.mechanism.coordinates.values():
             if (goal := part.settings.get("goal")) and (part in self.pulled or goal.value == START):
                 here = self._numbers[goal.start : goal.start + goal.size].copy()
                 target = here if goal.value == START else goal.numbers(goal.value)[0]
-                self._aim_coordinate(part, goal, target, from_rest=True)
+                self._blender.halt(goal)
+                self._aim_coordinate(part, goal, target)
         self.starting = False
         self.has_started = True
         self._moving = True
 
-    def _aim(self, setting: Setting, value: Value) -> None:
+    def _aim(self, setting: Setting, value: Value, streamed: bool) -> None:
         self._moving = True
         part = self._owners.get(setting.path)
         target = setting.numbers(value).ravel()
@@ -183,27 +240,44 @@ class LiveController:
                 numbers[:] = kept
                 self.controller.reevaluate()
             self._aim_coordinate(part, setting, target)
+            if not (streamed and self._feeds_forward):
+                self._streams.pop(setting, None)
+                return
+            if setting not in self._streams:
+                self._streams[setting] = Stream(turns=not _subtracts_goal(part))
+            if motion := self._streams[setting].add(self._time, target):
+                self._blender.drift(setting, *motion)
+                self._carrying = True
 
-    def _aim_coordinate(
-        self, part: Part, setting: Setting, target: Array, from_rest: bool = False
-    ) -> None:
-        kind: Any = part.type
-        if not kind.subtracts_goal:
-            # The same rotation has another vector, a full turn away, which may be nearer.
-            here = self._numbers[setting.start : setting.start + 3]
-            other = here * (1 - 2 * math.pi / (math.hypot(*here) or math.inf))
-            if math.dist(other, target) < math.dist(here, target):
-                here[:] = other
-        speed: Any = DEFAULT_GOAL_SPEED[part.signal.axes.unit]
-        if "goal_speed" in part.settings:
-            speed = part.settings["goal_speed"].value
-        self._blender.aim(setting, target, speed, from_rest=from_rest)
+    def _advance_paths(self, dt: float) -> None:
+        self._moving = True
+        for goal, follower in list(self._paths.items()):
+            if (state := follower.advance(dt)) is None:
+                continue
+            position, velocity, _ = state
+            # The blender moves the target on by this step itself.
+            lead = velocity * dt * self._feeds_forward
+            self._aim_coordinate(self._owners[goal.path], goal, position - lead)
+            if follower.ended:
+                del self._paths[goal]
+            elif self._feeds_forward:
+                self._blender.drift(goal, velocity, math.inf)
+                self._carrying = True
 
-    def _blend(self, tau: Array, dt: float) -> Array:
+    def _aim_coordinate(self, part: Part, setting: Setting, target: Array) -> None:
+        if not _subtracts_goal(part):
+            self._blender.unwind(setting, target)
+        self._blender.aim(setting, target, goal_speed(part))
+
+    def _blend(self, dt: float) -> Array:
         ledger = self.controller.ledger
         stored = ledger.stored
         allowed = self._torque_rate * dt
-        self._unblended[:] = tau
+        if self._carrying:
+            # A stream or a path keeps its own time, so the torque rate does not hold it back.
+            self._blender.carry(dt, self._blend_time)
+            self.controller.reevaluate()
+        self._unblended[:] = self._tau
         self._moving = self._blender.advance(dt, self._blend_time)
         # The effect of a step is nearly linear in its length, so one shortening is the rule.
         for last in (False, False, True):
@@ -216,6 +290,9 @@ class LiveController:
             if share == 1.0 or last:
                 break
             self._blender.shorten(share)
+        if self._carrying:
+            ledger.book_dragging()
+            self._carrying = self._moving
         ledger.book_change(injected)
         return self._tau.copy()
 

@@ -2,6 +2,7 @@
 
 import dataclasses
 import math
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -10,10 +11,13 @@ import numpy as np
 
 from gems_control.dynamics.robot import Robot
 from gems_control.vmc.components.base import COMPONENT_TYPES, ENABLED, Component, Kind
+from gems_control.vmc.components.regulators import ForceRegulator
 from gems_control.vmc.components.sources import Weight
-from gems_control.vmc.components.tracking import SUPPLIED, Supplied
+from gems_control.vmc.components.tracking import Supplied
+from gems_control.vmc.coordinates.algebra import Stack
 from gems_control.vmc.coordinates.base import COORDINATE_TYPES, POINT, Coordinate, Signal
-from gems_control.vmc.coordinates.states import TrajectoryError
+from gems_control.vmc.coordinates.frames import RelativePose
+from gems_control.vmc.coordinates.states import Time, TrajectoryError
 from gems_control.vmc.element import Element
 from gems_control.vmc.limits import MAX_AXES, MAX_ENTRIES, MAX_NESTING, Total, Totals
 from gems_control.vmc.parameters import START, Axes, Form, Parameter, Value, extent, gain
@@ -27,6 +31,9 @@ from gems_description.plant import PlantSettings
 GOAL = Parameter("goal", "Goal, or 'start' for the value at activation", "position", Form.PER_AXIS)
 GOAL_SPEED = extent("goal_speed", "Speed at which a changed goal travels", "speed")
 DEFAULT_GOAL_SPEED = {"m": 0.5, "rad": 1.0, "": 0.5}
+ROOT = "root"
+WORLD = "world"
+_TOPIC = re.compile(r"/?[A-Za-z_]\w*(/[A-Za-z_]\w*)*", re.ASCII)
 _ONE = Axes(1, "")
 _TOO_DEEP = f"coordinates nest deeper than {MAX_NESTING} levels"
 OPTIONS = {
@@ -44,6 +51,10 @@ OPTIONS = {
     "tuning": (
         extent("blend_time", "Shortest time over which a gain changes", "s", default=0.25),
         extent("torque_rate", "Fastest that changes may move a torque", "N*m/s", default=500.0),
+        extent(
+            "position_tolerance", "Within this, a point has reached its goal", "m", default=0.015
+        ),
+        extent("angle_tolerance", "Likewise, an orientation or a joint", "rad", default=0.05),
     ),
     "tank": (
         extent("capacity", "Energy that sources and changes may inject", "J", default=math.inf),
@@ -80,6 +91,10 @@ class Setting:
     value: Value | None
     start: int = 0  # Where the kernels find it.
     size: int = 0
+
+    @property
+    def span(self) -> slice:
+        return slice(self.start, self.start + self.size)
 
     def read(self, raw: object) -> Value:
         if self.parameter is GOAL:
@@ -126,13 +141,18 @@ class Mechanism:
         self.source_of = document.source_of
         """Gives the file that holds a path, such as ``components.pull.stiffness``."""
         self.coordinates: dict[str, Part] = {}
+        self.evaluated: list[Part] = []
+        """The coordinates in order of evaluation, with the nameless ones that other parts need."""
         self.components: dict[str, Part] = {}
         self.settings: dict[str, Setting] = {}
         self.structure: dict[str, Any] = {}
         """The keys that only another file can change, by path."""
+        self.derived: dict[str, Value | None] = {}
+        """The values that the file leaves to the robot's description, by path."""
         self.row_count = len(robot.joint_names)
         self.number_count = 0
         self.frames: dict[tuple[str, bool], Sequence[int]] = {}
+        self._relative_frames: dict[tuple[str, str], Sequence[int]] = {}
         self.state_rows: list[int] = []
         self.state_starts: dict[str, Part] = {}
         self._totals = Totals()
@@ -158,8 +178,12 @@ class Mechanism:
             if key == "loop":
                 fixed[0] = dataclasses.replace(fixed[0], default=robot.model.plant.rate)
             self._read_settings(section, [(p, _ONE) for p in fixed])
-        if self.tracked() and self.option("tank.capacity") < math.inf:
+        if "rate" not in document.section("loop"):
+            self.derived["loop.rate"] = self.settings["loop.rate"].value
+        if self.tracked() and self.has_tank:
             raise document.error("tank", "it cannot bound a trajectory, which keeps its own time")
+        if self.has_tank and any(part.type is Time for part in self.evaluated):
+            raise document.error("tank", "it cannot bound what a Time coordinate moves")
         if "stance" in document:
             if not robot.floating:
                 raise document.error(
@@ -173,6 +197,10 @@ class Mechanism:
         """A number from the ``loop``, ``tuning`` or ``tank`` section."""
         setting = self.settings[path]
         return float(setting.numbers(setting.value)[0, 0])
+
+    @property
+    def has_tank(self) -> bool:
+        return self.option("tank.capacity") < math.inf
 
     def parameters(self) -> dict[str, Any]:
         """The whole mechanism by path, in SI. Nested again, this is a mechanism file."""
@@ -220,12 +248,23 @@ class Mechanism:
         link = entry.text("frame")
         with entry.at("frame"):
             self.robot.frame_id(link)
-        seen_from = (
-            entry.choice("reference", "reference", ("root", "world"))
-            if "reference" in entry
-            else "root"
-        )
-        key = (link, seen_from == "world" or not self.robot.floating)
+        reference = entry.text("reference") if "reference" in entry else ROOT
+        if reference.lower() in (ROOT, WORLD):
+            reference = reference.lower()
+        elif reference not in self.robot.model.links:
+            valid = (ROOT, WORLD, *self.robot.model.links)
+            raise entry.error("reference", unknown("reference", reference, valid))
+        self.structure[f"{entry.path}.reference"] = reference
+        if reference in (ROOT, WORLD):
+            return self.pose_rows(link, in_world=reference == WORLD)
+        if (link, reference) not in self._relative_frames:
+            poses = [*self.pose_rows(reference), *self.pose_rows(link)]
+            self._relative_frames[link, reference] = self._nameless(RelativePose, poses, 12).rows
+        return self._relative_frames[link, reference]
+
+    def pose_rows(self, link: str, in_world: bool = False) -> Sequence[int]:
+        """The rows of a link's pose, seen from the root or the world."""
+        key = (link, in_world or not self.robot.floating)
         if key not in self.frames:
             self.frames[key] = self._new_rows(12)
         return self.frames[key]
@@ -246,6 +285,11 @@ class Mechanism:
         self.row_count += count
         return range(self.row_count - count, self.row_count)
 
+    def _nameless(self, kind: type[Coordinate], inputs: Sequence[int], size: int) -> Signal:
+        signal = Signal(self._new_rows(size), Axes(size, "m"))
+        self.evaluated.append(Part("", kind, signal, {}, inputs))
+        return signal
+
     def _coordinate(self, name: str, asking: Section, key: str) -> Part:
         """The coordinate `name`, read after its inputs so that the table is in order of evaluation."""
         if name not in self._entries:
@@ -258,6 +302,7 @@ class Mechanism:
                 raise asking.error(key, _TOO_DEEP)
             self._reading.append((name, []))
             self.coordinates[name] = self._read_coordinate(name, self._entries[name])
+            self.evaluated.append(self.coordinates[name])
             self._reading.pop()
         if self._reading:
             self._reading[-1][1].append(self.coordinates[name])
@@ -311,8 +356,12 @@ class Mechanism:
             signal, sources = Signal(self._center_rows, POINT), []
             parameters = (dataclasses.replace(parameters[0], default=self.robot.mass),)
         else:
-            signal = self.input(entry, size=3 if issubclass(kind, Weight) else None)
+            signal = self.input(entry, size=kind.size)
             sources = [self.coordinates[entry.text("coordinate")]]
+            with entry.at("coordinate"):
+                rows = kind.other_rows(sources[0])
+            if rows:
+                signal = self._nameless(Stack, rows, len(rows))
         if issubclass(kind, Supplied):
             if sources[0].type is not TrajectoryError:
                 raise entry.error("coordinate", f"{kind.__name__} needs a TrajectoryError")
@@ -320,11 +369,21 @@ class Mechanism:
                 link = entry.text("frame")
                 with entry.at("frame"):
                     self.robot.frame_id(link)
-            parameters = (*parameters, SUPPLIED)
+        if kind is ForceRegulator:
+            _check_measurement(entry)
         self._totals.add(Total.COMPONENT_AXES, signal.axes.size, entry)
         if kind.kind is Kind.INERTANCE:
             self._totals.add(Total.INERTANCE_AXES, signal.axes.size, entry)
-        settings = self._read_settings(entry, [(p, signal.axes) for p in (*parameters, ENABLED)])
+        declared = [
+            (p, sources[0].signal.axes if p.form is Form.MATRIX else signal.axes)
+            for p in (*parameters, kind.state, ENABLED)
+            if p
+        ]
+        settings = self._read_settings(entry, declared)
+        if kind.state:
+            del self.settings[settings[kind.state.name].path]
+        if not sources and "mass" not in entry:
+            self.derived[settings["mass"].path] = settings["mass"].value
         return _checked(Part(name, kind, signal, settings, sources=sources), entry)
 
     def _read_structure(self, entry: Section, kind: type[Element], *more: str) -> None:
@@ -348,8 +407,7 @@ class Mechanism:
             setting.start, setting.size = self.number_count, setting.numbers(setting.value).size
             self.number_count += setting.size
             settings[parameter.name] = setting
-            if parameter is not SUPPLIED:
-                self.settings[setting.path] = setting
+            self.settings[setting.path] = setting
         return settings
 
     def inertances(self) -> list[Part]:
@@ -371,6 +429,16 @@ class Mechanism:
 def kind_of(component: Part) -> Kind:
     assert issubclass(component.type, Component)
     return component.type.kind
+
+
+def _check_measurement(entry: Section) -> None:
+    if ("point" in entry) == ("sensor" in entry):
+        raise entry.error(
+            "", "give either a watched 'point' of the safety file, or the topic of a 'sensor'"
+        )
+    key = "point" if "point" in entry else "sensor"
+    if not _TOPIC.fullmatch(entry.text(key)) or "__" in entry.text(key):
+        raise entry.error(key, "use letters, digits and single underscores, and no digit first")
 
 
 def _checked(part: Part, entry: Section) -> Part:

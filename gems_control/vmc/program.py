@@ -14,8 +14,9 @@ from gems_control.dynamics.coupling import Coupling, Indices
 from gems_control.dynamics.kinematics import Frames, Kinematics, frame_pose, twist
 from gems_control.dynamics.robot import Robot
 from gems_control.kernels.compiled import bind, call, helper, kernel, window
-from gems_control.kernels.small_matrices import combine, cross, triple
+from gems_control.kernels.small_matrices import Triple, add, combine, cross, norm, triple
 from gems_control.vmc.components.base import Kind
+from gems_control.vmc.coordinates.frames import FrameOrientation
 from gems_control.vmc.mechanism import Mechanism, Part
 from gems_description.model import Array
 
@@ -25,13 +26,14 @@ VALUE, RATE, FORCE = range(3)
 class Tables(NamedTuple):
     """A mechanism as arrays."""
 
-    coordinates: (
-        Indices  # address, row, size, inputs (start, count), numbers (start, count), slopes, goal
-    )
+    # address, row, size, inputs (start, count), numbers (start, count), slopes, the goal that is
+    # subtracted, and the goal that is an orientation
+    coordinates: Indices
     components: Indices  # address, row, size, numbers (start, rows), forces, kind, metered
     inputs: Indices
     robot_rows: Indices  # the rows of the centre of mass, then of each frame
     numbers: Array  # every setting
+    number_rates: Array  # how fast each goal among them moves
     table: Array  # VALUE, RATE and FORCE of each row
     slopes: Array  # each coordinate's derivative by its inputs
     robot_slopes: Array  # Jacobian of `robot_rows`
@@ -84,10 +86,22 @@ def _robot_rows(t: Tables, frames: Frames, centre: Centre, coupling: Coupling) -
 
 
 @helper
+def _angular_velocity(rotation: Triple, rate: Triple) -> Triple:
+    """Of exp(rotation), in the axes in which that is given."""
+    angle = max(norm(rotation), 1e-4)
+    once = cross(rotation, rate)
+    versine = 2.0 * (math.sin(0.5 * angle) / angle) ** 2
+    bend = (angle - math.sin(angle)) / angle**3
+    return add(rate, combine(versine, once, bend, cross(rotation, once)))
+
+
+@helper
 def _forward(t: Tables) -> None:
     values, rates = t.table[VALUE], t.table[RATE]
     for c in range(t.coordinates.shape[0]):
-        address, row, size, first, count, numbers, number_count, slopes, goal = t.coordinates[c]
+        address, row, size, first, count, numbers, number_count, slopes, goal, turn = t.coordinates[
+            c
+        ]
         y = window(values, row, (size,))
         if address == 0:
             for i in range(size):
@@ -102,8 +116,16 @@ def _forward(t: Tables) -> None:
                 for j in range(count):
                     total += dy_dx[i, j] * rates[t.inputs[first + j]]
                 rates[row + i] = total
+            if turn >= 0 and norm(triple(t.number_rates, turn)) > 0.0:
+                # To the error, a goal that turns is a link that turns the other way.
+                spin = _angular_velocity(triple(t.numbers, turn), triple(t.number_rates, turn))
+                for j in range(count):
+                    carried = cross(spin, triple(x, j - j % 3))[j % 3]
+                    for i in range(size):
+                        rates[row + i] -= dy_dx[i, j] * carried
         for i in range(size if goal >= 0 else 0):
             y[i] -= t.numbers[goal + i]
+            rates[row + i] -= t.number_rates[goal + i]
 
 
 @helper
@@ -134,7 +156,7 @@ def _apply_components(t: Tables) -> None:
 def _backward(t: Tables) -> None:
     forces = t.table[FORCE]
     for c in range(t.coordinates.shape[0] - 1, -1, -1):
-        address, row, size, first, count, _, _, slopes, _ = t.coordinates[c]
+        address, row, size, first, count, _, _, slopes, _, _ = t.coordinates[c]
         for i in range(size):
             if address == 0:
                 forces[t.inputs[first + i]] += forces[row + i]
@@ -182,7 +204,7 @@ def _chain(t: Tables, jacobian: Array) -> None:
         for k in range(t.robot_slopes.shape[1]):
             jacobian[t.robot_rows[i], k] = t.robot_slopes[i, k]
     for c in range(t.coordinates.shape[0]):
-        address, row, size, first, count, _, _, slopes, _ = t.coordinates[c]
+        address, row, size, first, count, _, _, slopes, _, _ = t.coordinates[c]
         for i in range(size):
             for k in range(jacobian.shape[1]):
                 jacobian[row + i, k] = 0.0
@@ -239,13 +261,9 @@ class Program:
     def _lay_out(self, mechanism: Mechanism) -> Tables:
         coordinates, components, inputs = [], [], list[int]()
         slope_count = force_count = 0
-        for part in mechanism.coordinates.values():
+        for part in mechanism.evaluated:
             kind: Any = part.type
-            goal = (
-                part.settings["goal"].start
-                if "goal" in part.settings and kind.subtracts_goal
-                else -1
-            )
+            goal = part.settings["goal"].start if "goal" in part.settings else -1
             code, rows, count = kind.compiled(), part.signal.rows, len(part.inputs)
             numbers = _span(part, without="goal_speed")
             coordinates.append(
@@ -257,7 +275,8 @@ class Program:
                     count,
                     *numbers,
                     slope_count,
-                    goal,
+                    goal if kind.subtracts_goal else -1,
+                    goal if kind is FrameOrientation else -1,
                 )
             )
             inputs += part.inputs
@@ -285,11 +304,12 @@ class Program:
             *(r for rows in mechanism.frames.values() for r in rows),
         ]
         return Tables(
-            np.array(coordinates, dtype=np.int64).reshape(-1, 9),
+            np.array(coordinates, dtype=np.int64).reshape(-1, 10),
             np.array(components, dtype=np.int64),
             np.array(inputs, dtype=np.int64),
             np.array(robot_rows, dtype=np.int64),
             mechanism.numbers(),
+            np.zeros(mechanism.number_count),
             np.zeros((3, mechanism.row_count)),
             np.zeros(slope_count),
             np.zeros((len(robot_rows), mechanism.robot.nv)),

@@ -178,7 +178,7 @@ def test_the_param_command_sets_gets_lists_and_dumps(shared, tmp_path):
     )
     refused = gems_command("param", "set", "components.l_pul.stiffness", "1", *where)
     assert (refused.returncode, f"did you mean '{STIFFNESS}'" in refused.stderr) == (2, True)
-    gems_command("param", "dump", "-o", tmp_path / "dump.yaml", *where)
+    gems_command("param", "dump", "--goals", "-o", tmp_path / "dump.yaml", *where)
     loaded = Controller.from_file(shared.robot, tmp_path / "dump.yaml").parameters()
     assert loaded == shared.client.parameters("vmc", list(loaded))
     assert loaded[STIFFNESS] == 2000

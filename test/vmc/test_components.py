@@ -30,6 +30,8 @@ CASES = [
     ("ForceSource", ([3, -2, 1],), {}),
     ("ForceSource", ([3, -2, 1], 2, 0.3), {}),
     ("GravityCompensation", (2,), {}),
+    ("SpeedRegulator", ([1, 2, 3], 0.2), {}),
+    ("SpeedRegulator", (4, [0.2, -0.1, 0], 0.01), {}),
     ("Inertance", (MATRIX,), {}),
     ("PointMass", (2,), {}),
 ]
@@ -59,6 +61,8 @@ def test_every_component_has_a_case():
         "AdaptivePayload",
         "ComputedTorque",
     }  # In test_tracking.py: they need a trajectory.
+    elsewhere |= {"ContactFriction", "PhaseSpring", "RotationalInertia"}  # In test_library.py.
+    elsewhere |= {"ForceRegulator"}  # In test_force.py.
     assert {case[0] for case in CASES} | elsewhere == {
         name for name, kind in COMPONENT_TYPES.items() if kind.built_in
     }
@@ -105,8 +109,8 @@ def test_force_and_energy_agree_with_virtualmodelcontrol(case, random):
     )
     probe.add("it", getattr(peer, name)(bar.joint(slice(0, size)), *arguments, **named))
     law, ours = peer.compile(peer.VirtualMechanismSystem(bar, probe)), build(*case, size)
-    for y, rate in random.uniform(-0.3, 0.3, (20, 2, size)):
-        inputs = (y, rate, np.zeros(0), law.live_values(), 0.0)
+    for step, (y, rate) in enumerate(random.uniform(-0.3, 0.3, (20, 2, size))):
+        inputs = (y, rate, np.zeros(0), law.live_values(), 0.001 * step)
         assert ours.step(y, rate, 0.001) == pytest.approx(law.tau(*inputs).full().ravel(), abs=1e-8)
         assert ours.energy.stored == pytest.approx(
             float(law.energy(*inputs)[0]), abs=1e-6 if "Sigmoid" in name else 1e-8

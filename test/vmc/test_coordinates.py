@@ -29,6 +29,9 @@ COORDINATES = {
     "sphere": vmc.SphereDistance("left", GOAL, 0.9),
     "capsule": vmc.CapsuleDistance("left", [0, 0, -0.1], [0, 0.3, 0.1], 0.2),
     "box": vmc.BoxDistance("left", [0, 0.2, 0], [0.3, 0.25, 0.2]),
+    "cylinder": vmc.CylinderDistance("left", [0, 0.3, 0], GOAL, 0.25, 0.15),
+    "on_torso": vmc.FramePoint("l_hand", [0.01, 0.02, -0.06], "torso"),
+    "turn_on_head": vmc.FrameOrientation("l_hand", "head", goal=GOAL),
 }
 
 
@@ -49,6 +52,7 @@ def value(controller, name, q):
 
 def test_every_coordinate_has_a_case():
     elsewhere = {"TrajectoryError"}  # In test_tracking.py, as a reset moves its zero.
+    elsewhere |= {"Time"}  # In test_library.py.
     assert {type(c).__name__ for c in COORDINATES.values()} | elsewhere == set(COORDINATE_TYPES)
 
 
@@ -89,6 +93,10 @@ def test_values_agree_with_virtualmodelcontrol(gems, random):
         "sphere": peer.SphereDistance(left, GOAL, 0.9),
         "capsule": peer.CapsuleDistance(left, [0, 0, -0.1], [0, 0.3, 0.1], 0.2),
         "box": peer.BoxDistance(left, [0, 0.2, 0], [0.3, 0.25, 0.2]),
+        "cylinder": peer.CylinderDistance(left, [0, 0.3, 0], GOAL, 0.25, 0.15),
+        "on_torso": peer.InFrame(
+            left - peer.FramePoint(robot.model, "torso"), robot.model, "torso"
+        ),
     }
     for name, coordinate in theirs.items():
         law = robot.compile(

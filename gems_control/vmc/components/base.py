@@ -1,8 +1,8 @@
 """The base of all components. A subclass with a `law` can be named in a mechanism file."""
 
 import enum
-from collections.abc import Mapping
-from typing import Any, ClassVar
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numba
 import numpy as np
@@ -11,6 +11,9 @@ from gems_control.kernels.compiled import piece
 from gems_control.vmc.element import Element
 from gems_control.vmc.parameters import Form, Parameter, extent
 from gems_description.model import Array
+
+if TYPE_CHECKING:
+    from gems_control.vmc.mechanism import Part
 
 _ROW = numba.float64[::1]
 _SIGNATURE = numba.float64(_ROW, _ROW, numba.float64[:, ::1], _ROW)
@@ -44,11 +47,24 @@ class Component(Element):
     """It pulls toward zero, so its goal is a place to go rather than one to avoid."""
     carries_weight: ClassVar[bool] = False
     """It acts in full from the first step, and never waits for the tank."""
+    size: ClassVar[int | None] = None
+    """The size that its coordinate must have, if any."""
+    state: ClassVar[Parameter | None] = None
+    """A row after the parameters, which no user sees. It is written before each step."""
     built_in: ClassVar[bool] = True
 
     def __init_subclass__(cls) -> None:
         if hasattr(cls, "law"):
             COMPONENT_TYPES[cls.__name__] = cls
+
+    @classmethod
+    def other_rows(cls, coordinate: "Part") -> Sequence[int] | None:
+        """The rows that `law` acts on, if they are not its coordinate's own.
+
+        Raises:
+            InputError: If it cannot act on such a coordinate.
+        """
+        return None
 
     @classmethod
     def compiled(cls) -> Any:

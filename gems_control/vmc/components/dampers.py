@@ -1,15 +1,23 @@
 """Dissipation: components whose force never does positive work."""
 
 import math
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
 
 from gems_control.vmc.components.base import MAX_FORCE, Component, Kind
-from gems_control.vmc.parameters import Form, Parameter, gain
+from gems_control.vmc.components.springs import SMOOTHING
+from gems_control.vmc.coordinates.distances import SphereDistance
+from gems_control.vmc.parameters import Form, Parameter, extent, gain
 from gems_description.errors import InputError
 from gems_description.model import Array
 
+if TYPE_CHECKING:
+    from gems_control.vmc.mechanism import Part
+
 _DAMPING = gain("damping", "Damping D", "damping")
+_TYPICAL_DEPTH = 0.001  # m at which friction's stability is judged
 
 
 class Damper(Component):
@@ -79,3 +87,44 @@ class ContactDamper(Damper):
         for i in range(y.size):
             f[i] = -p[0, i] * rate[i] if y[i] < 0.0 else 0.0
         return 0.0
+
+
+class ContactFriction(Component):
+    """On a distance to a surface: f = -mu N v / sqrt(|v|^2 + s^2) on its point, which slides at v.
+
+    N is the force of a `ContactSpring` with the same `stiffness` and `smoothing`.
+    """
+
+    kind = Kind.DISSIPATION
+    parameters = (
+        gain("stiffness", "Stiffness of the contact", "stiffness", Form.SCALAR),
+        gain("friction", "Coefficient mu", "", Form.SCALAR),
+        extent("speed", "Speed s below which the point creeps", "m/s", default=1e-3),
+        SMOOTHING,
+    )
+
+    @classmethod
+    def other_rows(cls, coordinate: "Part") -> Sequence[int]:
+        if not issubclass(coordinate.type, SphereDistance):
+            raise InputError("ContactFriction needs a distance to a surface, such as PlaneDistance")
+        return [*coordinate.inputs, *coordinate.signal.rows]
+
+    @staticmethod
+    def law(y: Array, rate: Array, p: Array, f: Array) -> float:
+        # Damping the point, less as much on its distance, leaves the part along the surface.
+        width = p[3, 0]
+        depth = max(0.0, -y[3])
+        if width > 0.0:
+            depth += width * math.log1p(math.exp(-abs(y[3]) / width))
+            depth *= 0.5 - 0.5 * math.tanh(0.5 * y[3] / width)
+        sliding_squared = max(rate[0] ** 2 + rate[1] ** 2 + rate[2] ** 2 - rate[3] ** 2, 0.0)
+        damping = p[1, 0] * p[0, 0] * depth / math.sqrt(sliding_squared + p[2, 0] ** 2)
+        for i in range(3):
+            f[i] = -damping * rate[i]
+        f[3] = damping * rate[3]
+        return 0.0
+
+    @classmethod
+    def steepest(cls, values: Mapping[str, Array]) -> tuple[Any, Any]:
+        at_rest = values["friction"] * values["stiffness"] * _TYPICAL_DEPTH / values["speed"]
+        return 0.0, at_rest[0, 0] * np.diag([1.0, 1.0, 1.0, -1.0])

@@ -41,6 +41,7 @@ class Weight(Component):
     """With no arguments it acts on the whole robot; with a point and a mass, on that mass."""
 
     parameters = (gain("mass", "Mass at the point; the robot's own by default", "kg", Form.SCALAR),)
+    size = 3
 
     @classmethod
     def steepest(cls, values: Mapping[str, Array]) -> tuple[Any, Any]:

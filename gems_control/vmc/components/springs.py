@@ -19,6 +19,9 @@ _ELEMENT_WISE = Parameter(
     default=True,
     live=False,
 )
+SMOOTHING = Parameter(
+    "smoothing", "Width over which the onset is rounded", "position", lower=0.0, default=0.0
+)
 _NODES, _WEIGHTS = np.polynomial.legendre.leggauss(16)
 
 
@@ -216,9 +219,7 @@ class ContactSpring(Spring):
 
     parameters = (
         gain("stiffness", "Stiffness k", "stiffness"),
-        Parameter(
-            "smoothing", "Width over which the onset is rounded", "position", lower=0.0, default=0.0
-        ),
+        SMOOTHING,
     )
 
     @staticmethod
@@ -232,3 +233,37 @@ class ContactSpring(Spring):
             f[i] = p[0, i] * depth * onset
             energy += 0.5 * p[0, i] * depth**2
         return energy
+
+
+class PhaseSpring(Spring):
+    """On a deflection and a phase (e, p): V = K (1 + side steer) (1 + depth cos(p - peak)) e^2 / 2.
+
+    With a `limit` L, the steady part of e^2 / 2 becomes L^2 (sqrt(1 + e^2 / L^2) - 1), and the part
+    that follows the phase e^2 L^2 / 2 (e^2 + L^2).
+    """
+
+    parameters = (
+        gain("stiffness", "Mean stiffness K", "stiffness", Form.SCALAR),
+        Parameter("depth", "Share that follows the phase", lower=0.0, upper=0.9, default=0.0),
+        Parameter("peak", "Phase at which it is stiffest", "rad", default=0.0),
+        Parameter("steer", "Share added on one side", lower=-1.0, upper=1.0, default=0.0),
+        Parameter("side", "1 or -1: which side this is", lower=-1.0, upper=1.0, default=1.0),
+        extent("limit", "Deflection at which it saturates", "position", default=math.inf),
+    )
+    size = 2
+
+    @staticmethod
+    def law(y: Array, rate: Array, p: Array, f: Array) -> float:
+        stiffness = p[0, 0] * (1.0 + p[4, 0] * p[3, 0])
+        wave = p[1, 0] * math.cos(y[1] - p[2, 0])
+        saturation = 1.0 + (y[0] / p[5, 0]) ** 2
+        steady = y[0] ** 2 / (1.0 + math.sqrt(saturation))
+        varying = 0.5 * y[0] ** 2 / saturation
+        f[0] = -stiffness * y[0] * (1.0 / math.sqrt(saturation) + wave / saturation**2)
+        f[1] = stiffness * p[1, 0] * math.sin(y[1] - p[2, 0]) * varying
+        return stiffness * (steady + wave * varying)
+
+    @classmethod
+    def steepest(cls, values: Mapping[str, Array]) -> tuple[Any, Any]:
+        peak = values["stiffness"] * (1 + values["side"] * values["steer"]) * (1 + values["depth"])
+        return peak * [1.0, 0.0], 0.0

@@ -23,6 +23,7 @@ class Supplied(Component):
     """A source whose force is written into a row after its parameters, which no user sees."""
 
     kind = Kind.SOURCE
+    state = SUPPLIED
 
     @classmethod
     def steepest(cls, values: Mapping[str, Array]) -> tuple[Any, Any]:

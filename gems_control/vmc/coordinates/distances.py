@@ -5,7 +5,16 @@ from collections.abc import Mapping
 from typing import ClassVar
 
 from gems_control.kernels.compiled import helper
-from gems_control.kernels.small_matrices import Triple, combine, dot, triple
+from gems_control.kernels.small_matrices import (
+    Triple,
+    combine,
+    dot,
+    norm,
+    scale,
+    store,
+    subtract,
+    triple,
+)
 from gems_control.vmc.coordinates.base import (
     Connection,
     Coordinate,
@@ -96,3 +105,34 @@ class BoxDistance(SphereDistance):
         else:
             dy_dx[0, nearest] = math.copysign(1.0, x[nearest] - p[nearest])
         return 0.0
+
+
+class CylinderDistance(SphereDistance):
+    """Signed distance from a point to a solid cylinder."""
+
+    parameters = (
+        position("center", "Centre"),
+        direction("axis", "Its axis, whose length does not matter"),
+        _RADIUS,
+        gain("half_height", "Half of its length", "m", Form.SCALAR),
+    )
+
+    @staticmethod
+    def function(x: Array, p: Array, y: Array, dy_dx: Array) -> float:
+        axis = scale(1.0 / norm(triple(p, 3)), triple(p, 3))
+        away = subtract(triple(x, 0), triple(p, 0))
+        height = dot(away, axis)
+        beside = _length_along(combine(1.0, away, -height, axis), dy_dx) - p[6]
+        above = abs(height) - p[7]
+        outward = triple(dy_dx[0], 0)
+        upward = scale(math.copysign(1.0, height), axis)
+        if beside > 0.0 and above > 0.0:
+            y[0] = _length_along(combine(beside, outward, above, upward), dy_dx)
+        else:
+            y[0] = max(beside, above)
+            store(dy_dx[0], 0, outward if beside > above else upward)
+        return 0.0
+
+    @classmethod
+    def check(cls, values: Mapping[str, Array]) -> None:
+        check_direction("axis", values["axis"])

@@ -1,6 +1,6 @@
 """Coordinates of the robot's links.
 
-They are seen from the root link. With a floating base, ``reference: world`` sees them from the world.
+They are seen from the root link, unless ``reference`` names another link, or the ``world``.
 """
 
 import math
@@ -111,4 +111,21 @@ class FromFrame(InFrame):
         for i in range(3):
             for j in range(3):
                 dy_dx[i, 3 * j + i], dy_dx[i, 9 + j] = x[9 + j], x[3 * j + i]
+        return 0.0
+
+
+class RelativePose(Coordinate):
+    """The second of two poses, seen from the first. A ``reference`` that names a link makes one."""
+
+    @staticmethod
+    def function(x: Array, p: Array, y: Array, dy_dx: Array) -> float:
+        for start in range(0, 12, 3):
+            is_origin = 1.0 * (start == 9)
+            vector = combine(1.0, triple(x, 12 + start), -is_origin, triple(x, 9))
+            for i in range(3):
+                y[start + i] = dot(triple(x, 3 * i), vector)
+                for j in range(3):
+                    dy_dx[start + i, 3 * i + j] = vector[j]
+                    dy_dx[start + i, 12 + start + j] = x[3 * i + j]
+                    dy_dx[start + i, 9 + j] = -is_origin * x[3 * i + j]
         return 0.0

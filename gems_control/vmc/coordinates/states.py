@@ -102,3 +102,24 @@ class TrajectoryError(Joints):
         for i in range(y.size):
             y[i], dy_dx[i, i], dy_dx[i, y.size + i] = x[i] - x[y.size + i], 1.0, -1.0
         return 0.0
+
+
+class Time(Coordinate):
+    """The time since activation [s], times `scale`."""
+
+    keys = ("unit",)
+    parameters = (Parameter("scale", "Value gained per second", default=1.0, live=False),)
+
+    @classmethod
+    def argument_names(cls) -> tuple[str, ...]:
+        return "scale", "unit"
+
+    @classmethod
+    def connect(cls, entry: Section, wiring: Wiring) -> Connection:
+        return Connection(wiring.moving_reference(1), _declared_axes(entry, 1))
+
+    @staticmethod
+    def function(x: Array, p: Array, y: Array, dy_dx: Array) -> float:
+        y[0] = p[0] * x[0]
+        dy_dx[0, 0] = p[0]
+        return 0.0

@@ -99,6 +99,11 @@ class MovingReference:
         self._approach: Spline | None = None
         self._difference: Spline | None = None
 
+    @property
+    def busy(self) -> bool:
+        """Whether a trajectory is being followed, or an order is waiting."""
+        return bool(self._orders) or self.status == "following"
+
     def forget_orders(self) -> None:
         self._orders.clear()
 

@@ -1,0 +1,63 @@
+"""What a `Session` needs of a robot. It is the nodes' topics and services, without their types."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, Protocol
+
+from gems_control.runtime.goals import PosePath
+from gems_control.runtime.progress import GoalStatus
+from gems_control.vmc import JointTrajectory
+from gems_control.vmc.mechanism import Mechanism, Part
+from gems_description.model import Array
+
+
+class Backend(Protocol):
+    """Methods raise `InputError` for a refusal, and `TimedOutError` if a node does not answer.
+
+    What is sent may be refused later instead, by its `status`.
+    """
+
+    @property
+    def mechanism(self) -> Mechanism:
+        """The running one's robot, coordinates and their settings."""
+
+    def time(self) -> float:
+        """The robot's own [s], from any origin."""
+
+    def advance(self, seconds: float) -> None:
+        """Let at least one state pass, and about `seconds` at most."""
+
+    def gate_states(self) -> Sequence[str]:
+        """All that the gate has announced."""
+
+    def joint_state(self) -> Array:
+        """Rows of position, velocity and effort, for the actuated joints."""
+
+    def root_pose(self) -> Array:
+        """A standing robot's estimate: a position, then an x-y-z-w quaternion."""
+
+    def value(self, part: Part) -> Array: ...
+
+    def setpoint(self, part: Part) -> Array: ...
+
+    def wrench(self, point: str) -> Array: ...
+
+    def status(self, part: Part) -> GoalStatus: ...
+
+    def send_pose(
+        self, part: Part, frame: str, position: Array | None, orientation: Array | None, stamp: int
+    ) -> None: ...
+
+    def send_joints(self, part: Part, positions: Mapping[str, float], stamp: int) -> None: ...
+
+    def send_path(self, part: Part, path: PosePath | None) -> None: ...
+
+    def send_trajectory(self, part: Part, trajectory: JointTrajectory | None) -> None: ...
+
+    def parameters(self, node: str) -> dict[str, Any]: ...
+
+    def set(self, node: str, values: Mapping[str, Any]) -> None: ...
+
+    def trigger(self, service: str) -> None:
+        """Ask the gate to ``stop``, ``reset`` or ``tare``."""
+
+    def close(self) -> None: ...

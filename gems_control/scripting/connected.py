@@ -1,0 +1,210 @@
+"""`connect`: a session's calls, as messages to and from the running nodes."""
+
+import contextlib
+import json
+import time
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from diagnostic_msgs.msg import DiagnosticStatus
+from geometry_msgs.msg import WrenchStamped
+from nav_msgs.msg import Odometry
+from sensor_msgs.msg import JointState
+from std_msgs.msg import Float64MultiArray
+from trajectory_msgs import msg
+
+from gems_control.bringup import checked_namespace
+from gems_control.dynamics import Robot
+from gems_control.nodes import topics
+from gems_control.nodes.client import Client, pose_message
+from gems_control.nodes.endpoints import Inbox
+from gems_control.nodes.feedback import TYPES, status_of
+from gems_control.nodes.parameters import plain
+from gems_control.nodes.paths import path_message
+from gems_control.nodes.trajectories import to_message
+from gems_control.runtime.goals import PosePath
+from gems_control.runtime.progress import GoalStatus
+from gems_control.runtime.values import quantity_of
+from gems_control.scripting.errors import TimedOutError
+from gems_control.serialization import cdr
+from gems_control.vmc import JointTrajectory
+from gems_control.vmc.mechanism import Mechanism, Part
+from gems_description.errors import InputError, unknown
+from gems_description.files.document import Section, nest
+from gems_description.model import Array
+
+_POLL = 0.001  # s
+_STALE = 0.25  # s of wall time after which a topic's last message is not used
+
+
+class _ScriptClient(Client):
+    timeout_error = TimedOutError
+    poll = _POLL
+
+
+class _Latest:
+    """The newest message of a topic that is published again and again."""
+
+    def __init__(self, client: Client, kind: Any, topic: str) -> None:
+        self._client = client
+        self.inbox = Inbox(client.node, kind, topic)
+        self._data = b""
+        self._taken = -np.inf
+
+    def _fresh(self) -> bytes:
+        if data := self.inbox.take_plain():
+            self._data = data
+            self._taken = time.monotonic()
+        return self._data if time.monotonic() - self._taken < _STALE else b""
+
+    def read(self) -> bytes:
+        data: bytes = self._client.wait(self.inbox.subscription.topic_name, self._fresh)
+        return data
+
+
+class RosBackend:
+    """A `Backend`. It subscribes to a topic when that is first needed."""
+
+    def __init__(self, namespace: str, timeout: float, domain: int | None) -> None:
+        self._client = client = _ScriptClient(checked_namespace(namespace), timeout, domain)
+        self._latest: dict[str, _Latest] = {}
+        self._statuses: dict[str, list[Any]] = {}
+        self._sent = False
+        with contextlib.ExitStack() as on_failure:
+            on_failure.push(client)
+            client.wait("the gate's state; are the nodes running?", lambda: client.gate_state)
+            gate = self.parameters("safety")
+            self._points = [n.split(".")[1] for n in gate if n.startswith("points.")]
+            if gate["node.auto_start"]:
+                client.wait_for_gate("running", "limited", "stopped")
+            client.wait("vmc to start", lambda: "mechanism" in self.parameters("vmc"))
+            self._states_topic = client.gate_input("sensor_msgs/msg/JointState", topics.STATES)
+            standing = gate["node.mount"] == "floor"
+            self._robot = Robot.from_urdf_text(client.gate_description(), standing)
+            self._state = np.zeros((3, len(self._robot.joint_names)))
+            self._reader = cdr.JointStateReader(
+                self._robot.joint_names, self._state, optional=("velocity", "effort")
+            )
+            self._stamp = 0
+            self._origin = client.wait("a joint state", self._read_state)
+            self._read_mechanism()
+            on_failure.pop_all()
+
+    def _read_mechanism(self) -> None:
+        """Build the coordinates alone, as the components may need plugins that are not here."""
+        sections = ("coordinates.", "tuning.")
+        values = nest({k: v for k, v in self.parameters("vmc").items() if k.startswith(sections)})
+        values["components"] = {"weight": {"type": "GravityCompensation"}}
+        self.mechanism = Mechanism(self._robot, Section(values))
+
+    def _read(self, kind: Any, topic: str) -> bytes:
+        if topic not in self._latest:
+            self._latest[topic] = _Latest(self._client, kind, topic)
+        return self._latest[topic].read()
+
+    def _read_state(self) -> int:
+        with contextlib.suppress(InputError):  # Another publisher's, such as a gripper's.
+            self._stamp = self._reader.read(self._read(JointState, self._states_topic))
+        return self._stamp
+
+    def time(self) -> float:
+        return 1e-9 * (self._read_state() - self._origin)
+
+    def advance(self, seconds: float) -> None:
+        before = self._stamp
+        self._client.turn(_POLL)
+        self._client.wait("the next joint state", lambda: self._read_state() != before)
+
+    def gate_states(self) -> Sequence[str]:
+        self._client.turn()
+        return self._client.gate_states
+
+    def joint_state(self) -> Array:
+        self._read_state()
+        return self._state.copy()
+
+    def root_pose(self) -> Array:
+        return cdr.read_odometry_pose(self._read(Odometry, topics.ESTIMATE))
+
+    def _numbers(self, prefix: str, part: Part) -> Array:
+        kind = TYPES[quantity_of(part)]
+        data = self._read(kind, prefix + part.name)
+        if kind is JointState:
+            return np.array(list(cdr.read_positions(data).values()))
+        numbers = (
+            cdr.read_command(data)[0] if kind is Float64MultiArray else cdr.read_doubles(data, 7)
+        )
+        return numbers.copy()
+
+    def value(self, part: Part) -> Array:
+        return self._numbers(topics.VALUES, part)
+
+    def setpoint(self, part: Part) -> Array:
+        return self._numbers(topics.SETPOINTS, part)
+
+    def wrench(self, point: str) -> Array:
+        if point not in self._points:
+            raise InputError(unknown("watched point", point, dict.fromkeys(self._points)))
+        return cdr.read_doubles(self._read(WrenchStamped, topics.CONTACTS + point), 6).copy()
+
+    def status(self, part: Part) -> GoalStatus:
+        if part.name not in self._statuses:
+            inbox = Inbox(
+                self._client.node, DiagnosticStatus, topics.STATUS + part.name, topics.LATCHED
+            )
+            self._statuses[part.name] = [inbox, None]
+        entry = self._statuses[part.name]
+
+        def newest() -> Any:
+            entry[1] = entry[0].take_decoded() or entry[1]
+            return entry[1]
+
+        return status_of(self._client.wait(topics.STATUS + part.name, newest))
+
+    def _publish(self, topic: str, message: Any) -> None:
+        self._client.publish(topic, message)
+        self._sent = True
+
+    def send_pose(
+        self, part: Part, frame: str, position: Array | None, orientation: Array | None, stamp: int
+    ) -> None:
+        both = position is not None and orientation is not None
+        topic = (topics.POSES if both else topics.GOALS) + part.name
+        self._publish(topic, pose_message(frame, position, orientation, stamp))
+
+    def send_joints(self, part: Part, positions: Mapping[str, float], stamp: int) -> None:
+        message = JointState(name=list(positions), position=list(positions.values()))
+        message.header.stamp.sec, message.header.stamp.nanosec = divmod(stamp, 1_000_000_000)
+        self._publish(topics.GOALS + part.name, message)
+
+    def send_path(self, part: Part, path: PosePath | None) -> None:
+        self._publish(topics.PATHS + part.name, path_message(path))
+
+    def send_trajectory(self, part: Part, trajectory: JointTrajectory | None) -> None:
+        message = to_message(trajectory) if trajectory else msg.JointTrajectory()
+        self._publish(topics.TRAJECTORIES + part.name, message)
+
+    def parameters(self, node: str) -> dict[str, Any]:
+        return {name: plain(value) for name, value in self._client.parameters(node).items()}
+
+    def set(self, node: str, values: Mapping[str, Any]) -> None:
+        # A parameter holds neither tables nor mixed lists, but the nodes read both from a text.
+        texts = {k: json.dumps(v) if isinstance(v, list | dict) else v for k, v in values.items()}
+        self._client.set(node, texts)
+        if node == "vmc" and any(not name.startswith("components.") for name in values):
+            self._read_mechanism()
+            if any(name == "mechanism" or name.endswith(".reference") for name in values):
+                self._forget_values()
+
+    def _forget_values(self) -> None:
+        for topic in [t for t in self._latest if t.startswith((topics.VALUES, topics.SETPOINTS))]:
+            self._client.node.destroy_subscription(self._latest.pop(topic).inbox.subscription)
+
+    def trigger(self, service: str) -> None:
+        self._client.trigger(f"safety/{service}")
+
+    def close(self) -> None:
+        with self._client:
+            if self._sent:
+                self._client.flush()

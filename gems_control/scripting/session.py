@@ -1,0 +1,436 @@
+"""A script's handle on a robot. The same sequences run on the nodes and in one process."""
+
+import math
+import time
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from gems_control.actuation.formulas import smoothstep_window
+from gems_control.bringup import find_file
+from gems_control.runtime import progress
+from gems_control.runtime.goals import PosePath, moved_by
+from gems_control.runtime.values import Quantity, frame_of, quantity_of
+from gems_control.scripting.backend import Backend
+from gems_control.scripting.errors import (
+    BlockedError,
+    CancelledError,
+    RefusedError,
+    StoppedError,
+    TimedOutError,
+)
+from gems_control.scripting.observing import TICK, Observer, refusals
+from gems_control.scripting.poses import finite, positive, quaternion, vector
+from gems_control.vmc import JointTrajectory, TrajectoryError
+from gems_control.vmc.live import goal_speed
+from gems_control.vmc.mechanism import Part
+from gems_description.errors import InputError
+from gems_description.model import Array
+
+Self = TypeVar("Self", bound="Session")
+
+_POSES = (Quantity.POINT, Quantity.ORIENTATION)
+_SPARE_TIME = 20.0  # s that a motion gets by default, beyond its own
+_ANSWER_TIME = 10.0  # s in which vmc must have taken a message
+_RESUME_TIME = 0.3  # s in which the gate blends from its hold to the mechanism
+_ZEROING_TIME = 0.1  # s over which the force before a search is averaged
+_FAILURES = {
+    progress.REFUSED: RefusedError,
+    progress.BLOCKED: BlockedError,
+    progress.CANCELLED: CancelledError,
+}
+
+
+class Contact(NamedTuple):
+    """The `position` [m] at which a force was met, and the `bias` [N] that was felt before it."""
+
+    position: Array
+    bias: float
+
+
+class Session(Observer):
+    """Drives one robot, from one thread. All is in SI, and all times are the robot's own.
+
+    A motion raises `RefusedError` if it is not accepted, `StoppedError` if the gate holds the robot,
+    `BlockedError` if the robot stays short of its goal, `CancelledError` if something else takes its
+    place, and `TimedOutError`, after braking, if its `timeout` passes. With ``wait=False`` it returns
+    once it is accepted, and `wait` raises the rest. Leaving a ``with`` block brakes what still moves.
+    """
+
+    def __init__(self, backend: Backend) -> None:
+        super().__init__(backend)
+        self._stamps: dict[str, int] = {}  # of streamed goals that vmc may not have taken yet
+        self._motions: dict[str, tuple[int, float]] = {}  # each one's number and duration
+
+    def __enter__(self: Self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """Brake the motions that were not waited for to their end, and let go of the robot."""
+        try:
+            for name, (number, _) in list(self._motions.items()):
+                part = self._backend.mechanism.coordinates.get(name)
+                if part and self._backend.status(part).number <= number:
+                    self.cancel(name)
+        finally:
+            self._backend.close()
+
+    # Motions
+
+    def move_to(
+        self,
+        coordinate: str,
+        position: ArrayLike | None = None,
+        orientation: ArrayLike | None = None,
+        *,
+        frame: str = "",
+        speed: float | None = None,
+        timeout: float | None = None,
+        wait: bool = True,
+    ) -> None:
+        """Move a point in a straight line, turn a link, or both.
+
+        Args:
+            coordinate: A point or an orientation with a goal.
+            position: For a point [m].
+            orientation: An x-y-z-w quaternion, a rotation vector or a matrix. For a point, it goes
+                to the `FrameOrientation` of the same link.
+            frame: That they are given in, where it is now.
+            speed: The peak [m/s, or rad/s without a position]; at most the ``goal_speed``.
+            timeout: For the whole motion [s].
+            wait: Until it has been reached.
+        """
+        part = self._coordinate(coordinate, *_POSES)
+        with refusals():
+            positions = None if position is None else vector("position", position)[None]
+            orientations = None if orientation is None else quaternion(orientation)[None]
+            moved_by(part, self._backend.mechanism, positions, orientations)
+            duration = 0.0
+            if speed is not None:
+                start = self._seen_in(frame, part, self._backend.setpoint(part))
+                if positions is not None:
+                    distance = math.dist(positions[0], start.position)
+                else:
+                    assert orientations is not None
+                    distance = 2 * math.acos(min(abs(orientations[0] @ start.orientation), 1.0))
+                duration = smoothstep_window(distance, positive("speed", speed))
+        path = PosePath(frame, np.array([duration]), positions, orientations)
+        self._start(part, lambda: self._backend.send_path(part, path), duration, timeout, wait)
+
+    def move_by(
+        self, coordinate: str, offset: ArrayLike, *, frame: str = "", **options: Any
+    ) -> None:
+        """`move_to` a point's setpoint plus `offset` [m], which is along the axes of `frame`."""
+        part = self._coordinate(coordinate, Quantity.POINT)
+        with refusals():
+            target = self.setpoint(coordinate) + self._own_axes(part, frame, "offset", offset)
+        self.move_to(coordinate, target, **options)
+
+    def follow(
+        self,
+        coordinate: str,
+        times: ArrayLike,
+        positions: ArrayLike | None = None,
+        orientations: Sequence[ArrayLike] | None = None,
+        *,
+        frame: str = "",
+        timeout: float | None = None,
+        wait: bool = True,
+    ) -> None:
+        """Follow a smooth path through poses at `times` [s from now], from rest to rest.
+
+        A path that starts elsewhere is first travelled to. The other arguments are `move_to`'s.
+        """
+        part = self._coordinate(coordinate, *_POSES)
+        with refusals():
+            path = PosePath(
+                frame,
+                finite("times", times),
+                None if positions is None else finite("positions", positions),
+                None if orientations is None else np.array(list(map(quaternion, orientations))),
+            )
+            moved_by(part, self._backend.mechanism, path.positions, path.orientations)
+            path.check()
+        duration = float(path.times[-1])
+        self._start(part, lambda: self._backend.send_path(part, path), duration, timeout, wait)
+
+    def move_joints(
+        self,
+        coordinate: str,
+        positions: Mapping[str, float],
+        *,
+        timeout: float | None = None,
+        wait: bool = True,
+    ) -> None:
+        """Move some joints of a `Joints` coordinate with a goal, or of a `TrajectoryError`."""
+        part = self._coordinate(coordinate, Quantity.JOINTS)
+        if part.type is TrajectoryError:
+            row = [list(positions.values())]
+            self.follow_joints(coordinate, list(positions), [0.0], row, timeout=timeout, wait=wait)
+            return
+        goals = self._joint_goals(part, positions)
+        self._start(part, lambda: self._backend.send_joints(part, goals, 0), 0.0, timeout, wait)
+
+    def follow_joints(
+        self,
+        coordinate: str,
+        names: Sequence[str],
+        times: ArrayLike,
+        positions: ArrayLike,
+        velocities: ArrayLike | None = None,
+        *,
+        timeout: float | None = None,
+        wait: bool = True,
+    ) -> None:
+        """Have a `TrajectoryError` follow a row of `positions` for each of `times` [s from now]."""
+        part = self._coordinate(coordinate, Quantity.JOINTS)
+        if part.type is not TrajectoryError:
+            raise RefusedError(f"{coordinate} is no TrajectoryError, so it follows no trajectory")
+        with refusals():
+            path = JointTrajectory(names, times, positions, velocities)
+        self._start(
+            part, lambda: self._backend.send_trajectory(part, path), path.duration, timeout, wait
+        )
+
+    def stream(
+        self,
+        coordinate: str,
+        position: ArrayLike | Mapping[str, float] | None = None,
+        orientation: ArrayLike | None = None,
+        *,
+        frame: str = "",
+    ) -> None:
+        """Send the next goal of a stream, and return at once. Joints are given by name.
+
+        If vmc refuses one, a later call raises that.
+        """
+        self._require_running()
+        part = self._coordinate(coordinate, *_POSES, Quantity.JOINTS)
+        stamp = max(time.time_ns(), self._stamps.get(coordinate, 0) + 1)
+        if quantity_of(part) is Quantity.JOINTS:
+            goals = self._joint_goals(part, position)
+            with refusals():
+                self._backend.send_joints(part, goals, stamp)
+        else:
+            with refusals():
+                place = None if position is None else vector("position", position)  # type: ignore[arg-type]
+                turn = None if orientation is None else quaternion(orientation)
+                moved_by(part, self._backend.mechanism, place, turn)
+                if frame:
+                    self._transform(frame, frame)
+                self._backend.send_pose(part, frame, place, turn, stamp)
+        earlier = self._stamps.get(coordinate)
+        self._stamps[coordinate] = stamp
+        self._motions.pop(coordinate, None)
+        status = self._backend.status(part)
+        if status.state == progress.REFUSED and status.stamp == earlier:
+            raise RefusedError(status.cause)
+
+    def move_until_force(
+        self,
+        coordinate: str,
+        direction: ArrayLike,
+        force: float,
+        *,
+        speed: float = 0.05,
+        distance: float = 0.3,
+        frame: str = "",
+        point: str = "",
+    ) -> Contact:
+        """Move a point until it meets a force, and stay there.
+
+        Args:
+            coordinate: A point with a goal.
+            direction: Along the axes of `frame`.
+            force: Against that direction [N], beyond what was felt at the start.
+            speed: At most the coordinate's ``goal_speed`` [m/s].
+            distance: After which `TimedOutError` is raised [m].
+            frame: Of `direction` and the result.
+            point: The watched point that feels the force, if its name is not the coordinate's.
+        """
+        part = self._coordinate(coordinate, Quantity.POINT)
+        with refusals():
+            along = self._own_axes(part, frame, "direction", direction)
+            along /= positive("the length of direction", math.hypot(*along))
+            speed = min(positive("speed", speed), goal_speed(part))
+            duration = positive("distance", distance) / speed
+            force = positive("force", force)
+        self._require_running()
+        own_frame = frame_of(part, self._backend.mechanism)
+
+        def resistance() -> float:
+            return -float(self.force(point or coordinate, own_frame) @ along)
+
+        felt = [resistance() for _ in self.ticks(_ZEROING_TIME)]
+        at_rest = float(np.mean(felt))
+        start = goal = self.setpoint(coordinate)
+        for elapsed in self.ticks(duration):
+            felt.append(resistance())
+            if felt[-1] - at_rest > force:
+                place = self.position(coordinate, frame)
+                self._end_stream(part, goal)
+                # In motion the joints' friction is known, so the last second is the best zero.
+                return Contact(place, float(np.median(felt[-round(1 / TICK) :])))
+            goal = start + along * speed * elapsed
+            self.stream(coordinate, goal)
+        self._end_stream(part, goal)
+        raise TimedOutError(f"{coordinate} met no force of {force:g} N within {distance:g} m")
+
+    def wait(self, *coordinates: str, timeout: float | None = None) -> None:
+        """Wait for the ends of motions that were started with ``wait=False``; by default, of all."""
+        for name in coordinates or list(self._motions):
+            if name not in self._motions:
+                raise RefusedError(f"no motion of {name} was started")
+            self._finish(self._coordinate(name), timeout)
+
+    def cancel(self, coordinate: str) -> None:
+        """Brake a point, an orientation or joints to rest."""
+        part = self._coordinate(coordinate, *_POSES, Quantity.JOINTS)
+        self._motions.pop(coordinate, None)
+        backend = self._backend
+        with refusals():
+            if part.type is TrajectoryError:
+                backend.send_trajectory(part, None)
+            elif quantity_of(part) is Quantity.JOINTS:
+                here = zip(part.signal.axes.names, self.setpoint(coordinate).tolist(), strict=True)
+                backend.send_joints(part, dict(here), 0)
+            else:
+                backend.send_path(part, None)
+
+    # Settings and the gate
+
+    def set(self, values: Mapping[str, Any], node: str = "vmc") -> None:
+        """Change parameters of ``vmc`` or ``safety`` together. Values may be texts with units."""
+        with refusals():
+            self._backend.set(node, {name: _plain(value) for name, value in values.items()})
+
+    def load(self, mechanism: str | Path) -> None:
+        """Blend into another mechanism: a file, or the name of a shipped one."""
+        with refusals():
+            self.set({"mechanism": str(find_file(str(mechanism), "mechanism"))})
+        self.sleep(self._backend.mechanism.option("tuning.blend_time"))
+
+    def set_safety_mode(self, mode: str) -> None:
+        """Switch to a mode that the safety file declares, or back to ``default``."""
+        self.set({"mode": mode}, "safety")
+
+    def stop(self) -> None:
+        """Have the gate hold the robot, which cancels every motion."""
+        self._trigger("stop", runs=False)
+
+    def reset(self) -> None:
+        """Let a waiting or stopped robot run. Raises `RefusedError` while the cause holds."""
+        self._trigger("reset", runs=True)
+        self.sleep(_RESUME_TIME)
+
+    def tare(self) -> None:
+        """Take what a stopped robot at rest feels as the bias of its sensors."""
+        with refusals():
+            self._backend.trigger("tare")
+
+    # The sequence of a motion
+
+    def _end_stream(self, part: Part, goal: Array) -> None:
+        """A stream would be extrapolated for a moment. A path, such as this, ends it at once."""
+        self.move_to(part.name, goal, wait=False)
+        del self._motions[part.name]
+
+    def _trigger(self, service: str, runs: bool) -> None:
+        backend = self._backend
+        known = len(backend.gate_states())
+        changes = self.gate.mode != "stopped" if not runs else not self.gate.runs
+        with refusals():
+            backend.trigger(service)
+        deadline = self.time + _ANSWER_TIME
+        while changes and len(backend.gate_states()) == known and self.time < deadline:
+            backend.advance(0.0)
+        while not runs and self.gate.runs and self.time < deadline:
+            backend.advance(0.0)
+        self._states_seen = known + changes if runs else len(backend.gate_states())
+
+    def _require_running(self) -> None:
+        self._notice_stops()
+        if not self.gate.runs:
+            raise StoppedError(*self.gate)
+
+    def _own_axes(self, part: Part, frame: str, name: str, given: ArrayLike) -> Array:
+        own = frame_of(part, self._backend.mechanism)
+        return self._transform(frame or own, own)[:3, :3] @ vector(name, given)
+
+    def _joint_goals(self, part: Part, positions: Any) -> dict[str, float]:
+        with refusals():
+            if "goal" not in part.settings:
+                raise InputError(f"{part.name} has no goal")
+            if not isinstance(positions, Mapping):
+                raise InputError("joints are given as a dictionary of names and positions")
+            numbers = finite("positions", list(positions.values())).tolist()
+        return dict(zip(positions, numbers, strict=True))
+
+    def _await(self, condition: Callable[[], bool], what: str) -> None:
+        if not condition():
+            self.wait_until(condition, _ANSWER_TIME, what)
+
+    def _start(
+        self,
+        part: Part,
+        send: Callable[[], None],
+        duration: float,
+        timeout: float | None,
+        wait: bool,
+    ) -> None:
+        self._require_running()
+        backend = self._backend
+        with refusals():
+            if timeout is not None:
+                positive("timeout", timeout)
+            # Streams go by another topic, so a late goal of one could overtake this motion.
+            if stamp := self._stamps.pop(part.name, None):
+                self._await(lambda: backend.status(part).stamp == stamp, "vmc to take the stream")
+            number = backend.status(part).number + 1
+            send()
+        self._motions[part.name] = number, duration
+        self._await(lambda: backend.status(part).number >= number, "vmc to take the motion")
+        if wait or backend.status(part).state == progress.REFUSED:
+            self._finish(part, timeout)
+
+    def _finish(self, part: Part, timeout: float | None) -> None:
+        number, duration = self._motions[part.name]
+
+        def ended() -> bool:
+            status = self._backend.status(part)
+            return status.number != number or status.state != progress.MOVING
+
+        try:
+            self.wait_until(ended, timeout or duration + _SPARE_TIME, f"{part.name} to arrive")
+        except TimedOutError:
+            self.cancel(part.name)
+            raise
+        except StoppedError:
+            self._motions.clear()
+            raise
+        del self._motions[part.name]
+        status = self._backend.status(part)
+        if status.number != number:
+            raise CancelledError(f"{part.name} was sent another goal")
+        if status.cause == progress.GATE_STOPPED:
+            self._await(lambda: not self.gate.runs, "the gate's cause")
+            self._require_running()
+        if status.state in _FAILURES:
+            raise _FAILURES[status.state](status.cause)
+
+
+def _plain(value: Any) -> Any:
+    """A value in types that a ROS parameter can hold."""
+    if isinstance(value, np.ndarray | np.generic):
+        return value.tolist()
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    if isinstance(value, Mapping):
+        return {key: _plain(item) for key, item in value.items()}
+    return str(value) if isinstance(value, Path) else value
