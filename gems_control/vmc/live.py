@@ -146,6 +146,10 @@ class LiveController:
         rest = position + velocity * math.hypot(*velocity) / (2 * acceleration)
         self.change({goal.path: rest.tolist()})
 
+    def _brake_paths(self) -> None:
+        for goal in list(self._paths):
+            self.brake(goal)
+
     def travels(self, goal: Setting) -> bool:
         """Whether a goal is still on its way."""
         waiting = any(change[0] is goal for change in self._pending)
@@ -168,7 +172,7 @@ class LiveController:
         """Start from the present pose again at the next step, and drop trajectories."""
         self.starting = True
         self._outgoing = None
-        self._paths.clear()
+        self._brake_paths()
         self._streams.clear()
         for tracker in self.controller.trackers.values():
             tracker.reference.forget_orders()
@@ -177,8 +181,7 @@ class LiveController:
         """Cross-fade from another mechanism, which keeps running until it has faded out."""
         for tracker in previous.controller.trackers.values():
             tracker.reference.follow(None)
-        for goal in list(previous._paths):
-            previous.brake(goal)
+        previous._brake_paths()
         self._outgoing = None if previous.starting else previous
         self._handover = 0.0
 

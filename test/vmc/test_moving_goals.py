@@ -78,6 +78,24 @@ def test_a_path_is_travelled_to_kept_in_time_and_braked():
     assert not mass.live.travels(goal)
 
 
+def test_a_restart_ends_the_path_of_a_goal_that_no_spring_pulls_toward():
+    mechanism = {
+        "coordinates": {"y": vmc.Joints(goal=0)},
+        "components": {"avoid": vmc.GaussianSpring("y", 10, 0.1)},
+    }
+    live = LiveController(Controller.from_dict(sliders(1), mechanism))
+    live.step([0], [0], 1e-3)
+    goal = live.mechanism.settings[GOAL]
+    live.follow(goal, vmc.JointTrajectory(["y"], [2], [[0.2]]))
+    for step in range(2000):
+        if step == 1000:
+            live.restart()
+        live.step([0], [0], 1e-3)
+    assert not live.travels(goal)
+    assert -live.controller.value("y") == pytest.approx(goal.value)
+    assert goal.value == pytest.approx([0.11], abs=0.005)
+
+
 def test_a_tank_still_bounds_what_a_stream_injects():
     mass = Mass(tank={"capacity": "0.1 J", "refill": 0})
     positions = mass.run(1500, lambda step: 3e-4 * step if step % 10 == 0 else None)
