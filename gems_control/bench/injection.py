@@ -173,6 +173,16 @@ def _freeze_stamps(rig: Rig, _: Generator) -> None:
     _for_samples(rig, math.inf, lambda sample: setattr(sample, "stamp", stamp))
 
 
+def _lose_encoder(rig: Rig, random: Generator) -> None:
+    joint = random.integers(len(rig.q))
+
+    def spoil(sample: Sample) -> None:
+        assert sample.state is not None
+        sample.state[:2, joint] = math.nan
+
+    rig.on_sample = spoil
+
+
 def _sensor_faults() -> Iterator[Fault]:
     for sensor in _SENSORS:
         for label, kind, count in (
@@ -182,9 +192,8 @@ def _sensor_faults() -> Iterator[Fault]:
             ("freeze", "freeze", math.inf),
             ("jump", "offset", math.inf),
         ):
-            blinds = sensor.name == "position" and count > 1 and kind != "offset"
             inject = _corrupt(sensor, kind, count)
-            yield Fault(f"{sensor.name}: {label}", inject, count == 1, sensor.floor_only, blinds)
+            yield Fault(f"{sensor.name}: {label}", inject, count == 1, sensor.floor_only)
     for name, message in (
         ("joint state", "state"),
         ("IMU", "imu"),
@@ -195,6 +204,7 @@ def _sensor_faults() -> Iterator[Fault]:
         yield Fault(f"{name}: short dropout", _drop(message, (1, 10)), True, floor_only)
         yield Fault(f"{name}: long dropout", _drop(message, (10, 50)), False, floor_only)
         yield Fault(f"{name}: silence", _drop(message, None), False, floor_only, message == "state")
+    yield Fault("position and velocity: NaN for good", _lose_encoder, blinds=True)
     yield Fault("stamp: jitter", _shift_stamps(1, (0.0002, 0.0019)), isolated=True)
     yield Fault("stamp: jump", _shift_stamps(math.inf, (0.003, 1.0)))
     yield Fault("stamp: freeze", _freeze_stamps, blinds=True)

@@ -54,7 +54,7 @@ class ControlCycle:
         self.judged_lag = self.declared_lag
         self.on_new_lag: Callable[[], object] | None = None
         self.on_override: Callable[[set[str]], object] = lambda paths: None
-        self._states = JointSensors(live.mechanism.robot.model)
+        self._states = JointSensors(live.mechanism.robot.model, reckon=bool(self.estimator))
         self._feed = self.estimator and SensorFeed(self.estimator.readings)
         self._measured_delay = 0.0
         self._world: Array | None = None

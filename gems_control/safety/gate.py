@@ -65,7 +65,7 @@ class Gate:
         self.estimator = BaseEstimator(robot) if standing else None
         self.checks = Checks(limits, self.estimator)
         self.hold = hold_for(self.checks)
-        self.states = JointSensors(robot.model)
+        self.states = JointSensors(robot.model, reckon=standing)
         self.requests = RequestStream(robot)
         self.mode = WAITING
         self.cause = ""

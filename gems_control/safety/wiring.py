@@ -23,8 +23,11 @@ _MISFIT_GROUNDED = 0.5  # A leg that pulls its foot up leaves the model of plant
 _MATCHED_FOR = 0.006  # s
 _GROWTH = 1.3  # A push from outside does not grow along with the torque that resists it.
 _MOVING = 0.15  # rad/s or m/s
+_RUNAWAY = 0.04  # s without turning back. Too much delay also opposes the torque, but to and fro.
 _PROVEN_AFTER = 0.03  # s of motion under torque with no such pattern
 _LONGEST_PROBE = 0.04  # s
+_GONE = 0.5  # share of its peak below which a torque or an error counts as gone
+_ERROR_LAG = 0.008  # s, beyond the loop's latency
 _NOTICED = 0.02  # share of peak torque, beyond friction
 _WEIGHT_MISFIT = 0.15
 _WEIGHT_MATCHED_FOR = 0.02  # s
@@ -56,6 +59,12 @@ def _find_suspect(joints: Records, terms: Terms, r: Residuals, firmware: float, 
     for j in range(joints.size):
         joint = joints[j]
         missing = -2.0 * joint.filtered_torque
+        moving = abs(terms.v[j]) > _MOVING
+        joint.since_turning += dt
+        if moving and terms.v[j] * joint.direction <= 0.0:
+            joint.since_turning = 0.0 if joint.unmoved_for < _RUNAWAY else math.inf
+            joint.direction = terms.v[j]
+        joint.unmoved_for = 0.0 if moving else joint.unmoved_for + dt
         if joint.proven_for > _PROVEN_AFTER or abs(missing) < joint.noticed:
             joint.matched_for = 0.0
             continue
@@ -65,7 +74,6 @@ def _find_suspect(joints: Records, terms: Terms, r: Residuals, firmware: float, 
             misfit += (joints[i].error - pattern) ** 2 / terms.inverse[i, i]
             size += pattern**2 / terms.inverse[i, i]
             along += pattern * joints[i].error / terms.inverse[i, i]
-        moving = abs(terms.v[j]) > _MOVING
         if moving and along < 0.25 * size:
             joint.proven_for += dt
         if misfit > (_MISFIT_GROUNDED if terms.grounded[j] else _MISFIT) * size:
@@ -75,7 +83,8 @@ def _find_suspect(joints: Records, terms: Terms, r: Residuals, firmware: float, 
             joint.first_torque = abs(missing)
         joint.matched_for += dt
         grown = terms.grounded[j] or abs(missing) > _GROWTH * joint.first_torque
-        if grown and moving and terms.v[j] * missing > 0.0 and joint.matched_for > _MATCHED_FOR:
+        runs_away = moving and terms.v[j] * missing > 0.0 and joint.since_turning > _RUNAWAY
+        if grown and runs_away and joint.matched_for > _MATCHED_FOR:
             return j
     return -1
 
@@ -90,19 +99,20 @@ def _weight_error(joints: Records, terms: Terms) -> int:
         error += joint.error**2 / terms.inverse[j, j]
         size += joint.weight_pattern**2 / terms.inverse[j, j]
         along += joint.error * joint.weight_pattern / terms.inverse[j, j]
-        heavy |= abs(terms.weight[j]) > 2.0 * joint.noticed
+        heavy |= abs(terms.weight[j]) > joint.noticed
     matches = heavy and error - 2.0 * abs(along) + size < _WEIGHT_MISFIT * size
     return int(math.copysign(1.0, along)) if matches else 0
 
 
 @dataclass
 class _Probe:
-    """A suspect joint, with its torque and the error there [N m] when it came under suspicion."""
+    """A suspect joint, with the largest torque and error [N m] that it has had since."""
 
     joint: int
-    torque: float
-    error: float
+    torque: float = 0.0
+    error: float = 0.0
     age: float = 0.0
+    gone_for: float = 0.0  # s for which its torque has been gone
 
 
 class WiringCheck(Check):
@@ -126,7 +136,11 @@ class WiringCheck(Check):
             first_torque=float,
             matched_for=float,
             proven_for=float,
+            direction=float,  # of the last motion
+            unmoved_for=float,
+            since_turning=float,
         )
+        self._joints["unmoved_for"] = math.inf
         self._joints["noticed"] = [
             _NOTICED * joint.effort + 2 * joint.drive.coulomb_friction for joint in model.actuated
         ]
@@ -148,8 +162,7 @@ class WiringCheck(Check):
         if self._probe:
             self._follow_probe(self._probe)
         elif suspect >= 0:
-            torque = self._joints["filtered_torque"][suspect]
-            self._probe = _Probe(suspect, torque, self._error_at(suspect))
+            self._probe = _Probe(suspect)
         elif step.run_time < _WEIGHT_JUDGED_FOR:
             self._judge_weight()
         return self.handover
@@ -165,15 +178,21 @@ class WiringCheck(Check):
         return float(weighted @ self._joints["error"] / (weighted @ inverse[joint]))
 
     def _follow_probe(self, probe: _Probe) -> None:
+        torque = abs(self._joints["filtered_torque"][probe.joint])
+        error = abs(self._error_at(probe.joint))
+        probe.torque = max(probe.torque, torque)
+        probe.error = max(probe.error, error)
         probe.age += self.step.dt
-        torque_left = self._joints["filtered_torque"][probe.joint] / probe.torque
-        if torque_left > 0.6 and probe.age < _LONGEST_PROBE:
+        gone = torque < _GONE * probe.torque
+        probe.gone_for += self.step.dt * gone
+        if probe.gone_for > _ERROR_LAG + self.step.latency:  # The error has outlasted the torque.
+            self._probe = None
+            self._joints["matched_for"][probe.joint] = 0.0
+            return
+        # A torque that a limit keeps up cannot be put to the test, and is blamed.
+        if not (error < _GONE * probe.error if gone else probe.age > _LONGEST_PROBE):
             return
         self._probe = None
-        error_left = self._error_at(probe.joint) / probe.error
-        if error_left > torque_left + 0.2:
-            self._joints["proven_for"][probe.joint] = math.inf if torque_left <= 0.6 else 0.0
-            return
         self._harmless_share[probe.joint] = self._firmware
         self.handover = (
             f"wiring: {self._names[probe.joint]} moves against its torque; the sign of its torque "

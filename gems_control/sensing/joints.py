@@ -16,7 +16,8 @@ from gems_control.sensing.clock import StateClock
 from gems_description.model import Array, Model
 
 # A joint's flaws, the worst last. From POSITION_FROZEN on, the state cannot be used.
-SOUND, VELOCITY_ABSENT, VELOCITY_WRONG, JUMPED, POSITION_FROZEN, POSITION_ABSENT = range(6)
+SOUND, VELOCITY_ABSENT, VELOCITY_WRONG, JUMPED, RECKONED = range(5)
+POSITION_FROZEN, POSITION_ABSENT = range(5, 7)
 
 _ABSURD = 1e6  # Finite, but large enough to overflow what is computed from it.
 _JUMP = 0.02  # rad or m beyond what the motion explains
@@ -128,6 +129,23 @@ def _continue(t: _Tables, j: int, smoothing: float, dt: float) -> None:
     t.v[j] = joint.estimate if joint.estimated else t.velocities[j].value
 
 
+@helper
+def _reckon(t: _Tables, j: int, before: float, dt: float) -> None:
+    """Integrate the velocity in place of a failed position, if that sensor still lives."""
+    joint = t.joints[j]
+    velocity = t.velocities[j]
+    alive = max(velocity.bad_samples, velocity.unchanged_samples) <= RIDDEN_SAMPLES
+    if joint.may_reckon and alive and joint.had_velocity:
+        joint.flaw = RECKONED
+        joint.drift = 0.0
+        joint.drifted_samples = 0
+        joint.bad_positions = min(joint.bad_positions, RIDDEN_SAMPLES)
+        joint.estimate = velocity.value
+        joint.estimated = False
+        t.q[j] = before + velocity.value * dt
+        t.v[j] = velocity.value
+
+
 @kernel
 def _condition(t: _Tables, smoothing: float, period: float, dt: float) -> tuple[int, int, bool]:
     """Fill the state. Returns the worst flaw, its joint, and whether any velocity is estimated."""
@@ -135,7 +153,8 @@ def _condition(t: _Tables, smoothing: float, period: float, dt: float) -> tuple[
     estimating = False
     for j in range(t.q.size):
         joint = t.joints[j]
-        stays_frozen = joint.flaw == POSITION_FROZEN and t.incoming[0, j] == t.positions[j].sample
+        before = t.q[j]
+        stays_frozen = joint.flaw >= RECKONED and t.incoming[0, j] == t.positions[j].sample
         joint.flaw = SOUND
         if dt > 0.0:
             _continue(t, j, smoothing, dt)
@@ -143,6 +162,8 @@ def _condition(t: _Tables, smoothing: float, period: float, dt: float) -> tuple[
             _start(t, j)
         if is_frozen(t.positions[j], t.incoming[0, j], dt or period) or stays_frozen:
             joint.flaw = max(joint.flaw, POSITION_FROZEN)
+        if joint.flaw >= POSITION_FROZEN and dt > 0.0:
+            _reckon(t, j, before, dt)
         effort = t.efforts[j]
         sample = t.incoming[2, j] * joint.torque_per_effort
         joint.spikes += despike(effort, sample, 0.25 * joint.peak_torque, 0.0, dt or period)
@@ -162,6 +183,7 @@ def _joint_records(model: Model) -> Records:
         torque_per_effort=float,  # NaN where the effort state says nothing about torque
         wraps=bool,
         poor_velocity=bool,
+        may_reckon=bool,
         started=bool,
         had_velocity=bool,
         estimated=bool,
@@ -190,6 +212,11 @@ def _joint_records(model: Model) -> Records:
 class JointSensors:
     """Conditions one stream of joint states. Arrays follow the model's actuated joints.
 
+    Args:
+        model: The robot.
+        reckon: Keep a state usable when a position fails, by integrating that joint's velocity.
+            It is for a robot that would fall without control.
+
     Attributes:
         incoming: Rows of position, velocity and effort as they were published; NaN where absent.
             Fill them, then call `accept`.
@@ -201,10 +228,11 @@ class JointSensors:
         velocity_lag: By how much estimated velocities lag [s]; 0 while all are measured.
     """
 
-    def __init__(self, model: Model) -> None:
+    def __init__(self, model: Model, *, reckon: bool = False) -> None:
         size = len(model.actuated)
         self._names = [joint.name for joint in model.actuated]
         self._joints = _joint_records(model)
+        self._joints["may_reckon"] = reckon
         self.clock = StateClock(model.plant.period)
         self.incoming = np.zeros((3, size))
         self.q = np.zeros(size)
@@ -296,6 +324,7 @@ class JointSensors:
             VELOCITY_ABSENT: f"{name} has the non-finite or absurd velocity {velocity}",
             VELOCITY_WRONG: f"the velocity of {name} does not match its position",
             JUMPED: f"{name} jumped",
+            RECKONED: f"the position of {name} is frozen or not finite",
             POSITION_FROZEN: f"the position of {name} is frozen",
             POSITION_ABSENT: f"{name} has the non-finite or absurd position {position}",
         }[flaw]

@@ -20,6 +20,8 @@ TOLERATED_GROWTH = 0.5
 """1/s. Any delay lets an undamped spring's swing grow; this slowly, friction stops it."""
 MAX_INERTANCE_SHARE = 0.5
 """Of the robot's own inertia. Fed back late, a virtual inertia as large as that is unstable."""
+GROUND_LAG = 0.02
+"""Seconds that legs, soles and floor add to a force on a standing body. Fitted to GEMs in MuJoCo."""
 
 _CORNERS = np.array([0.0, 0.25, 0.5, 0.75, 1.0, 1.2, 1.4, math.pi / 2])  # w T
 _LEAST_INERTIA = 1e-10  # Massless links can leave a motion with none.
@@ -94,3 +96,20 @@ class Margins:
         if across.any():
             felt = felt - across.transpose(0, 2, 1) @ np.linalg.solve(virtual[:, nv:, nv:], across)
         return MAX_INERTANCE_SHARE * self._inertia[:, :nv, :nv] - felt
+
+
+class StandingMargins(Margins):
+    """Also asks that the body's translation is stable with `GROUND_LAG` more."""
+
+    def __init__(self, inertia: Array, own_damping: Array, virtual_size: int, lag: float) -> None:
+        super().__init__(inertia, own_damping, virtual_size, lag)
+        self._on_ground = Margins(inertia[:, :3, :3], np.zeros((3, 3)), 0, lag + GROUND_LAG)
+
+    def hold(self, total: Array) -> bool:
+        return self._on_ground.hold(total[..., :3, :3]) and super().hold(total)
+
+    def weakest(self, total: Array) -> tuple[int, Array, Array]:
+        if not super().hold(total):
+            return super().weakest(total)
+        pose, translation, harm = self._on_ground.weakest(total[..., :3, :3])
+        return pose, np.pad(translation, (0, total.shape[-1] - 3)), harm

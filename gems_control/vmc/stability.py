@@ -17,7 +17,7 @@ from gems_control.vmc.components.base import Kind
 from gems_control.vmc.controller import Controller
 from gems_control.vmc.coordinates.algebra import Norm
 from gems_control.vmc.coordinates.frames import FrameOrientation
-from gems_control.vmc.margins import Margins
+from gems_control.vmc.margins import Margins, StandingMargins
 from gems_control.vmc.mechanism import Mechanism, Part, Setting, kind_of
 from gems_control.vmc.parameters import Value
 from gems_description.errors import InputError
@@ -210,7 +210,8 @@ class Stability:
         inertia = np.array([robot.mass_matrix(q) for q in self._poses])
         spread = robot.coupling_matrix
         own_damping = spread.T * robot.friction_coefficients[1] @ spread
-        return Margins(inertia, own_damping, len(self._mechanism.state_rows), self._lag)
+        kind = StandingMargins if robot.floating else Margins
+        return kind(inertia, own_damping, len(self._mechanism.state_rows), self._lag)
 
     def _measure(self, changes: Changes) -> Array:
         """Every row's Jacobian at each pose, with orientation goals reached."""

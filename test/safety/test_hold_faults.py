@@ -1,0 +1,179 @@
+"""A robot that is not as declared: a reversed joint, more delay, another rate, other firmware."""
+
+import numpy as np
+import pytest
+from support import ROOT, altered
+
+from gems_control import InputError
+from gems_control.bench.standing import Standing
+from gems_control.safety import Gate
+from gems_control.simulation.rig import FLAWS, STANDING_FLAWS, Rig
+from gems_control.simulation.scene import Scene
+from gems_control.vmc.stability import Stability
+
+REACH = ROOT / "config/mechanisms/reach.yaml"
+
+
+def reverse(rig, joint):
+    signs = np.where(np.array(rig.truth.joint_names) == joint, -1.0, 1.0)
+    rig.gate_end.on_command = lambda torque: rig.simulation.command(signs * torque)
+
+
+@pytest.mark.parametrize(
+    ("joint", "standing"),
+    [(joint, False) for joint in ("l_knee", "r_elbow", "l_hip_yaw", "trunk_pitch", "l_wrist_roll")]
+    + [("l_knee", True), ("r_shoulder_pitch", True)],
+)
+def test_a_reversed_joint_is_named_and_left_to_the_drives_below_its_speed_limit(
+    gems, limits, joint, standing
+):
+    rig = Rig(limits, REACH, Scene(mass_error=0.05, **STANDING_FLAWS), standing)
+    rig.gate.auto_start = False
+    reverse(rig, joint)
+    top_speeds, shares = [j.speed for j in gems.model.actuated], []
+    rig.on_step = lambda: shares.append(abs(rig.v) / top_speeds)
+    rig.run(2, lambda: abs(rig.v[gems.joint_index(joint)]) > 0.3)
+    assert rig.run(0.2, lambda: rig.gate.handing_over) <= 0.05
+    rig.run(1)
+    assert f"wiring: {joint} moves against its torque" in rig.gate.state
+    assert rig.simulation.holding
+    assert np.max(shares) < 1
+    assert not standing or rig.centre()[2] > 0.9
+    with pytest.raises(InputError, match="reversed"):
+        rig.gate.reset()
+
+
+@pytest.mark.parametrize("link", ["head", "torso", "l_hand", "r_shank"])
+def test_a_hard_push_is_not_taken_for_bad_wiring(in_situation, link):
+    def trial(rig):
+        random = np.random.default_rng(0)
+        for _ in range(6):
+            rig.simulation.push(link, [*random.normal(0, 100, 3), 0, 0, 0], 0.15)
+            rig.run(0.3)
+        return rig.gate.handing_over, rig.gate.state
+
+    handing_over, state = in_situation("hanging", trial)
+    assert (handing_over, state.startswith("stopped")) == (False, True), state
+
+
+def delayed(limits):
+    scene = Scene(mass_error=0.05, **STANDING_FLAWS | {"delay": 0.010})
+    rig = Rig(limits, REACH, scene, standing=True)
+    rig.gate.auto_start = False
+    rig.run(3)
+    assert (rig.centre()[2] > 0.9, abs(rig.v).max() < 0.3) == (True, True)
+    return rig
+
+
+def test_undeclared_delay_is_measured_the_hold_stands_and_a_reset_is_refused(limits):
+    rig = delayed(limits)
+    assert rig.gate.state == "waiting"
+    assert rig.gate.checks.timing.measured_delay == pytest.approx(0.010, abs=0.0015)
+    with pytest.raises(InputError, match=r"unstable: as measured, components\..* ms of delay"):
+        rig.gate.reset()
+
+
+def test_without_an_effort_state_a_hold_that_rings_hands_over_and_blames_the_delay(limits):
+    rig = delayed(altered(limits, effort="none"))
+    assert "the delay is probably longer" in rig.gate.state
+    assert rig.simulation.holding
+
+
+@pytest.mark.parametrize("rate", [100, 250, 500, 2000])
+def test_the_hold_works_at_any_rate_and_measures_one_that_is_not_declared(limits, rate):
+    rig = Rig(
+        altered(limits, rate=rate),
+        ROOT / "config/mechanisms/weightless.yaml",
+        Scene(mass_error=0.05, **FLAWS),
+    )
+    rig.gate, start = Gate(limits), rig.q
+    rig.run(1)
+    rig.simulation.push("l_hand", [0, 20, 0, 0, 0, 0], 0.05)
+    rig.run(2)
+    assert rig.gate.state == "waiting"
+    assert 1 / rig.gate.checks.timing.period == pytest.approx(rate, rel=0.01)
+    assert (abs(rig.q - start).max() < 0.05, abs(rig.v).max() < 0.1) == (True, True)
+
+
+@pytest.mark.parametrize("effort", ["motor", "link", "current", "none"])
+def test_with_gravity_in_the_firmware_and_any_effort_state_it_holds_and_feels(limits, effort):
+    rig = Rig(altered(limits, adds_gravity=True, effort=effort, rate=500), REACH, Scene(**FLAWS))
+    start = rig.q
+    rig.run(1)
+    assert rig.gate.state == "running"
+    assert abs(rig.q - start).max() < 0.01
+    assert abs(rig.gate.output).max() < 3
+    rig.simulation.push("l_hand", [0, 60, 0, 0, 0, 0], 0.1)
+    rig.run(0.1)
+    assert "tripwire" in rig.gate.cause
+
+
+@pytest.mark.parametrize(
+    ("real", "declared", "advice"),
+    [
+        ({"adds_gravity": True}, {}, "set plant.adds_gravity to true"),
+        ({}, {"adds_gravity": True}, "set plant.adds_gravity to false"),
+        ({"effort": "current"}, {}, "if it is in amperes"),
+    ],
+)
+def test_a_wrong_plant_setting_is_named_before_the_first_reset(limits, real, declared, advice):
+    rig = Rig(altered(limits, **real), REACH, Scene(**FLAWS))
+    rig.gate, start = Gate(altered(limits, **declared)), rig.q
+    rig.run(1)
+    with pytest.raises(InputError, match=advice):
+        rig.gate.reset()
+    assert abs(rig.q - start).max() < 0.1
+
+
+def test_a_torque_limit_that_cannot_carry_the_stance_is_refused(in_situation):
+    def trial(rig):
+        weak_knees = {"joints.torque": {"default": 1, "*_knee": 0.15}}
+        with pytest.raises(
+            InputError, match=r"joints\.torque: l_knee cannot keep the robot standing"
+        ):
+            rig.set_limits(weak_knees)
+        return rig.gate.limits["joints.torque"]
+
+    assert in_situation("standing", trial) == 1
+
+
+def test_a_torque_limit_is_also_judged_for_the_present_stance(in_situation):
+    def trial(rig):
+        limits = {"joints.torque": {"default": 1, "*_knee": 0.45}}
+        try:
+            rig.set_limits(limits)
+        except InputError as error:
+            return str(error)
+        return "accepted"
+
+    assert in_situation("standing", trial) == "accepted"
+    assert "l_knee needs" in in_situation("one foot", trial)
+
+
+@pytest.mark.parametrize("gain", ["centre_damper.damping", "pelvis_damper.damping"])
+@pytest.mark.parametrize("situation", ["standing", "one foot"])
+def test_the_largest_gain_that_is_accepted_does_not_shake_a_standing_robot(
+    in_situation, situation, gain
+):
+    def trial(rig):
+        path = f"components.{gain}"
+        bounds = Stability(rig.tuning.mechanism).bounds(most=4)
+        (highest,) = (bound.highest for bound in bounds if bound.path == path)
+        with pytest.raises(InputError, match="unstable"):
+            rig.tuning.set({path: 1.1 * highest})
+        rig.tuning.set({path: 0.95 * highest})
+        rig.run(1)
+        return rig.gate.state, highest
+
+    state, value = in_situation(situation, trial)
+    assert state == "running", value
+
+
+def test_the_drives_hold_knows_no_gravity(limits):
+    robot = Standing(limits)
+    assert not robot.simulation.holding
+    robot.gate_end.on_heartbeat = lambda counter: None
+    robot.run(0.2, lambda: robot.simulation.holding)
+    assert abs(robot.simulation.measure()[2]).max() < 5
+    robot.run(3)
+    assert robot.centre()[2] > 0.9
