@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64MultiArray
+from visualization_msgs.msg import MarkerArray
 
 from gems_control.nodes import topics
 
@@ -33,6 +34,7 @@ def test_a_frozen_or_killed_controller_leaves_a_hold_and_comes_back_stopped(star
     robot = start()
     client = robot.client
     robot.expect_deaths()
+    client.set("vmc", {"components.l_pull.stiffness": 900})
     for number in (signal.SIGSTOP, signal.SIGKILL):
         client.send_goal("l_hand", [0.4, 0.3, 0.1 if number == signal.SIGSTOP else 0.4])
         robot.log.run(0.3)
@@ -45,6 +47,7 @@ def test_a_frozen_or_killed_controller_leaves_a_hold_and_comes_back_stopped(star
         client.wait("a reset", client.try_reset, timeout=120)
         client.wait_for_gate("running")
     assert holds_still(robot)
+    assert client.parameters("vmc")["components.l_pull.stiffness"] == 900
 
 
 def test_a_non_finite_or_short_request_from_another_controller_stops(start):
@@ -102,3 +105,26 @@ def test_told_to_end_the_gate_first_brings_the_robot_to_rest(start, number):
     assert gate.returncode == 0
     assert client.gate_state == "stopped: shutting down"
     assert abs(robot.log.states[-1][1]).max() < 0.06 < moving
+
+
+BROKEN_MARKERS = """
+from gems_control import GemsError
+from gems_control.nodes import safety
+def draw(self):
+    raise GemsError("a broken marker")
+safety.SafetyNode._draw = draw
+safety.main()
+"""
+
+
+def test_an_error_beside_the_loop_does_not_close_the_gate(start):
+    def break_markers(system):
+        system.commands["safety"][1:3] = ["-c", BROKEN_MARKERS]
+
+    robot = start(adjust=break_markers)
+    robot.client.collect(MarkerArray, topics.MARKERS)
+    with open(robot.system.output.name) as output:
+        robot.client.wait("the complaint", lambda: "a broken marker" in output.read())
+    robot.log.run(0.2)
+    assert robot.client.gate_state == "running"
+    assert robot.client.trigger("safety/stop").startswith("stopped")

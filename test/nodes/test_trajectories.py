@@ -3,6 +3,7 @@
 import re
 import subprocess
 
+import numpy as np
 import pytest
 from diagnostic_msgs.msg import DiagnosticArray
 from support import gems_command
@@ -25,6 +26,13 @@ def test_a_trajectory_is_followed_refused_with_its_cause_and_cancelled_by_a_stop
         message.points[0].velocities = message.points[0].accelerations = []
         client.publish("vmc/trajectory/path", message)
 
+    send(1.0, -1.5)
+    client.wait("the elbow", lambda: abs(robot.log.q[elbow] + 1.5) < 0.003)
+    times = np.linspace(0.001, 20, 20_000)
+    long = JointTrajectory(["l_elbow"], times, -1.5 + 0.1 * (1 - np.cos(5 * times))[:, None])
+    client.publish("vmc/trajectory/path", to_message(long))
+    client.wait("the long trajectory", lambda: robot.log.q[elbow] > -1.4)
+    assert client.gate_state == "running"
     send(1.0, -1.5)
     client.wait("the elbow", lambda: abs(robot.log.q[elbow] + 1.5) < 0.003)
     send(1.0, 1.0)

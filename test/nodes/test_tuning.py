@@ -6,13 +6,19 @@ import numpy as np
 import pytest
 from diagnostic_msgs.msg import DiagnosticArray
 from nav_msgs.msg import Odometry
+from rcl_interfaces.srv import SetParameters
+from rclpy.parameter import Parameter
+from rclpy.qos import QoSProfile
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64MultiArray
+from std_srvs.srv import Trigger
 from support import ROOT, gems_command
 from visualization_msgs.msg import MarkerArray
 
 from gems_control import Controller, InputError
 from gems_control.nodes import topics
+from gems_control.nodes.endpoints import Inbox
+from gems_control.serialization.cdr import read_command
 
 STIFFNESS = "components.l_pull.stiffness"
 
@@ -146,6 +152,34 @@ def test_limits_tighten_while_running_but_loosen_only_when_stopped(shared):
     assert client.trigger("safety/stop").startswith("stopped")
     client.set("safety", {"tripwire.collision_force": 30})
     assert client.trigger("safety/reset") == "running"
+
+
+def test_a_stop_acts_within_five_milliseconds_under_a_flood_of_changes(shared):
+    client = shared.client
+    client.wait_for_gate("running")
+    commands = Inbox(client.node, Float64MultiArray, topics.COMMANDS, QoSProfile(depth=20_000))
+    setter = client.node.create_client(SetParameters, "safety/set_parameters")
+    stopper = client.node.create_client(Trigger, "safety/stop")
+    client.wait("both services", lambda: setter.service_is_ready() and stopper.service_is_ready())
+    client.wait("commands", commands.take)
+    tighter = (Parameter("tripwire.contact_force", value=14.0 - n / 10) for n in range(8))
+    changes = [
+        setter.call_async(SetParameters.Request(parameters=[p.to_parameter_msg()])) for p in tighter
+    ]
+    client.wait("the first change", changes[0].done)
+    stopped = stopper.call_async(Trigger.Request())
+    labels = [read_command(data)[1:] for data, _ in iter(commands.take, None)]
+    asked_at = max((state for state, _ in labels), default=0)
+    client.wait("the stop", stopped.done)
+    assert not changes[-1].done()
+    client.wait("the changes", changes[-1].done)
+    labels += [read_command(data)[1:] for data, _ in iter(commands.take, None)]
+    held_from = min(state for state, request in labels if not request)
+    print(f">> held {(held_from - asked_at) / 1e6:g} ms after the stop was sent")
+    assert held_from - asked_at <= 5e6
+    client.node.destroy_subscription(commands.subscription)
+    client.set("safety", {"tripwire.contact_force": 15})
+    client.wait("a reset", client.try_reset)
 
 
 def test_after_a_reset_a_goal_from_before_the_stop_is_not_pursued(shared):
