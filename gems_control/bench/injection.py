@@ -207,7 +207,7 @@ def _sensor_faults() -> Iterator[Fault]:
     yield Fault("position and velocity: NaN for good", _lose_encoder, blinds=True)
     yield Fault("stamp: jitter", _shift_stamps(1, (0.0002, 0.0019)), isolated=True)
     yield Fault("stamp: jump", _shift_stamps(math.inf, (0.003, 1.0)))
-    yield Fault("stamp: freeze", _freeze_stamps, blinds=True)
+    yield Fault("stamp: freeze", _freeze_stamps)
 
 
 def _be_late(rig: Rig, random: Generator) -> None:

@@ -139,8 +139,9 @@ class GateCycle:
             return True
         now = link.steady_time()
         self._unreadable = 0
-        if self._feed and stamp != gate.states.stamp:
-            self._feed.poll(link, gate.dt, gate.limits["timing.state_timeout"])
+        if self._feed:
+            elapsed = gate.dt if stamp != gate.states.stamp else 0.0
+            self._feed.poll(link, elapsed, gate.limits["timing.state_timeout"])
         if gate.observe_incoming(stamp):
             self._rode_through = missed = self._unanswered
             self._arrived = now

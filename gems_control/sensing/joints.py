@@ -214,8 +214,8 @@ class JointSensors:
 
     Args:
         model: The robot.
-        reckon: Keep a state usable when a position fails, by integrating that joint's velocity.
-            It is for a robot that would fall without control.
+        reckon: Keep a state usable when a position fails, by integrating that joint's velocity,
+            and when its stamp stands, by counting periods. It is for a robot that would fall without control.
 
     Attributes:
         incoming: Rows of position, velocity and effort as they were published; NaN where absent.
@@ -232,7 +232,8 @@ class JointSensors:
         size = len(model.actuated)
         self._names = [joint.name for joint in model.actuated]
         self._joints = _joint_records(model)
-        self._joints["may_reckon"] = reckon
+        self._joints["may_reckon"] = self._reckon = reckon
+        self._positions = channels(size)
         self.clock = StateClock(model.plant.period)
         self.incoming = np.zeros((3, size))
         self.q = np.zeros(size)
@@ -250,7 +251,7 @@ class JointSensors:
         tables = _Tables(
             incoming=self.incoming,
             joints=self._joints,
-            positions=channels(size),
+            positions=self._positions,
             velocities=channels(size),
             efforts=channels(size),
             q=self.q,
@@ -295,11 +296,16 @@ class JointSensors:
             Whether it is new and usable, and the cause for a stop if it gives one.
         """
         clock = self.clock
-        if stamp == clock.stamp:
+        if stamp != clock.stamp:
+            self.repeats = 0
+            dt, fault = clock.advance(stamp, timeout)
+        else:
             self.repeats += 1
-            return False, None
-        self.repeats = 0
-        dt, fault = clock.advance(stamp, timeout)
+            renewed = (self.incoming[0] != self._positions["sample"]).any()
+            if not (self._reckon and renewed and self.repeats > RIDDEN_SAMPLES):
+                return False, None
+            dt = clock.period
+            fault = "its stamp stands still"
         afresh = self._probation == _PROBATION
         flaw, joint, estimating = self._condition(clock.period, 0.0 if afresh else dt)
         self.velocity_lag = self._smoothing + clock.period / 2 if estimating else 0.0
