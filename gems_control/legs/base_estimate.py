@@ -35,6 +35,7 @@ from gems_description.model import Array, rotation_about
 
 _LEGS_BANDWIDTH = 40.0  # 1/s. Faster changes of velocity come from the accelerometer.
 _BIAS_BANDWIDTH = 5.0  # 1/s at which the accelerometer's bias is learned
+_FINE_RESOLUTION = math.tau / 2**15  # rad
 _LARGEST_BIAS = 1.0  # m/s^2; more is a fault
 _LARGEST_INNOVATION = 0.15  # m/s between the accelerometer's velocity and the legs', likewise
 _ATTITUDE_MEMORY = 0.5  # s over which a planted foot's orientation is averaged
@@ -209,13 +210,13 @@ def _fuse_velocity(
         acceleration = subtract(force, add(bias, (0.0, 0.0, GRAVITY)))
         velocity = add(triple(memory.velocity, 0), scale(dt, acceleration))
         innovation = subtract(by_legs, velocity)
-        share = min(_LEGS_BANDWIDTH * dt, 1.0)
+        share = min(_LEGS_BANDWIDTH * dt / memory.coarseness, 1.0)
         velocity = by_legs if memory.legs_alone else add(velocity, scale(share, innovation))
         # A foot that tips or slides says nothing about the accelerometer.
         if flat and firm and not memory.legs_alone:
             store(memory.bias, 0, combine(1.0, bias, -share * _BIAS_BANDWIDTH, innovation))
-            at_odds = norm(innovation) > _LARGEST_INNOVATION and norm(bias) > _LARGEST_BIAS / 4
-            at_odds |= norm(bias) > _LARGEST_BIAS
+            sudden = norm(innovation) > _LARGEST_INNOVATION * memory.coarseness
+            at_odds = norm(bias) > _LARGEST_BIAS * memory.coarseness * (0.25 if sudden else 1.0)
     if at_odds or not use_imu:
         store(memory.bias, 0, ZERO)
     memory.started = True
@@ -263,7 +264,10 @@ class BaseEstimator:
             bias=(float, 3),
             firmest_foot=int,
             legs_alone=bool,  # whether the accelerometer is left out
+            coarseness=float,  # factor by which coarse encoders make the legs count less
         )
+        resolution = max(joint.drive.encoder_resolution for joint in robot.model.actuated)
+        self._memory["coarseness"] = math.sqrt(max(resolution / _FINE_RESOLUTION, 1.0))
         self._feet = records(
             len(feet),
             centre=(float, 3),  # of the sole, in its link

@@ -82,7 +82,7 @@ class ControlCycle:
         mechanism = self.live.mechanism
         rate = min(mechanism.option("loop.rate"), 1 / self._states.clock.period)
         delay = max(mechanism.option("loop.delay"), self._measured_delay)
-        return rate, delay + self._states.velocity_lag
+        return rate, delay + self._states.velocity_delay
 
     def turn(self, link: ControlLink) -> bool:
         """Do what is due, and say whether that included answering a state."""

@@ -8,24 +8,25 @@ from gems_description.model import Array
 
 _SWING = 0.3  # rad/s or m/s that a swing must reach, beyond its encoder's ripple
 _LONGEST_SWING = 0.06  # s for half a cycle; a mechanism's own modes are slower
+_LONGEST_HANGING_SWING = 0.1  # s; only the hold is judged there, and it has no such modes
 _SUSTAINED = 0.9  # of the swing a cycle before
 _SWINGS = 3
 
 
 @kernel
-def _count_swings(joints: Records, terms: Terms, ripple: Array, dt: float) -> int:
+def _count_swings(joints: Records, terms: Terms, ripple: Array, longest: float, dt: float) -> int:
     """The first joint that has swung to and fro often enough, or -1."""
     ringing = -1
     for j in range(joints.size):
         joint = joints[j]
         speed = abs(terms.v[j])
         joint.duration += dt
-        if joint.duration > _LONGEST_SWING:
+        if joint.duration > longest:
             joint.swings = 0
             joint.last_peak = 0.0
             joint.peak_before = 0.0
         if speed > _SWING + 3.0 * ripple[j] and terms.v[j] * joint.direction <= 0.0:
-            quick = joint.duration <= _LONGEST_SWING
+            quick = joint.duration <= longest
             sustained = joint.peak > _SUSTAINED * joint.peak_before
             joint.swings = joint.swings + 1 if quick and sustained else 0
             joint.peak_before = joint.last_peak
@@ -58,7 +59,7 @@ class RingingCheck(Check):
             swings=int,
         )
         self._count_swings = bind(
-            _count_swings, self._joints, context.support.terms, self.step.velocity_ripple, floats=1
+            _count_swings, self._joints, context.support.terms, self.step.velocity_ripple, floats=2
         )
         self._was_running = False
 
@@ -70,7 +71,8 @@ class RingingCheck(Check):
         if step.running != self._was_running:  # The hold does not answer for the controller.
             self._was_running = step.running
             self._joints["swings"] = -2
-        if (joint := self._count_swings(step.dt)) < 0:
+        longest = _LONGEST_SWING if self._standing else _LONGEST_HANGING_SWING
+        if (joint := self._count_swings(longest, step.dt)) < 0:
             return None
         cause = f"ringing: {self._names[joint]} oscillates"
         if step.running:

@@ -15,6 +15,7 @@ from gems_description.model import Array
 _LOWERING_SPEED = 0.6  # m/s
 _LEG_DAMPING = 0.1  # of a hanging leg's; the body's own dampers do the rest
 _GRIP = (0.1, 0.6)  # shares of the weight on the feet, between which lowering gives way to damping
+_QUIET_RIPPLE = 0.06  # rad/s for one encoder count, past which the dampers are turned down
 _STABLE_SHARE = 0.7  # damping times mobility times lag, of the 1.57 at which it rings
 
 
@@ -86,9 +87,10 @@ class StandingHold(Hold):
         self._set("stay.stiffness", np.where(self._legs, 0.0, stiffness))
         self._set("brake.damping", np.where(self._legs, _LEG_DAMPING, 1.0) * self._damping)
         mass = self.feet.robot.mass
+        quiet = _QUIET_RIPPLE / max(velocity_ripple[self._legs].max(), _QUIET_RIPPLE)
         for name, task in self._tasks.items():
             stable = _STABLE_SHARE / (self._mobilities[name] * lag)
-            damping = np.minimum(task.damping * mass, stable)
+            damping = np.minimum(task.damping * mass * quiet, stable)
             self._set(f"{name}_damper.damping", damping)
             stiffness = np.minimum(np.multiply(task.stiffness, mass), damping / (4 * lag))
             self._set(f"{name}_spring.stiffness", stiffness)

@@ -27,6 +27,7 @@ _RUNAWAY = 0.04  # s without turning back. Too much delay also opposes the torqu
 _PROVEN_AFTER = 0.03  # s of motion under torque with no such pattern
 _LONGEST_PROBE = 0.04  # s
 _GONE = 0.5  # share of its peak below which a torque or an error counts as gone
+_EARLY = 0.25  # share of its peak by which an error may fall ahead of the torque that causes it
 _ERROR_LAG = 0.008  # s, beyond the loop's latency
 _NOTICED = 0.02  # share of peak torque, beyond friction
 _WEIGHT_MISFIT = 0.15
@@ -187,7 +188,10 @@ class WiringCheck(Check):
         probe.gone_for += self.step.dt * gone
         if probe.gone_for > _ERROR_LAG + self.step.latency:  # The error has outlasted the torque.
             self._probe = None
-            self._joints["matched_for"][probe.joint] = 0.0
+            self._joints["proven_for"][probe.joint] = math.inf
+            return
+        if error / probe.error < torque / probe.torque - _EARLY:  # A push has ended.
+            self._probe = None
             return
         # A torque that a limit keeps up cannot be put to the test, and is blamed.
         if not (error < _GONE * probe.error if gone else probe.age > _LONGEST_PROBE):

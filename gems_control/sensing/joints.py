@@ -30,7 +30,8 @@ _DRIVE_FILTER_LAG = 0.03  # s by which a drive's own velocity may lag
 _PROBATION = 0.02  # s of sound states, after unusable ones, before they are used again
 _ASSUMED_RESOLUTION = math.tau / 2**14  # of a joint that has no velocity and declares none
 _COARSE = 0.02  # rad/s for one count in one period, from which velocity counts as poor
-_WANTED_RIPPLE = 0.05  # rad/s that one count should add to the estimate, at most
+_WANTED_RIPPLE = 0.1  # rad/s that one count should add to the estimate, at most
+_FILTER_AS_DELAY = 0.25  # A first-order filter also attenuates, so it harms less than a delay.
 _LONGEST_SMOOTHING = 0.008  # s; more lag would cost the dampers more than the ripple does
 
 
@@ -274,6 +275,12 @@ class JointSensors:
     def velocity_ripple(self) -> Array:
         """What one encoder count adds to each estimated velocity [rad/s]; 0 for a measured one."""
         return self._joints["estimated"] * self._resolution / (self._smoothing + self.clock.period)
+
+    @property
+    def velocity_delay(self) -> float:
+        """The pure delay [s] that would cost a damper as much stability as `velocity_lag` does."""
+        filtered = self._smoothing if self.velocity_lag else 0.0
+        return self.velocity_lag - (1 - _FILTER_AS_DELAY) * filtered
 
     def offset_joint(self) -> str | None:
         """A joint whose reading has jumped, and has not jumped back."""

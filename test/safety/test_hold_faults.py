@@ -73,10 +73,20 @@ def test_undeclared_delay_is_measured_the_hold_stands_and_a_reset_is_refused(lim
         rig.gate.reset()
 
 
-def test_without_an_effort_state_a_hold_that_rings_hands_over_and_blames_the_delay(limits):
-    rig = delayed(altered(limits, effort="none"))
+def test_without_an_effort_state_the_hold_still_stands_that_delay(limits):
+    assert not delayed(altered(limits, effort="none")).gate.handing_over
+
+
+def test_a_hold_that_rings_hands_over_and_blames_the_delay(limits):
+    scene = Scene(mass_error=0.05, **FLAWS | {"delay": 0.025})
+    rig = Rig(altered(limits, effort="none"), REACH, scene)
+    rig.gate.auto_start = False
+    rig.run(0.1)
+    rig.simulation.push("l_hand", [0, 20, 0, 0, 0, 0], 0.05)
+    rig.run(2, lambda: rig.gate.handing_over)
+    rig.run(0.5)
     assert "the delay is probably longer" in rig.gate.state
-    assert rig.simulation.holding
+    assert (rig.simulation.holding, abs(rig.v).max() < 0.3) == (True, True)
 
 
 @pytest.mark.parametrize("rate", [100, 250, 500, 2000])
