@@ -169,9 +169,9 @@ class Body:
         points = np.array([pose[:3, 3] for pose in poses.values()]) + self._root.position
         low = points.min(axis=0) * (1, 1, 0)
         high = points.max(axis=0)
-        size = max(float(np.linalg.norm(high - low)), 0.5)
+        size = float(np.linalg.norm(high - low)) + 0.3
         camera.look_at = (low + high) / 2
-        camera.position = (low + high) / 2 + size * np.array([0.85, 0.5, 0.25])
+        camera.position = (low + high) / 2 + size * np.array([0.6, 0.5, 0.2])
 
     def remove(self) -> None:
         self._world.remove()

@@ -49,6 +49,10 @@ QUIET = [
     "--disable-sync",
     "--enable-unsafe-swiftshader",
 ]
+FEW_FRAMES = """if (self !== top) {
+  requestAnimationFrame = (draw) => setTimeout(() => draw(performance.now()), 700);
+  cancelAnimationFrame = clearTimeout;
+}"""
 PATIENCE = 90  # s
 HANDLE = (255, 40, 100)  # The square that drags a goal sideways and up.
 ODD_NAME = "<b>{bold}</b>"
@@ -68,6 +72,7 @@ class User:
         self.port = free_port(port=0)
         self.state = page.get_by_role("status")
         self.notice = page.get_by_role("alert")
+        page.add_init_script(FEW_FRAMES)
         page.route("**/index.html*", lambda route: route.abort())
 
     def open(self, client):
