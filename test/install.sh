@@ -37,6 +37,9 @@ system/bin/pip install --quiet --no-compile --no-warn-conflicts -r "$root/requir
   sed -n '/^source .opt.ros/,/^ros2 launch/p' "$root/README.md" | grep -Ev '/opt/ros|^rosdep|^ros2' >recipe.sh
   test "$(wc -l <recipe.sh)" = 4
   source recipe.sh >recipe.log 2>&1
+  # In place of ROS's setup script: the wheels find their libraries only from their own prefix.
+  LD_LIBRARY_PATH=$(printf '%s:' "$work"/system/lib/python3.12/site-packages/ros_*.libs)$work/system/lib
+  export LD_LIBRARY_PATH
   .venv/bin/python -c 'import numpy, scipy; assert all("/system/" in m.__file__ for m in (numpy, scipy))'
   ls install/gems_control/share/gems_control/launch/{sim,gazebo,hardware,attach,display}.launch.py
   $executables/plan_launch mujoco '{}' "$work"
