@@ -141,9 +141,11 @@ def test_sensors_have_their_broadcasters_interfaces_and_other_names(hardware, ge
 
 def test_one_spawner_starts_all_but_effort_control_which_waits_for_the_gate(hardware):
     (spawner,) = hardware.processes("spawner")
-    *names, flag, path = spawner.arguments
+    *names, flag, path, timeout_flag, timeout = spawner.arguments
     assert names == ["heartbeat_controller", "joint_state_broadcaster"]
     assert flag == "--param-file"
+    assert timeout_flag == "--controller-manager-timeout"
+    assert float(timeout) > 0  # The spawner's default of 0 waits for ever.
     (activator,) = hardware.processes("activate_effort")
     assert activator.parameters == {"controller": "effort_controller", "controllers_file": path}
     assert hardware.processes("safety")[0].parameters["node.auto_start"] is False
@@ -380,6 +382,13 @@ def test_another_robot_gets_a_control_block_and_files_that_fit_it(tmp_path):
 def test_a_bad_setup_is_refused(tmp_path, setup, cause):
     with pytest.raises(InputError, match=cause):
         plan(setup, tmp_path)
+
+
+def test_rviz_opens_wide_enough_and_lets_markers_show_through_the_robot():
+    configuration = yaml.safe_load((ROOT / "config/gems.rviz").read_text())
+    assert configuration["Window Geometry"]["Width"] >= 1000
+    displays = configuration["Visualization Manager"]["Displays"]
+    assert next(d for d in displays if d["Name"] == "Robot")["Alpha"] <= 0.6
 
 
 def test_rviz_shows_the_topics_that_are_published():

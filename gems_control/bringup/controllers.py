@@ -22,6 +22,7 @@ from gems_description.ros2_control import (
 from gems_description.urdf_reader import parse_urdf, parse_xml
 
 CONTROLLERS_FILE = "controllers.yaml"
+MANAGER_TIMEOUT = 120  # s for a manager of our own to load its hardware
 _MANAGER = "controller_manager"
 
 
@@ -129,10 +130,12 @@ def _handover(setup: Setup, model: Model, ours: list[str], folder: Path) -> Proc
 
 def _spawner(names: list[str], path: str) -> Process:
     """Only one is started, as two share a lock, and one gives up if the manager is late."""
+    # A manager whose hardware does not load stays up without its services.
+    patience = ("--controller-manager-timeout", str(MANAGER_TIMEOUT))
     return Process(
         _MANAGER,
         "spawner",
-        arguments=(*names, "--param-file", path),
+        arguments=(*names, "--param-file", path, *patience),
         needed_for=f"start {', '.join(names)}",
     )
 

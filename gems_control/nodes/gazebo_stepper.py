@@ -12,6 +12,7 @@ from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64MultiArray
 
+from gems_control.bringup.controllers import MANAGER_TIMEOUT
 from gems_control.bringup.handover import Switch
 from gems_control.nodes import topics
 from gems_control.nodes.loop import Inbox, LoopNode, Waiter, run
@@ -21,7 +22,6 @@ from gems_description.errors import GemsError
 from gems_description.gazebo import STEP, WORLD_CONTROL
 from gems_description.ros2_control import EFFORT_CONTROLLER
 
-_MANAGER_TIMEOUT = 120.0  # s
 _PATIENCE = 0.3  # s after which an unanswered state is taken as lost
 _STEP_WHILE_SWITCHING = 0.05  # s of wall time
 _ANSWERS_FIRST = 3
@@ -73,7 +73,7 @@ class GazeboStepper(LoopNode):
             self.wait_for("Gazebo to run", self._world.call_async(self._request).done)
 
     def _start_controllers(self) -> None:
-        self._manager.wait_until_up(_MANAGER_TIMEOUT)
+        self._manager.wait_until_up(MANAGER_TIMEOUT)
         self._manager.configure([*self._broadcasters, self._controller], self._file)
         self.wait_for(WORLD_CONTROL, self._world.service_is_ready)
         requests = self.resolve_topic_name(topics.REQUESTS)
