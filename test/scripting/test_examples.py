@@ -53,6 +53,34 @@ def test_an_arm_opens_a_door_whose_hinge_it_does_not_know():
     assert 60 < math.degrees(robot.truth.opening("door")) < 75
 
 
+def test_gems_squats_for_a_box_stands_turns_and_sets_it_down():
+    script, robot = example("box", mount="floor")
+    truth = robot.truth
+    samples = []
+    robot.log(
+        lambda: (
+            round(1e3 * robot.time) % 50
+            or samples.append(
+                (
+                    truth.position("pelvis")[2],
+                    truth.position("box")[2],
+                    robot.joints()["trunk_yaw"].position,
+                )
+            )
+        )
+    )
+    script["move_box"](robot)  # A stop would raise.
+    pelvis, box, trunk = np.array(samples).T
+    miss = math.dist(truth.position("box"), script["PLACE"])
+    print(f"{100 * miss:.1f} cm")
+    assert np.ptp(pelvis) > 0.1
+    assert np.ptp(box) > 0.25
+    assert trunk.max() > 0.08
+    assert miss < 0.03
+    assert not truth.force("box").any()
+    assert truth.pose("box").matrix[2, 2] > 0.999
+
+
 @pytest.mark.parametrize("mechanism", ["reach", "init"])
 def test_a_streamed_sine_is_followed_within_30_ms(mechanism, tmp_path):
     if mechanism == "init":
