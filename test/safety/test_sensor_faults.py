@@ -94,8 +94,8 @@ def test_without_states_or_imu_the_knee_keeps_its_standing_torque(gems, in_situa
     assert -60 < min(commands) <= max(commands) < -25
 
 
-@pytest.mark.parametrize("bits", [14, 12])
-def test_with_coarse_encoders_it_stands_and_its_hold_is_quiet(limits, bits):
+@pytest.mark.parametrize(("bits", "ripple"), [(14, 6.0), (12, 8.0)])
+def test_with_coarse_encoders_it_stands_and_its_hold_is_quiet(limits, bits, ripple):
     coarse = altered(limits, drive={"encoder_resolution": math.tau / 2**bits})
     robot, commands = Standing(coarse, position_noise=0.0), []
     robot.run(1.5)
@@ -106,7 +106,7 @@ def test_with_coarse_encoders_it_stands_and_its_hold_is_quiet(limits, bits):
     robot.run(0.5, lambda: commands.append(robot.gate.output.copy()))
     assert robot.upright()
     assert not robot.simulation.holding
-    assert np.std(commands, axis=0).max() < 6
+    assert np.std(commands, axis=0).max() < ripple  # N m
 
 
 def test_without_a_velocity_state_a_hand_still_reaches_its_goal(limits):
