@@ -16,14 +16,15 @@ from gems_control.sensing.clock import StateClock
 from gems_description.model import Array, Model
 
 # A joint's flaws, the worst last. From POSITION_FROZEN on, the state cannot be used.
-SOUND, VELOCITY_ABSENT, VELOCITY_WRONG, JUMPED, RECKONED = range(5)
-POSITION_FROZEN, POSITION_ABSENT = range(5, 7)
+SOUND, VELOCITY_DOUBTED, VELOCITY_ABSENT, VELOCITY_WRONG, JUMPED, RECKONED = range(6)
+POSITION_FROZEN, POSITION_ABSENT = range(6, 8)
 
 _ABSURD = 1e6  # Finite, but large enough to overflow what is computed from it.
 _JUMP = 0.02  # rad or m beyond what the motion explains
 _STAMP_ERROR = 0.003  # s by which a reading may be older than its stamp
 _VELOCITY_STEP = 0.3  # rad/s or m/s that is believed at once, beyond what this acceleration gives:
 _ACCELERATION = 300.0
+_UNSEEN = 1.0  # rad/s or m/s by which a velocity may exceed all that its position shows
 _DRIFT = 0.03  # rad or m by which integrated velocity may part from position, over this time:
 _DRIFT_MEMORY = 0.2  # s
 _DRIVE_FILTER_LAG = 0.03  # s by which a drive's own velocity may lag
@@ -72,12 +73,13 @@ def _follow_position(joint: Record, reading: float, q: float, v: float, dt: floa
 @helper
 def _check_velocity(joint: Record, channel: Record, reading: float, moved: float, dt: float) -> int:
     """Follow a measured velocity in `channel`, and return its flaw. `moved` is the position's step."""
-    sample = reading if abs(reading) < 4.0 * joint.top_speed else math.nan
+    fading = 1.0 - min(dt / _DRIFT_MEMORY, 1.0)
+    joint.recent_speed = max(abs(joint.estimate), fading * joint.recent_speed)
+    shown = max(joint.recent_speed, 2.0 * (abs(moved) + joint.resolution) / dt)
+    sample = reading if abs(reading) < min(4.0 * joint.top_speed, shown + _UNSEEN) else math.nan
     joint.spikes += despike(channel, sample, _VELOCITY_STEP + _ACCELERATION * dt, 0.0, dt)
     if channel.bad_samples > RIDDEN_SAMPLES or not math.isfinite(channel.value):
         return VELOCITY_ABSENT
-    fading = 1.0 - min(dt / _DRIFT_MEMORY, 1.0)
-    joint.recent_speed = max(abs(joint.estimate), fading * joint.recent_speed)
     allowed = _DRIFT + 2.0 * joint.resolution + (_DRIVE_FILTER_LAG + dt) * joint.recent_speed
     joint.drift = fading * joint.drift + channel.value * dt - moved
     joint.drift = min(max(joint.drift, -2.0 * allowed), 2.0 * allowed)
@@ -121,8 +123,13 @@ def _continue(t: _Tables, j: int, smoothing: float, dt: float) -> None:
     flaw = VELOCITY_ABSENT
     if not joint.poor_velocity:
         flaw = _check_velocity(joint, t.velocities[j], t.incoming[1, j], moved, dt)
+    joint.doubted_for = joint.doubted_for - dt if flaw == SOUND else _DRIFT_MEMORY
+    if flaw == SOUND and joint.had_velocity and joint.doubted_for > 0.0:
+        flaw = VELOCITY_DOUBTED  # Switching to and fro would shake the joint.
     joint.estimated = flaw != SOUND
-    joint.had_velocity |= flaw == SOUND
+    if flaw == SOUND:
+        joint.had_velocity = True
+        joint.doubted_for = 0.0
     if flaw == VELOCITY_WRONG and t.positions[j].unchanged_for > _DRIFT_MEMORY / 10:
         flaw = POSITION_FROZEN  # Of the two that disagree, it is the position that stands still.
     joint.flaw = max(joint.flaw, flaw if joint.had_velocity else SOUND)
@@ -191,6 +198,7 @@ def _joint_records(model: Model) -> Records:
         estimate=float,
         recent_speed=float,
         drift=float,
+        doubted_for=float,  # s until a velocity that had failed is believed again
         drifted_samples=int,
         offset=float,
         bad_positions=int,
@@ -334,6 +342,7 @@ class JointSensors:
         name = self._names[joint]
         position, velocity, _ = self.incoming[:, joint]
         return {
+            VELOCITY_DOUBTED: f"the velocity of {name} has only just come back",
             VELOCITY_ABSENT: f"{name} has the non-finite or absurd velocity {velocity}",
             VELOCITY_WRONG: f"the velocity of {name} does not match its position",
             JUMPED: f"{name} jumped",

@@ -68,6 +68,20 @@ def test_no_single_fault_throws_the_robot_down(in_situation, number):
     assert not (fault.isolated and outcome.stopped), outcome
 
 
+@pytest.mark.parametrize("joint", ["trunk_pitch", "l_hip_pitch"])
+def test_a_velocity_that_its_position_does_not_show_never_kicks(gems, in_situation, joint):
+    def trial(rig):
+        def offset(sample):
+            sample.state[1, gems.joint_index(joint)] += 5.6
+
+        referee = Referee(rig)
+        rig.on_sample = offset
+        return referee.watch(0.3)
+
+    outcome = in_situation("squatting", trial)
+    assert (joint in outcome.state, outcome.speed_share < 0.2) == (True, True), outcome
+
+
 def test_lowering_ends_when_balance_is_back(in_situation):
     def trial(rig):
         rig.simulation.push("pelvis", [-1300, 0, 0, 0, 0, 0], 0.06)
