@@ -3,6 +3,9 @@
 Nearest is in the metric of the inertia: the correction d minimises d^T M^-1 d. So a joint limit
 acts as a torque at that joint alone, and a point's speed limit as a force at that point.
 When those joints' torque runs out, others help. A standing leg does not: it keeps the balance.
+
+A call of DAQP takes 40 µs, twice as long as all else that makes a command. So the usual case, in
+which no torque bound is met, is first tried by a few sweeps of coordinate ascent on the dual.
 """
 
 import math
@@ -18,6 +21,8 @@ from gems_control.safety.command import Command, Constraints
 from gems_description.model import Array
 
 _SOFT = 8  # DAQP's mark for a constraint that may be broken at a price
+_SWEEPS = 25
+_SETTLED = 1e-6  # N m by which a sweep may still change a multiplier
 
 
 class _Problem(NamedTuple):
@@ -26,6 +31,8 @@ class _Problem(NamedTuple):
     matrix: Array
     lower: Array
     upper: Array
+    rows: Array  # of the constraints; ``matrix`` is these times M^-1
+    multipliers: Array
 
 
 @helper
@@ -51,6 +58,7 @@ def _append(
             problem.matrix[count, k] = 0.0
         for j in range(size):
             weight = constraints.rows[row, j]
+            problem.rows[count, j] = weight
             present += weight * command.acceleration[j]
             for k in range(size if weight != 0.0 else 0):
                 problem.matrix[count, k] += weight * terms.inverse[j, k]
@@ -62,6 +70,44 @@ def _append(
                     _set_bounds(problem, command, j, True)
         count += 1
     return count
+
+
+@helper
+def _sweep(problem: _Problem, correction: Array, count: int, softness: float) -> float:
+    """Give each row in turn the multiplier that meets it. Returns the largest change."""
+    size = correction.size
+    largest = 0.0
+    for row in range(count):
+        value = 0.0
+        mobility = 0.0
+        for j in range(size):
+            value += problem.matrix[row, j] * correction[j]
+            mobility += problem.matrix[row, j] * problem.rows[row, j]
+        without = value - mobility * problem.multipliers[row]
+        gap = min(max(without, problem.lower[size + row]), problem.upper[size + row]) - without
+        change = gap / max(mobility * (1.0 + softness), 1e-300) - problem.multipliers[row]
+        if change != 0.0:
+            problem.multipliers[row] += change
+            largest = max(largest, abs(change))
+            for j in range(size):
+                correction[j] += change * problem.rows[row, j]
+    return largest
+
+
+@kernel
+def _solve_unbounded(problem: _Problem, correction: Array, count: float, softness: float) -> bool:
+    """Solve without the bounds on torque, and say whether that gave the whole problem's optimum."""
+    for j in range(correction.size):
+        correction[j] = 0.0
+    for row in range(int(count)):
+        problem.multipliers[row] = 0.0
+    for _ in range(_SWEEPS):
+        if _sweep(problem, correction, int(count), softness) < _SETTLED:
+            within = True
+            for j in range(correction.size):
+                within &= problem.lower[j] <= correction[j] <= problem.upper[j]
+            return within
+    return False
 
 
 @kernel
@@ -83,7 +129,11 @@ class Solver:
         self._command = command
         self._inverse = terms.inverse
         self._problem = _Problem(
-            np.zeros((count, size)), np.zeros(size + count), np.zeros(size + count)
+            matrix=np.zeros((count, size)),
+            lower=np.zeros(size + count),
+            upper=np.zeros(size + count),
+            rows=np.zeros((count, size)),
+            multipliers=np.zeros(count),
         )
         self._senses = np.array([0] * size + [_SOFT] * count, dtype=np.intc)
         self._no_gradient = np.zeros(size)
@@ -92,6 +142,7 @@ class Solver:
         self._appenders = [
             bind(_append, self._problem, block, self._wanted, terms, floats=1) for block in blocks
         ]
+        self._solve_unbounded = bind(_solve_unbounded, self._problem, self._correction, floats=2)
         self._apply = bind(_apply, command, self._wanted.tau, self._correction)
 
     def begin(self) -> None:
@@ -112,6 +163,8 @@ class Solver:
         count = 0
         for append in self._appenders:
             count = append(count)
+        if self._solve_unbounded(count, softness):
+            return float(self._apply())
         end = self._size + count
         problem = self._problem
         correction, _, outcome, _ = daqp.solve(

@@ -5,10 +5,13 @@ import pytest
 from support import GRIP, Rig
 
 from gems_control.bench import collisions, faults
+from gems_control.dynamics.snapshot import Terms
 from gems_control.safety import Gate
+from gems_control.safety.command import Command, Constraints
 from gems_control.safety.contact import Impact, peak_force
 from gems_control.safety.droop import delay_stretch, effective_floor
 from gems_control.safety.regions import REGIONS
+from gems_control.safety.solver import Solver
 from gems_control.simulation.mujoco_plant import MujocoPlant
 from gems_control.simulation.scene import Obstacle, Scene
 from gems_description.urdf_reader import parse_urdf
@@ -194,3 +197,26 @@ def test_a_stalled_motor_is_derated_to_its_continuous_torque(gems, limits):
     assert max(torques) > 110
     assert torques[-1] == pytest.approx(170 / 3, rel=0.02)
     assert gate.state == "limited: heating: derating l_knee"
+
+
+def test_the_quick_solve_gives_the_same_command_as_daqp(gems, random):
+    terms = Terms.zeros(31, 0)
+    terms.inverse[:] = np.linalg.inv(gems.mass_matrix(gems.ready_pose))
+    solved_quickly = 0
+    for _ in range(40):
+        block = Constraints(
+            random.normal(size=(4, 31)), *random.uniform([[-40], [-5]], [[-5], [40]], (2, 4))
+        )
+        commands = []
+        for quick in (True, False):
+            command = Command.zeros(31)
+            command.lowest[:], command.highest[:], command.peak[:] = -100, 100, 100
+            solver = Solver(command, terms, [block])
+            if not quick:
+                solver._solve_unbounded = lambda *_: False
+            solver.begin()
+            solver.solve(0.05)
+            solved_quickly += bool(solver._problem.multipliers.any())
+            commands.append(command.tau)
+        assert commands[0] == pytest.approx(commands[1], abs=1e-5)
+    assert solved_quickly > 10
