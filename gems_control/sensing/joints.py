@@ -24,6 +24,7 @@ _JUMP = 0.02  # rad or m beyond what the motion explains
 _STAMP_ERROR = 0.003  # s by which a reading may be older than its stamp
 _VELOCITY_STEP = 0.3  # rad/s or m/s that is believed at once, beyond what this acceleration gives:
 _ACCELERATION = 300.0
+_AT_REST = 0.01  # rad/s or m/s
 _UNSEEN = 1.0  # rad/s or m/s by which a velocity may exceed all that its position shows
 _DRIFT = 0.03  # rad or m by which integrated velocity may part from position, over this time:
 _DRIFT_MEMORY = 0.2  # s
@@ -130,7 +131,8 @@ def _continue(t: _Tables, j: int, smoothing: float, dt: float) -> None:
     if flaw == SOUND:
         joint.had_velocity = True
         joint.doubted_for = 0.0
-    if flaw == VELOCITY_WRONG and t.positions[j].unchanged_for > _DRIFT_MEMORY / 10:
+    stands = t.positions[j].unchanged_for > _DRIFT_MEMORY / 10
+    if flaw == VELOCITY_WRONG and stands and abs(t.incoming[1, j]) > _AT_REST:
         flaw = POSITION_FROZEN  # Of the two that disagree, it is the position that stands still.
     joint.flaw = max(joint.flaw, flaw if joint.had_velocity else SOUND)
     t.q[j] = position
@@ -163,6 +165,7 @@ def _condition(t: _Tables, smoothing: float, period: float, dt: float) -> tuple[
         joint = t.joints[j]
         before = t.q[j]
         stays_frozen = joint.flaw >= RECKONED and t.incoming[0, j] == t.positions[j].sample
+        stays_frozen &= abs(t.incoming[1, j]) > _AT_REST  # At rest, a sound one repeats itself too.
         joint.flaw = SOUND
         if dt > 0.0:
             _continue(t, j, smoothing, dt)
