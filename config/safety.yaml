@@ -2,7 +2,8 @@
 # Figures of the drives and the bus are assumed: measure your robot's.
 version: 1
 
-# Where contacts are predicted and felt. Declare what a hand holds as its `payload`.
+# Where a contact's force is reported; every link is guarded without them. Declare what a hand
+# holds as its `payload`.
 points:
   l_hand: {frame: l_hand, offset: [0, 0, -0.06 m], payload: 0 kg}
   r_hand: {frame: r_hand, offset: [0, 0, -0.06 m], payload: 0 kg}
@@ -23,6 +24,9 @@ contact:
   clamped: true
   speed_share: 80 %
 
+clearance:
+  margin: 2 cm              # between links, and from zones
+
 joints:
   torque: 100 %             # of the URDF's limits
   speed: 50 %
@@ -37,6 +41,7 @@ hold:
 droop:
   voltage: 48 V
   floor: 40 V
+  ceiling: 60 V
   margin: 1 V
   resistance: 25 mohm
   inductance: 2 uH

@@ -65,14 +65,33 @@ class Shape:
 
 
 @dataclass(frozen=True)
+class MeshShape:
+    """A ``<mesh>``, with its file name and scale as they are written."""
+
+    address: str
+    scale: str = "1"
+    origin: Origin = Origin()
+
+
+@dataclass(frozen=True)
 class Link:
-    """A rigid body. `inertia` is ixx, ixy, ixz, iyy, iyz, izz about `centre`, in its axes."""
+    """A rigid body. `inertia` is ixx, ixy, ixz, iyy, iyz, izz about `centre`, in its axes.
+
+    `shapes` are the primitives that it is drawn with. `collisions` are what it collides with, if
+    that is something else.
+    """
 
     name: str
     mass: float = 0.0
     centre: Origin = Origin()
     inertia: Vector = (0.0,) * 6
     shapes: tuple[Shape, ...] = ()
+    collisions: tuple[Shape | MeshShape, ...] = ()
+
+    @property
+    def solids(self) -> tuple[Shape | MeshShape, ...]:
+        """What it collides with."""
+        return self.collisions or self.shapes
 
 
 @dataclass(frozen=True)

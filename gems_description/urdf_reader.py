@@ -12,6 +12,7 @@ from gems_description.model import (
     Drive,
     Joint,
     Link,
+    MeshShape,
     Mimic,
     Model,
     Origin,
@@ -175,7 +176,29 @@ def _link(element: ET.Element, sole: ET.Element | None) -> Link:
         )
     shapes = [] if sole is None else [_sole(sole)]
     shapes += filter(None, map(read_shape, element.iterfind("visual")))
-    return dataclasses.replace(link, inertia=without_rounding(link.inertia), shapes=tuple(shapes))
+    solids: list[Shape | MeshShape] = [] if sole is None else [_sole(sole)]
+    solids += map(_solid, element.findall("collision") or element.findall("visual"))
+    uncoloured = [dataclasses.replace(shape, colour=Shape.colour) for shape in shapes]
+    return dataclasses.replace(
+        link,
+        inertia=without_rounding(link.inertia),
+        shapes=tuple(shapes),
+        collisions=() if solids in (shapes, uncoloured) else tuple(solids),
+    )
+
+
+def _solid(part: ET.Element) -> Shape | MeshShape:
+    """What cannot be read counts as a mesh that is missing, so that it gets a stand-in."""
+    try:
+        if (mesh := part.find("geometry/mesh")) is not None:
+            return MeshShape(mesh.get("filename", ""), mesh.get("scale", "1"), read_origin(part))
+        if part.find("geometry/capsule") is not None:
+            radius = _number(part, "geometry/capsule", "radius")
+            length = _number(part, "geometry/capsule", "length") + 2 * radius
+            return Shape("cylinder", (radius, length), read_origin(part))
+        return read_shape(part) or MeshShape(f"<{part.tag}> of an unknown kind")
+    except InputError as error:
+        return MeshShape(f"<{part.tag}> ({error})")
 
 
 def _attribute(parent: ET.Element, tag: str, key: str) -> str:

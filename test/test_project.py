@@ -23,7 +23,7 @@ LAYERS = [
     {"actuation", "reporting", "serialization"},
     {"kernels"},
     {"dynamics", "sensing"},
-    {"vmc"},
+    {"geometry", "vmc"},
     {"__init__.py"},
     {"legs"},
     {"safety"},

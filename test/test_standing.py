@@ -8,7 +8,7 @@ import pytest
 from scipy.optimize import nnls
 
 from gems_control import InputError, Robot
-from gems_control.bench import balance
+from gems_control.bench import balance, faults
 from gems_control.bench.standing import Standing
 from gems_control.legs.base_estimate import BaseEstimator
 from gems_control.legs.stance import Stance
@@ -122,7 +122,8 @@ def test_an_arm_mechanism_runs_unchanged_and_a_blow_to_the_hand_still_stops_it(l
 
 
 def test_a_weak_pack_never_starves_the_legs(limits):
-    robot = Standing(limits.changed({"droop.margin": 9}))
+    # Neither the push nor the speed that it gives may stop the gate, which would end the derating.
+    robot = Standing(faults.unslowed(limits, {"droop.margin": 9, "tripwire.collision_force": 1e3}))
     robot.simulation.push("pelvis", [-300, 0, 0, 0, 0, 0], 0.1)
     robot.run(2.5)
     assert robot.gate.cause.startswith("droop")

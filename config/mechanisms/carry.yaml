@@ -1,5 +1,5 @@
 # Both hands carry one thing: their middle goes to its goal, and they keep their grip's width.
-# Set `load.mass`, and half of it as each hand's `payload` in the safety file.
+# Declare half of its mass as each hand's `payload` in the safety file. With no gate, set `load.mass`.
 coordinates:
   left: {type: FramePoint, frame: l_hand, offset: [0, 0, -0.06]}
   right: {type: FramePoint, frame: r_hand, offset: [0, 0, -0.06]}

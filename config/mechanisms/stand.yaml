@@ -10,7 +10,7 @@ coordinates:
   knees: {type: Joints, names: "*_knee"}
 components:
   weight: {type: GravityCompensation}
-  # What each hand holds. Declare it as a payload in the safety file too.
+  # What each hand holds beyond the safety file's payloads, which are carried anyway.
   l_load: {type: GravityCompensation, coordinate: l_grip, mass: 0 kg}
   r_load: {type: GravityCompensation, coordinate: r_grip, mass: 0 kg}
   l_pull: {type: TanhSpring, coordinate: l_hand, stiffness: 2500 N/m, max_force: 40 N}

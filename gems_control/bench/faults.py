@@ -13,11 +13,13 @@ from gems_control.simulation.scene import Scene
 from gems_control.simulation.simulation import Simulation
 from gems_control.vmc import Controller
 from gems_control.vmc.live import LiveController
+from gems_description.files.document import Section, nest
 from gems_description.model import Array
 from gems_description.paths import shipped
 
 HANDS = {"l_hand": 1, "r_hand": -1}
 WEAK_PACK = 0.6  # ohm
+FULL_PACK_CEILING = 49.5  # V, which leaves braking little room
 
 
 def reaching(
@@ -135,7 +137,7 @@ def dead_controller_time(limits: Limits, seed: int) -> float:
 
 def brown_out(limits: Limits, seed: int, *, checks: bool) -> tuple[float, float]:
     """Lowest true bus voltage, and the trunk's sag [rad], while the legs kick on a weak pack."""
-    limits = limits.changed({"droop.resistance": WEAK_PACK})
+    limits = unslowed(limits, {"droop.resistance": WEAK_PACK})
     loop, live = reaching(limits, seed, battery_resistance=WEAK_PACK)
     robot, battery = limits.robot, loop.simulation.battery
     _send_hands(live, np.random.default_rng(seed))
@@ -157,3 +159,24 @@ def brown_out(limits: Limits, seed: int, *, checks: bool) -> tuple[float, float]
             max(sag, float(abs(loop.q - start)[trunk].max())),
         )
     return lowest, sag
+
+
+def unslowed(limits: Limits, values: dict[str, object]) -> Limits:
+    """Limits with some `values` changed, under which no link's speed is limited for contact."""
+    values = limits.parameters() | values | {"regions.all.region": "none"}
+    return Limits(limits.robot, Section(nest(values)))
+
+
+def overcharge(limits: Limits, seed: int, *, checks: bool) -> float:
+    """Highest true bus voltage when legs that were being swung are braked, on a worn pack."""
+    ceiling = FULL_PACK_CEILING if checks else 1e3
+    limits = unslowed(limits, {"droop.resistance": WEAK_PACK / 2, "droop.ceiling": ceiling})
+    loop, live = reaching(limits, seed, battery_resistance=WEAK_PACK / 2)
+    assert loop.gate
+    hips = np.array([name.endswith("hip_pitch") for name in limits.robot.joint_names])
+    weight = loop.gate.checks.terms.weight
+    voltages = []
+    for torque, seconds in ((-70, 0.3), (120, 0.12)):
+        loop.law = lambda q, v, dt: np.where(hips, weight + torque, live.step(q, v, dt))  # noqa: B023
+        loop.run(seconds, lambda: voltages.append(loop.simulation.battery.voltage))
+    return max(voltages)

@@ -26,10 +26,6 @@ class Standing(Rig):
         flaws = STANDING_FLAWS | {"mass_error": 0.05} | flaws
         scene = Scene(slope=slope, seed=seed, **flaws)
         super().__init__(limits, shipped(f"config/mechanisms/{mechanism}.yaml"), scene, True)
-        for point in (p for p in limits.points if p.payload):
-            self.tuning.cycle.live.controller.set(
-                f"components.{point.name[0]}_load.mass", point.payload
-            )
         self.run(1.5)
         self.start = self.centre()
         self.first_soles = self.soles()

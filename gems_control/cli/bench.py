@@ -45,10 +45,21 @@ def register(commands: Any) -> None:
     safety = command(kinds, "safety", "collisions, judged by the simulator's ground truth", _safety)
     safety.add_argument("--seed", type=int, default=0, help="(default 0)")
     safety.add_argument(
-        "--collisions", type=positive(""), default=240, metavar="N", help="(default 240)"
+        "--collisions",
+        type=positive(""),
+        default=1000,
+        metavar="N",
+        help="and as many requests aimed at the body or a zone (default 1000)",
     )
     safety.add_argument(
-        "--minutes", type=positive(""), default=10.0, help="of simulated free motion (default 10)"
+        "--minutes", type=positive(""), default=30.0, help="of simulated free motion (default 30)"
+    )
+    safety.add_argument(
+        "--only",
+        nargs="+",
+        default=(),
+        choices=("links", "hands", "clearance", "pushes", "motion", "faults"),
+        help="parts to run (default all)",
     )
     balance = command(kinds, "balance", "standing, pushes and feats, likewise", _balance)
     balance.add_argument("--seed", type=int, default=0, help="(default 0)")
@@ -119,4 +130,5 @@ def _loop(options: argparse.Namespace) -> int:
 def _safety(options: argparse.Namespace) -> int:
     from gems_control.bench.safety import run
 
-    return 0 if run(abs(options.seed), max(int(options.collisions), 1), options.minutes) else 1
+    count = max(int(options.collisions), 1)
+    return 0 if run(abs(options.seed), count, options.minutes, options.only) else 1

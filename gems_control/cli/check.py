@@ -87,9 +87,9 @@ def _mechanism(robot: "Robot", given: str, mount: str | None) -> list[str]:
 
 def _safety(robot: "Robot", path: str, standing: bool) -> list[str]:
     from gems_control.safety import Limits
-    from gems_control.safety.budget import budget
+    from gems_control.safety.budget import budget, whole_body
 
     limits = Limits.from_file(robot, path)
     result = budget(limits, standing)
-    print(*limits.describe(), "", *result.lines, sep="\n")
+    print(*limits.describe(), "", *result.lines, "", *whole_body(limits, standing), sep="\n")
     return [f"{path}: {problem}" for problem in result.problems]

@@ -114,6 +114,7 @@ class MomentumObserver:
 
     Attributes:
         effort: Fill it with the measured torque [N m]. Where it is NaN, the command stands in.
+        velocities: For each joint and then each of the root's six, the `rate` of its velocity.
     """
 
     def __init__(self, robot: Robot, terms: Terms, commanded: Array) -> None:
@@ -133,10 +134,8 @@ class MomentumObserver:
         self._drives["link_side"] = robot.model.plant.effort == "link"
         self._drives["rotor_inertia"] = robot.tree.armature @ robot.coupling_matrix**2
         self._drives["load_friction"] = robot.load_friction
-        self._velocities = records(
-            size + 6, last=float, before_last=float, median=float, rate=float
-        )
-        arrays = (self.residuals, terms, self.effort, commanded, self._drives, self._velocities)
+        self.velocities = records(size + 6, last=float, before_last=float, median=float, rate=float)
+        arrays = (self.residuals, terms, self.effort, commanded, self._drives, self.velocities)
         self.update = bind(_observe, *arrays, floats=4)
         """``update(gain, dt, command_lag, velocity_lag)``, in 1/s and s. A `dt` of 0 starts anew."""
 
@@ -145,4 +144,4 @@ class MomentumObserver:
         for new, kept in zip(self.residuals, old.residuals, strict=True):
             new[:] = kept
         self._drives[:] = old._drives
-        self._velocities[:] = old._velocities
+        self.velocities[:] = old.velocities

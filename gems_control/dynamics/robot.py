@@ -2,6 +2,7 @@
 
 import copy
 import dataclasses
+import xml.etree.ElementTree as ET
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -16,8 +17,9 @@ from gems_control.dynamics.tree import build_tree, link_inertia, with_inertia
 from gems_description.errors import InputError, unknown
 from gems_description.identification import read_identification
 from gems_description.model import Array, Mimic, Model
+from gems_description.packages import Packages, locate_meshes
 from gems_description.robot_file import adapted_urdf
-from gems_description.urdf_reader import parse_urdf, read_urdf_text
+from gems_description.urdf_reader import parse_urdf, parse_xml, read_urdf_text
 
 GRAVITY = 9.81  # m/s^2, Pinocchio's
 FRICTION_SPEED = 0.02  # rad/s or m/s; Coulomb friction is smoothed as v / hypot(v, this)
@@ -86,7 +88,9 @@ class Robot:
     @classmethod
     def from_urdf(cls, path: str | Path, floating: bool = False) -> "Robot":
         """Load a URDF or xacro file."""
-        return cls.from_urdf_text(read_urdf_text(path), floating, source=str(path))
+        element = parse_xml(read_urdf_text(path), str(path))
+        locate_meshes(element, Packages(description=Path(path)))
+        return cls.from_urdf_text(ET.tostring(element, "unicode"), floating, source=str(path))
 
     @classmethod
     def from_robot_file(cls, path: str | Path, floating: bool = False) -> "Robot":

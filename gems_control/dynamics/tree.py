@@ -1,5 +1,6 @@
 """Building Pinocchio's model of a robot, with every moving joint free."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -20,9 +21,8 @@ def link_inertia(link: Link) -> Any:
 def with_inertia(link: Link, inertia: Any) -> Link:
     """A link with another ``pin.Inertia``, given in its frame."""
     moments = tuple(inertia.inertia[np.triu_indices(3)].tolist())
-    return Link(
-        link.name, inertia.mass, Origin(tuple(inertia.lever.tolist())), moments, link.shapes
-    )
+    centre = Origin(tuple(inertia.lever.tolist()))
+    return replace(link, mass=inertia.mass, centre=centre, inertia=moments)
 
 
 def _motion(joint: Joint) -> Any:

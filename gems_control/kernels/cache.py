@@ -18,13 +18,16 @@ from numba.core.caching import FunctionCache, NullCache
 _PACKAGE = Path(__file__).parents[1]
 _SHARED_BY_KERNELS = (
     "actuation/formulas.py",
+    "dynamics/bodies.py",
     "dynamics/coupling.py",
     "dynamics/kinematics.py",
     "dynamics/observer.py",
     "dynamics/snapshot.py",
+    "geometry/distances.py",
     "kernels/compiled.py",
     "kernels/small_matrices.py",
     "safety/command.py",
+    "safety/joint_limits.py",
     "sensing/channels.py",
 )
 

@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from gems_control.dynamics.bodies import Bodies
 from gems_control.dynamics.coupling import Coupling
 from gems_control.dynamics.kinematics import Frames, frame_pose, twist
 from gems_control.dynamics.robot import Robot
@@ -47,6 +48,8 @@ class _Tables(NamedTuple):
     normal_inverse: Array
     wrenches: Array
     response: Array
+    root_rates: Array
+    planted: NDArray[np.bool_]
 
 
 @helper
@@ -123,6 +126,21 @@ def _find_response(t: _Tables, free: Terms, terms: Terms) -> None:
                 terms.inverse[i, j] += entry * t.response[row, j]
 
 
+@helper
+def _find_root_rates(t: _Tables) -> None:
+    """The root's motion that keeps the soles stillest: the transpose of what `_balance` does."""
+    size = t.root_rates.shape[1]
+    for a in range(_BASE):
+        for j in range(size):
+            t.root_rates[a, j] = 0.0
+        for row in range(t.wrenches.size):
+            share = 0.0
+            for b in range(_BASE):
+                share += t.base_inverse[a, b] * t.costs[row] * t.jacobian[row, b]
+            for j in range(size):
+                t.root_rates[a, j] -= share * t.jacobian[row, _BASE + j]
+
+
 @kernel
 def _update(t: _Tables, frames: Frames, coupling: Coupling, free: Terms, terms: Terms) -> None:
     _find_jacobian(t, frames, coupling, terms)
@@ -135,6 +153,9 @@ def _update(t: _Tables, frames: Frames, coupling: Coupling, free: Terms, terms: 
     _balance(t, free.weight, terms.weight)
     _balance(t, free.bias, terms.equilibrium)
     _find_response(t, free, terms)
+    _find_root_rates(t)
+    for foot in range(t.on_ground.size):
+        t.planted[frames.carrier[foot]] = t.on_ground[foot]
     for i in range(terms.v.size):
         terms.bias[i] = free.bias[_BASE + i]
         terms.friction[i] = free.friction[_BASE + i]
@@ -156,6 +177,7 @@ class ContactDynamics:
         free: Of the floating robot. Compute it before each `update`.
         on_ground: Per foot; at least one must be.
         terms: Where `update` writes.
+        bodies: If given, it also writes their `root_rates` and `planted`.
 
     Attributes:
         wrenches: For each foot in turn, the force [N] then moment [N m] on it at the torque
@@ -163,8 +185,15 @@ class ContactDynamics:
         response: Their change per N m at each joint.
     """
 
-    def __init__(self, free: Snapshot, on_ground: NDArray[np.bool_], terms: Terms) -> None:
+    def __init__(
+        self,
+        free: Snapshot,
+        on_ground: NDArray[np.bool_],
+        terms: Terms,
+        bodies: Bodies | None = None,
+    ) -> None:
         kinematics = free.kinematics
+        bodies = bodies or Bodies.of(free)
         feet = feet_of(kinematics.robot.model)
         rows = 6 * len(feet)
         rates = kinematics.robot.nv
@@ -184,6 +213,8 @@ class ContactDynamics:
             normal_inverse=np.zeros((rows, rows)),
             wrenches=self.wrenches,
             response=self.response,
+            root_rates=bodies.root_rates,
+            planted=bodies.planted,
         )
         frames = kinematics.frames([foot.link for foot in feet], [True] * len(feet))
         self.update = bind(_update, tables, frames, kinematics.coupling, free.terms, terms)

@@ -15,6 +15,7 @@ from gems_control.nodes.loop import LoopNode
 from gems_control.nodes.surveillance import Rivals
 from gems_control.runtime.links import Estimates
 from gems_control.serialization import cdr
+from gems_control.vmc.payloads import Payload
 from gems_description.errors import InputError
 from gems_description.model import Array, Model
 
@@ -93,7 +94,12 @@ class RosControlLink(_PlantLink):
     def read_estimates(self) -> Estimates | None:
         data = self._estimates.take_plain()
         numbers = cdr.read_command(data)[0] if data else np.zeros(0)
-        return Estimates(float(numbers[0]), np.array(numbers[1:])) if len(numbers) else None
+        if len(numbers) < 2:
+            return None
+        end = 2 + len(Payload._fields) * int(numbers[1])
+        rows = np.reshape(numbers[2:end], (-1, len(Payload._fields))).tolist()
+        payloads = tuple(Payload(*row) for row in rows)
+        return Estimates(float(numbers[0]), np.array(numbers[end:]), payloads)
 
 
 class RosGateLink(_PlantLink):
@@ -167,8 +173,9 @@ class RosGateLink(_PlantLink):
         self._announce(state)
 
     def send_estimates(self, estimates: Estimates) -> None:
-        message = Float64MultiArray(data=[estimates.delay, *estimates.world.tolist()])
-        self._estimates.publish(message)
+        held = [number for payload in estimates.payloads for number in payload]
+        numbers = [estimates.delay, len(estimates.payloads), *held, *estimates.world]
+        self._estimates.publish(Float64MultiArray(data=list(map(float, numbers))))
 
     def steady_time(self) -> float:
         return time.perf_counter()

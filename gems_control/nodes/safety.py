@@ -24,10 +24,12 @@ from gems_control.reporting.figures import AMBER, BLUE, GREEN, RED, Figure, forc
 from gems_control.runtime.gating import WAKE, GateCycle
 from gems_control.runtime.limit_changes import LimitChanges
 from gems_control.runtime.tuning import Proposal
-from gems_control.safety import Gate, Limits
+from gems_control.runtime.values import ESTIMATED_WORLD
+from gems_control.safety import Gate, Limits, drawing
 from gems_control.safety.black_box import BlackBox
 from gems_control.safety.gate import LIMITED, RUNNING, STOPPED, WAITING
 from gems_control.safety.limits import LIMITS
+from gems_control.safety.parameters import choice
 from gems_control.vmc.parameters import Form, gain
 from gems_description.errors import GemsError, InputError
 from gems_description.files.document import read_document
@@ -40,6 +42,7 @@ _LOOKS = {
     STOPPED: (ERROR, RED),
 }
 _PAYLOAD = gain("payload", "Mass held at this point", "kg", Form.SCALAR)
+_MODE = choice("One of the safety file's modes, or default", "default").parameter
 
 
 class SafetyNode(LoopNode):
@@ -79,6 +82,8 @@ class SafetyNode(LoopNode):
         model = robot.model
         limits = Limits(robot, self._document)
         self.get_logger().info("\n  ".join([f"limits from {limits.source}", *limits.describe()]))
+        for warning in limits.geometry.warnings:
+            self.get_logger().warning(warning)
         self._gate = gate = Gate(limits, auto_start=self._auto_start, standing=self._standing)
         self._cycle = cycle = GateCycle(gate, lockstep=self._lockstep, attached=self._attached)
         self._limit_changes = LimitChanges(cycle)
@@ -109,6 +114,7 @@ class SafetyNode(LoopNode):
         if self._standing:
             EstimatePublisher(self, model.root, cycle)
         Markers(self, model.root, self._draw)
+        Markers(self, model.root, self._draw_geometry, rate=2)
         ContactTopics(self, cycle)
         self.chores.append(self._survey)
         self.every(0.5, self._order.poll, only_while=lambda: not gate.running)
@@ -174,6 +180,7 @@ class SafetyNode(LoopNode):
         descriptors = {}
         for path in values:
             declared = _PAYLOAD if path.endswith(".payload") else None
+            declared = _MODE if path == "mode" else declared
             declared = LIMITS[path].parameter if path in LIMITS else declared
             descriptors[path] = describe(declared, declared.unit if declared else "")
         LiveParameters(self, self._propose).declare(values, descriptors)
@@ -218,7 +225,15 @@ class SafetyNode(LoopNode):
         figures = [Figure("state", "text", [(0.0, 0.0, 0.9)], (0.0, 0.0, 0.06), colour, state)]
         for point, force in contacts:
             figures += force_arrow("contacts", point, force, RED)
+        if state.startswith(("limited: self-collision", "limited: workspace")):
+            pair = self._cycle.commands.call(lambda: self._gate.checks.clearance.braked_pair)
+            figures += drawing.capsules(self._gate.limits, "limiting", pair, (*AMBER[:3], 0.5))
         return figures
+
+    def _draw_geometry(self) -> list[Figure]:
+        limits = self._gate.limits
+        frame = ESTIMATED_WORLD if self._standing else ""
+        return drawing.capsules(limits, "capsules") + drawing.zones(limits, frame)
 
 
 def main() -> int:

@@ -134,7 +134,9 @@ class ControlCycle:
             self.gate_mode = mode
         if estimates := link.read_estimates():
             self._measured_delay = 0.0 if math.isnan(estimates.delay) else estimates.delay
-            self._world = estimates.world
+            self._world = estimates.world if self.held or not self.gate_mode else None
+            if estimates.payloads != self.live.payloads.declared:
+                self.live.payloads.declare(estimates.payloads)
             self._watch_lag()
         if self._world is not None and self.held and self.estimator and self.estimator.started:
             if len(self._world) == len(self.estimator.world()):

@@ -13,6 +13,7 @@ from gems_control.runtime.sensors import SensorFeed
 from gems_control.safety.black_box import BlackBox
 from gems_control.safety.gate import STOPPED, WAITING, Gate
 from gems_control.sensing.channels import RIDDEN_SAMPLES
+from gems_control.vmc.payloads import Payload
 from gems_description.errors import InputError
 from gems_description.model import Array
 
@@ -75,6 +76,7 @@ class GateCycle:
         self._since_beat = _HEARTBEAT_PERIOD
         self._since_shared = math.inf
         self._shared_delay: float | None = None
+        self._shared_payloads: tuple[Payload, ...] = ()
         self._battery_silence = -math.inf
         self._closing_since: float | None = None
         gate.commanding = not attached
@@ -251,11 +253,13 @@ class GateCycle:
         delay = gate.checks.timing.measured_delay
         self._since_shared += elapsed
         due = self._since_shared > _SHARING_PERIOD and not gate.running
-        if due or delay != self._shared_delay:
+        payloads = gate.limits.payloads
+        if due or delay != self._shared_delay or payloads != self._shared_payloads:
+            self._shared_payloads = payloads
             self._since_shared = 0.0
             self._shared_delay = delay
             world = gate.estimator.world() if gate.estimator else np.zeros(0)
-            link.send_estimates(Estimates(math.nan if delay is None else delay, world))
+            link.send_estimates(Estimates(math.nan if delay is None else delay, world, payloads))
 
     def announce(self, link: GateLink) -> None:
         """Send the gate's state if it has changed, and save the black box after a stop."""

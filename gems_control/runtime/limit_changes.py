@@ -33,7 +33,12 @@ class LimitChanges:
         values = {path: limits.parameters()[path] for path in raw}
         if limits.parameters() == gate.limits.parameters():
             return values, lambda: None
-        problems = budget(limits, self._standing).problems
+        # Every mode has been judged already.
+        problems = (
+            self.problems if set(raw) == {"mode"} else budget(limits, self._standing).problems
+        )
+        for problem in (p for p in problems if p.startswith(f"modes.{limits.mode}: ")):
+            raise InputError(problem)
         for problem in (p for p in problems if p not in self.problems):
             raise InputError(problem)
         checks = Checks(limits, gate.estimator)

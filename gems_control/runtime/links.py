@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from typing import NamedTuple, Protocol
 
 from gems_control.legs.base_estimate import Readings
+from gems_control.vmc.payloads import Payload
 from gems_description.model import Array
 
 HOLD_NOW = -1.0
@@ -18,6 +19,7 @@ class Estimates(NamedTuple):
 
     delay: float  # s from a state to its torque; NaN while unknown
     world: Array  # as `BaseEstimator.world` gives it; empty on the gantry
+    payloads: tuple[Payload, ...] = ()  # of the mode in force
 
 
 class PlantLink(Protocol):

@@ -8,8 +8,11 @@ import pint
 from gems_control import actuation
 from gems_control.dynamics import Robot
 from gems_control.dynamics.robot import GRAVITY
+from gems_control.legs.base_estimate import BaseEstimator
 from gems_control.legs.contact_dynamics import standing_torque
+from gems_control.safety.checks import Checks
 from gems_control.safety.contact import Impact
+from gems_control.safety.declarations import DEFAULT_MODE
 from gems_control.safety.droop import Bus, bus_state, copper_loss, delay_stretch, effective_floor
 from gems_control.safety.limits import Limits
 from gems_control.safety.regions import REGIONS
@@ -36,7 +39,38 @@ class Budget:
 
 
 def budget(limits: Limits, standing: bool = False) -> Budget:
-    """Judge limits for a robot whose root is held or, if `standing`, that is on its feet."""
+    """Judge limits for a robot whose root is held or, if `standing`, that is on its feet.
+
+    The lines are for the mode in force, and the problems for every mode.
+    """
+    results = {mode: _judge(limits.changed({"mode": mode}), standing) for mode in limits.modes}
+    plain = results.pop(DEFAULT_MODE)
+    problems = list(plain.problems)
+    for mode, result in results.items():
+        problems += [f"modes.{mode}: {p}" for p in result.problems if p not in plain.problems]
+    return Budget(results.get(limits.mode, plain).lines, problems)
+
+
+def whole_body(limits: Limits, standing: bool = False) -> list[str]:
+    """Lines on the shapes, the pairs that are kept apart, and the push that each link feels."""
+    robot = limits.robot
+    checks = Checks(limits, BaseEstimator(robot) if standing else None)
+    checks.support.update(robot.ready_pose, np.zeros(robot.nv))
+    pairs = {pair for pair in checks.clearance.names if pair[1] in robot.model.links}
+    lines = [
+        *(f"Warning: {warning}." for warning in limits.geometry.warnings),
+        f"{len(pairs)} pairs of links are kept apart. Neighbours, links that one joint moves against "
+        "each other,",
+        "and those that touch in the ready pose or in most poses, are left to the joint limits.",
+        "At rest in the ready pose, a sudden push across a link's far end stops the robot from:",
+        "",
+    ]
+    for link, force in checks.tripwire.links.thresholds().items():
+        lines.append(f"  {link:<32}{f'{force:.0f} N' if force < np.inf else 'not felt':>9}")
+    return lines
+
+
+def _judge(limits: Limits, standing: bool) -> Budget:
     robot = limits.loaded_robot()
     result = Budget()
     poses = sample_poses(robot, _POSES)
@@ -102,11 +136,12 @@ def _contact(result: Budget, limits: Limits, robot: Robot, poses: list[Array]) -
         "Speeds are those permitted. At the clamped one, an unslowed drive would reach the limit by the",
         "deadline, and a stop alone would protect anything softer than the bound.",
     ]
-    if impact.tripwire > _MAX_TRIPWIRE_SHARE * limits.region.quasi_static:
-        result.problems.append(
-            f"tripwire.collision_force: {impact.tripwire:g} N leaves no room under the "
-            f"{limits.region.quasi_static:g} N that the {limits['contact.region']} tolerates for long"
-        )
+    for name, region in {e.name: e.region for e in limits.exposures if e.region}.items():
+        if impact.tripwire > _MAX_TRIPWIRE_SHARE * region.quasi_static:
+            result.problems.append(
+                f"tripwire.collision_force: {impact.tripwire:g} N leaves no room under the "
+                f"{region.quasi_static:g} N that the {name} tolerates for long"
+            )
     if limits["tripwire.contact_force"] > impact.tripwire:
         result.problems.append(
             "tripwire.contact_force: above collision_force, so no contact is ever reported"
@@ -208,6 +243,9 @@ def _droop(result: Budget, limits: Limits, robot: Robot, weights: Array) -> None
         f"Motion is scaled back from {max(available, 0) / 1e3:.1f} kW, at {lowest:.1f} V, "
         f"where logic is {delay_stretch(limits, lowest):.1%} slower.",
     ]
+    result.lines.append(
+        f"It is slowed so that braking stays under {limits['droop.ceiling']:.1f} V."
+    )
     if voltages[0] < lowest:
         result.problems.append(
             f"droop: holding the weight alone pulls the bus to {voltages[0]:.1f} V, under {lowest:.1f} V"

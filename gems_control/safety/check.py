@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from gems_control.dynamics.observer import MomentumObserver
+from gems_control.geometry.sites import Sites
 from gems_control.safety.command import Command, Constraints
 from gems_control.safety.parameters import Limit
 from gems_control.safety.support import Support
@@ -50,6 +51,7 @@ class Context:
     observer: MomentumObserver
     command: Command
     step: Step
+    sites: list[Sites]
 
 
 class Check:

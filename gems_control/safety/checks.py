@@ -8,10 +8,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from gems_control.dynamics.observer import MomentumObserver
+from gems_control.geometry.sites import sites_of
 from gems_control.kernels.compiled import bind
 from gems_control.legs.base_estimate import BaseEstimator
 from gems_control.safety.balance import BalanceCheck
 from gems_control.safety.check import Check, Context, Step
+from gems_control.safety.clearance import ClearanceCheck
 from gems_control.safety.command import Command, clamp_rate, clamp_torque, is_finite, predict
 from gems_control.safety.contact import ContactCheck
 from gems_control.safety.delay import DelayMeter
@@ -41,6 +43,7 @@ CHECKS: list[type[Check]] = [
     FallCheck,
     SensorCheck,
     Tripwire,
+    ClearanceCheck,
     ContactCheck,
     JointLimits,
     BalanceCheck,
@@ -55,6 +58,10 @@ _ATTEMPTS = 3  # solves for one command, as limiters add rows
 _NOTICED = 0.01  # share of peak torque from which a correction counts as `limited`
 _SHORT_STEP = 0.003  # s by which the dynamics may lag the state
 _FIRM, _YIELDING = 1e-4, 0.05  # softness of the constraints
+_UNMET = (
+    0.02  # share of the torque at hand by which a constraint is missed, if there is no solution
+)
+_UNMET_FOR = 0.05  # s for which that may last
 
 
 class Checks:
@@ -86,7 +93,8 @@ class Checks:
         self.observer = MomentumObserver(robot, terms, command.previous)
         self.timing = Timing(robot.model.plant.period, limits["timing.plant_delay"])
         self.step = Step(self.timing.period, self.timing.latency, np.zeros(size))
-        context = Context(limits, self.support, self.observer, command, self.step)
+        self.sites = sites_of(self.support.robot, limits.geometry.solids)
+        context = Context(limits, self.support, self.observer, command, self.step, self.sites)
         self.all = [kind(context) for kind in CHECKS if kind.applies(context)]
         self._by_name = {check.name: check for check in self.all}
         self.support.on_update += self._hooks("prepare")
@@ -100,6 +108,10 @@ class Checks:
         self._solver = Solver(command, terms, blocks)
         self._delay_meter = DelayMeter(self.observer, terms, command.previous)
         self._lag = 0
+        self._unmet: Check | None = None
+        self._unmet_for = 0.0
+        self._slowed = False
+        self._relief = np.zeros(size)
         self._clamp_torque = bind(clamp_torque, command, self.wanted)
         self._clamp_rate = bind(clamp_rate, command, floats=1)
         self._predict = bind(predict, command, terms, self.observer.residuals)
@@ -165,6 +177,8 @@ class Checks:
 
     def screen(self, request: Array) -> str | None:
         """Why a request must not be used, if so."""
+        if self._slowed:  # A request that the gate is slowing is judged as it will be used.
+            request = request + self._relief
         return _first([screen(request) for screen in self._screens])
 
     def handing_over(self) -> Check | None:
@@ -195,10 +209,19 @@ class Checks:
         # First find a safe torque to head for. Correcting only each rate-limited step toward an
         # unsafe one makes the joints hunt.
         self._clamp_torque()
+        self._unmet = None
         acting = self._correct(_FIRM)
+        slowed = acting is not None and acting in (self.contact, self.clearance)
+        self._slowed = slowed and self.step.running and isinstance(self.support, Feet)
+        if self._slowed:
+            self._relief[:] = self._solver.correction
         if self._clamp_rate(self.step.dt):
             # One step can seldom meet them all, and must not enlist every joint in the attempt.
-            return self._correct(_YIELDING) or acting
+            acting = self._correct(_YIELDING) or acting
+            if slowed and self.joints.constrain(0):  # Of all limits, a joint's has the least room.
+                self._solver.begin()
+                self._solver.solve(_YIELDING, only=self._limiters.index(self.joints))
+                self._predict()
         return acting
 
     def _correct(self, softness: float) -> Check | None:
@@ -215,13 +238,22 @@ class Checks:
                 self._solver.begin()
             correction = self._solver.solve(softness)
             self._predict()
+        if acting and softness == _FIRM:
+            block, missed = self._solver.shortfall()
+            if missed > _UNMET or math.isnan(correction):
+                self._unmet = self._limiters[block]
         if not correction <= _NOTICED:
             return acting
         return derating[0] if derating else None
 
     def review(self, elapsed: float) -> str | None:
         """The cause for a stop that the command gives. `elapsed` is 0 for a state's second one."""
-        return _first([review(elapsed) for review in self._reviews])
+        cause = _first([review(elapsed) for review in self._reviews])
+        unmet = self._unmet if self.step.running else None
+        self._unmet_for = self._unmet_for + elapsed if unmet else 0.0
+        if unmet and self._unmet_for > _UNMET_FOR:
+            return cause or f"{unmet.limiting()}, and no torque meets that and all other limits"
+        return cause
 
     def values(self) -> list[float]:
         """The present figures that `CHECK_VALUES` names."""

@@ -23,6 +23,7 @@ class Command(NamedTuple):
     previous: Array  # the command for the state before
     peak: Array
     rate: Array
+    intended: Array  # size of the torque from contacts that a mode permits
 
     @classmethod
     def zeros(cls, size: int) -> "Command":
@@ -72,7 +73,7 @@ def predict(command: Command, terms: Terms, residuals: Residuals) -> None:
     for j in range(command.tau.size):
         net = command.tau[j] - terms.equilibrium[j] - terms.friction[j]
         if not terms.grounded[j]:  # There the residual is the ground's force, which is counted.
-            most = _MODEL_ERROR * residuals.bound[j] / 2
+            most = _MODEL_ERROR * residuals.bound[j] / 2 + command.intended[j]
             net += min(max(residuals.slow[j], -most), most)
         for i in range(command.tau.size):
             command.acceleration[i] += terms.inverse[j, i] * net

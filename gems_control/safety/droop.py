@@ -1,4 +1,4 @@
-"""The droop check: scales motion torque back before the bus would brown out."""
+"""The droop check: scales motion torque back before the bus would brown out, or be overcharged."""
 
 import math
 from typing import TYPE_CHECKING, ClassVar, NamedTuple
@@ -16,6 +16,10 @@ from gems_description.model import Array, Model
 if TYPE_CHECKING:
     from gems_control.safety.limits import Limits
 
+USUAL_CEILING = 1.25
+"""Times the pack's voltage, unless the safety file gives a ceiling."""
+
+_TAPER = 0.3  # share of the power that the bus can take back, over which the drive fades
 _ALPHA = 1.3  # Exponent of the alpha-power law; assumed.
 _BRAKING_SPEED = 0.05  # rad/s. Against slower motion than this, a torque is not braking.
 _VOLTAGE_STEP = 0.02  # share by which a battery's reading may change before it needs confirming
@@ -88,6 +92,29 @@ def _scale_back(
 
 
 @kernel
+def _hold_back(
+    command: Command, terms: Terms, copper: Array, bus: Bus, state: Record, highest: float
+) -> bool:
+    """Fade motion torque out as braking from the present speeds nears lifting the bus to `highest`."""
+    returned = 0.0
+    for j in range(copper.size):
+        speed = abs(terms.v[j])
+        # Past this torque, the copper burns more than braking gains.
+        torque = min(command.peak[j], speed / (2.0 * copper[j])) if copper[j] else command.peak[j]
+        returned += torque * (speed - copper[j] * torque)
+    absorbed = bus.base_load + max(highest * (highest - state.open_circuit) / bus.resistance, 0.0)
+    if returned <= (1.0 - _TAPER) * absorbed:
+        return False
+    scale = max(absorbed - returned, 0.0) / max(_TAPER * absorbed, 1e-9)
+    cut = 0.0
+    for j in range(copper.size):
+        scaled = command.tau[j] - (1.0 - scale) * _drives_motion(command, terms, j)
+        cut = max(cut, abs(scaled - command.tau[j]) / command.peak[j])
+        command.tau[j] = min(max(scaled, command.lowest[j]), command.highest[j])
+    return cut > 0.01
+
+
+@kernel
 def _predict_voltage(
     command: Command, terms: Terms, copper: Array, bus: Bus, state: Record, dt: float
 ) -> float:
@@ -126,6 +153,7 @@ class DroopCheck(Check):
 
     Attributes:
         floor: The lowest voltage that is tolerated [V].
+        ceiling: And the highest.
         voltage: Predicted for the last command [V].
         measured: The battery's last believed reading [V], or NaN.
     """
@@ -137,7 +165,10 @@ class DroopCheck(Check):
             "Pack voltage without load, until a battery reports", None, "V", LOWER
         ),
         "droop.floor": limit("Bus voltage at which drives brown out", None, "V", HIGHER),
-        "droop.margin": limit("Motion is scaled back this far above the floor", 1.0, "V", HIGHER),
+        "droop.ceiling": limit(
+            "Bus voltage that stops; 0 for 125 % of the pack's", 0.0, "V", LOWER, or_zero=True
+        ),
+        "droop.margin": limit("Motion is scaled back this far from both", 1.0, "V", HIGHER),
         "droop.resistance": limit("Resistance of pack and harness", None, "ohm", HIGHER),
         "droop.inductance": limit("Inductance of the harness", 0.0, "H", HIGHER, or_zero=True),
         "droop.base_load": limit("Power of all but the drives", 0.0, "W", HIGHER, or_zero=True),
@@ -170,6 +201,10 @@ class DroopCheck(Check):
         copper = copper_loss(limits.robot.model)
         arrays = (context.command, context.support.terms, copper, self._bus, self._state)
         self._scale_back = bind(_scale_back, *arrays, self.floor + limits["droop.margin"], floats=1)
+        self.ceiling: float = limits["droop.ceiling"]
+        self._highest = self.ceiling - limits["droop.margin"]
+        self._holding_back = False
+        self._hold_back = bind(_hold_back, *arrays, self._highest)
         self._predict_voltage = bind(_predict_voltage, *arrays, floats=1)
 
     @classmethod
@@ -188,6 +223,7 @@ class DroopCheck(Check):
         before = self._state["open_circuit"]
         sudden = abs(open_circuit - before) > _VOLTAGE_STEP * before
         sudden |= voltage < self.floor <= self.measured
+        sudden |= voltage > self.ceiling >= self.measured
         if sudden and math.isfinite(self.measured) and not self._doubted:
             self._doubted = True
             return
@@ -202,13 +238,21 @@ class DroopCheck(Check):
         return None
 
     def derate(self) -> bool:
-        return bool(self._scale_back(self.step.dt))
+        self._holding_back = self._hold_back()
+        return bool(self._scale_back(self.step.dt)) or self._holding_back
 
     def limiting(self) -> str:
+        if self._holding_back:
+            return f"droop: slowing, so that braking keeps the bus under {self.ceiling:.1f} V"
         return f"droop: scaling motion back to keep the bus above {self.floor:.1f} V"
 
     def review(self, elapsed: float) -> str | None:
         self.voltage = self._predict_voltage(self.step.dt)
+        if self.measured > self.ceiling or self.voltage > self.ceiling:
+            what = f"the bus would rise to {self.voltage:.1f} V"
+            if self.measured > self.ceiling:
+                what = f"the battery reads {self.measured:.1f} V"
+            return f"droop: {what}, over the {self.ceiling:.1f} V ceiling"
         if self.measured < self.floor:
             what = f"the battery reads {self.measured:.1f} V"
         elif not self.voltage >= self.floor:
@@ -219,10 +263,16 @@ class DroopCheck(Check):
         reason = "floor" if by_drives else "that the logic rail needs"
         return f"droop: {what}, under the {self.floor:.1f} V {reason}"
 
+    def warning(self) -> str | None:
+        if self.voltage <= self._highest:
+            return None
+        return f"droop: the bus is at {self.voltage:.1f} V, and its ceiling is {self.ceiling:.1f} V"
+
     def figures(self) -> dict[str, float]:
         span = max(self._limits["droop.voltage"] - self.floor, 1e-9)
+        room = self.ceiling - self._limits["droop.voltage"]
         return {
-            "margin": (self.voltage - self.floor) / span,
+            "margin": min((self.voltage - self.floor) / span, (self.ceiling - self.voltage) / room),
             "bus [V]": self.voltage,
             "logic delay stretch": delay_stretch(self._limits, self.voltage),
             "readings ridden through": self._spikes,

@@ -17,7 +17,6 @@ class Feet(Support):
     """Gives the terms of the floating robot under its contacts. Update the estimator first.
 
     Attributes:
-        robot: With a floating base.
         ground: The wrenches on the feet.
         capture: The capture point, and the outline of the soles.
     """
@@ -25,13 +24,12 @@ class Feet(Support):
     def __init__(
         self, robot: Robot, points: Sequence[tuple[str, Vector]], estimator: BaseEstimator
     ) -> None:
-        self.robot = Robot(robot.model, floating=True)
         self.estimator = estimator
-        self._free = Snapshot(self.robot, points)
-        super().__init__(Terms.zeros(robot.nv, len(points)), [self._free.kinematics])
+        self._free = Snapshot(Robot(robot.model, floating=True), points)
+        super().__init__(Terms.zeros(robot.nv, len(points)), self._free)
         # A copy, so that it belongs to the same state as the terms.
         self._on_ground = np.ones_like(estimator.contacts.on_ground)
-        self.ground = ContactDynamics(self._free, self._on_ground, self.terms)
+        self.ground = ContactDynamics(self._free, self._on_ground, self.terms, self.bodies)
         self.capture = CapturePoint(self._free, self._on_ground)
         self._compute()
 

@@ -14,7 +14,7 @@ from gems_description.model import Array, Model, working_range
 
 
 @helper
-def _approach_speed(distance: float, deceleration: float, horizon: float) -> float:
+def approach_speed(distance: float, deceleration: float, horizon: float) -> float:
     """The speed from which a joint stops within `distance`, critically damped at the end."""
     settling = distance / (4.0 * horizon)
     return min(settling, math.sqrt(2.0 * deceleration * distance)) if distance > 0.0 else settling
@@ -35,8 +35,8 @@ def _find_bounds(
         horizon = 0.5 * peak / command.rate[j] + 0.008 + 2.0 * latency
         # Half of the spare torque, as other joints brake at the same time.
         deceleration = 0.5 * max(peak - abs(terms.weight[j]), 0.1 * peak) / terms.inertia[j, j]
-        up = _approach_speed(joint.upper_now - q - max(v, 0.0) * horizon, deceleration, horizon)
-        down = _approach_speed(q - joint.lower_now + min(v, 0.0) * horizon, deceleration, horizon)
+        up = approach_speed(joint.upper_now - q - max(v, 0.0) * horizon, deceleration, horizon)
+        down = approach_speed(q - joint.lower_now + min(v, 0.0) * horizon, deceleration, horizon)
         bounds.upper[j] = (min(up, joint.speed) - v) / horizon
         bounds.lower[j] = min((-min(down, joint.speed) - v) / horizon, bounds.upper[j])
 

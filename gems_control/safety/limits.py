@@ -2,22 +2,27 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from gems_control.dynamics.robot import Robot
+from gems_control.geometry.solids import Geometry, geometry_of
 from gems_control.safety import hold, timing
 from gems_control.safety.checks import CHECKS
+from gems_control.safety.declarations import KEYS, Declarations
+from gems_control.safety.droop import USUAL_CEILING
 from gems_control.safety.parameters import LOWER, NEITHER, Limit, limit
 from gems_control.safety.regions import REGIONS, Region
 from gems_control.vmc.parameters import Axes
+from gems_control.vmc.payloads import Payload
 from gems_description.errors import InputError, unknown
-from gems_description.files.document import Section, flatten, nest, read_document, to_choice
+from gems_description.files.document import Section, nest, read_document, to_choice
 from gems_description.files.quantities import in_unit
-from gems_description.model import Array, Vector
+from gems_description.model import Array
 
 _COMMAND_LIMITS = {
     "joints.torque": limit(
@@ -35,24 +40,21 @@ LIMITS: dict[str, Limit] = {
 _SECTIONS = tuple(dict.fromkeys(path.partition(".")[0] for path in LIMITS))
 
 
-@dataclass(frozen=True)
-class Point:
-    """A watched point, and the mass [kg] of a payload that is held there."""
-
-    name: str
-    frame: str
-    offset: Vector
-    payload: float
-
-
 class Limits:
     """The checked contents of a safety file, in SI. Index it by path: ``limits["droop.floor"]``.
 
     Without a ``droop`` section that check is off. Without ``points``, each limb's tip is watched.
+
+    Attributes:
+        mode: The one in force, of `modes`.
+        points: The watched points, as they are in that mode.
+        allowed_pairs: The pairs of links that may touch in it.
+        exposures: What each link may hit, by height.
+        zones: What links keep out of, or stay in.
     """
 
     def __init__(self, robot: Robot, document: Section) -> None:
-        document.allow("points", *_SECTIONS)
+        document.allow(*KEYS, *_SECTIONS)
         self.robot = robot
         self.source = document.source
         self._axes = Axes(len(robot.joint_names), "", tuple(robot.joint_names))
@@ -62,8 +64,16 @@ class Limits:
             section = document.section(name).allow(*keys)
             for key in keys if name != "droop" or name in document else ():
                 self._values[f"{name}.{key}"] = self._read(section, key)
-        entries = document.named("points")
-        self.points = [self._point(name, entry) for name, entry in entries.items()] or _tips(robot)
+        if "droop.floor" in self and not self["droop.ceiling"]:
+            self._values["droop.ceiling"] = USUAL_CEILING * self["droop.voltage"]
+        declared = Declarations(robot, document, self["contact.region"], self["contact.clamped"])
+        self._declared = declared.values
+        self.mode: str = declared.mode
+        self.modes = list(declared.modes)
+        self.points = declared.modes[self.mode].points
+        self.allowed_pairs = declared.modes[self.mode].allowed
+        self.exposures = declared.exposures
+        self.zones = declared.zones
         self._check_together(document)
 
     @classmethod
@@ -88,20 +98,36 @@ class Limits:
         """Each joint's effort limit in the URDF."""
         return np.array([joint.effort for joint in self.robot.model.actuated])
 
+    def force_levels(self, key: str) -> Array:
+        """Each point's ``contact_force`` or ``collision_force`` [N]."""
+        return np.array([getattr(point, key) or self[f"tripwire.{key}"] for point in self.points])
+
     def loaded_robot(self) -> Robot:
-        """The robot with its declared payloads."""
+        """The robot with its declared payloads, and their shapes."""
         robot = self.robot
-        for point in (p for p in self.points if p.payload):
-            robot = robot.with_payload(point.frame, point.payload, point.offset)
+        for point in self.points:
+            if point.payload:
+                robot = robot.with_payload(point.frame, point.payload, point.offset)
+            if point.shape:
+                link = robot.model.links[point.frame]
+                shaped = {link.name: replace(link, collisions=(*link.solids, point.shape))}
+                robot = robot.with_model(replace(robot.model, links=robot.model.links | shaped))
         return robot
 
+    @cached_property
+    def geometry(self) -> Geometry:
+        """That of `loaded_robot`."""
+        return geometry_of(self.loaded_robot().model)
+
+    @cached_property
+    def payloads(self) -> tuple[Payload, ...]:
+        links = list(self.robot.model.links)
+        held = (point for point in self.points if point.payload)
+        return tuple(Payload(links.index(p.frame), p.payload, *p.offset) for p in held)
+
     def parameters(self) -> dict[str, Any]:
-        """Every limit in force, by path. Nested again, this is a safety file."""
-        points = {
-            p.name: {"frame": p.frame, "offset": list(p.offset), "payload": p.payload}
-            for p in self.points
-        }
-        return self._values | flatten(points, "points.")
+        """Every limit, by path. Nested again, this is a safety file."""
+        return self._values | self._declared
 
     def changed(self, raw: Mapping[str, object]) -> "Limits":
         """A checked copy with new values."""
@@ -113,11 +139,14 @@ class Limits:
         return changed
 
     def loosened_from(self, old: "Limits") -> list[str]:
-        """The paths in which these limits are not known to be as tight as `old`."""
+        """The paths in which these limits are not known to be as tight as `old`.
+
+        Every declared mode counts as permitted.
+        """
         before = old.parameters()
         looser = []
         for path, value in self.parameters().items():
-            if value == before[path]:
+            if path == "mode" or value == before.get(path):
                 continue
             if path == "contact.region":
                 tight = all(np.less_equal(_leniency(self.region), _leniency(old.region)))
@@ -132,7 +161,7 @@ class Limits:
 
     def hold_differs_from(self, old: "Limits") -> bool:
         """Whether the hold for these limits is another mechanism than that for `old`."""
-        return (self["hold.strength"], self.points) != (old["hold.strength"], old.points)
+        return (self["hold.strength"], self.payloads) != (old["hold.strength"], old.payloads)
 
     def describe(self) -> list[str]:
         """One line per section, with the values in force."""
@@ -149,6 +178,12 @@ class Limits:
         sections["points"] = [
             f"{p.name} with {p.payload:g} kg" if p.payload else p.name for p in self.points
         ]
+        if len(self.modes) > 1:
+            sections["modes"] = [f"{m} (in force)" if m == self.mode else m for m in self.modes]
+        if len(self.exposures) > 1:
+            sections["regions"] = [exposure.name for exposure in self.exposures]
+        if self.zones:
+            sections["zones"] = [zone.name for zone in self.zones]
         return [f"{name}: {', '.join(values)}" for name, values in sections.items()]
 
     def _read(self, section: Section, key: str) -> Any:
@@ -160,19 +195,6 @@ class Limits:
                 return to_choice(raw, key, declared.choices)
             return declared.parameter.read(raw, self._axes)
 
-    def _point(self, name: str, entry: Section) -> Point:
-        entry.allow("frame", "offset", "payload")
-        frame = entry.text("frame")
-        with entry.at("frame"):
-            self.robot.frame_id(frame)
-        offset = entry.vector("offset", "m", 3) if "offset" in entry else (0.0, 0.0, 0.0)
-        return Point(
-            name,
-            frame,
-            offset,
-            entry.positive("payload", "kg", or_zero=True) if "payload" in entry else 0.0,
-        )
-
     def _check_together(self, document: Section) -> None:
         for joint in self.robot.model.actuated:
             if math.inf in (joint.effort, joint.speed):
@@ -183,6 +205,7 @@ class Limits:
         if "droop.floor" in self:
             for lower, upper in (
                 ("droop.floor", "droop.voltage"),
+                ("droop.voltage", "droop.ceiling"),
                 ("droop.rail_threshold", "droop.rail_voltage"),
             ):
                 if self[lower] >= self[upper]:
@@ -193,18 +216,3 @@ def _leniency(region: Region) -> tuple[float, ...]:
     """Figures that all fall, or stay, when a region is safer for any mass, clamped or free."""
     speed = region.transient / math.sqrt(region.stiffness)
     return region.quasi_static, region.transient, speed, speed / math.sqrt(region.mass)
-
-
-def _tips(robot: Robot) -> list[Point]:
-    """The centre of mass of each link that a driven joint carries, and that carries none."""
-    joints = robot.model.joints.values()
-    parents = {joint.child: joint.parent for joint in joints}
-    inner = set()
-    driven = [joint for joint in robot.model.moving if not joint.passive]
-    for joint in driven:
-        link: str | None = joint.parent
-        while link:
-            inner.add(link)
-            link = parents.get(link)
-    tips = [robot.model.links[j.child] for j in driven if j.child not in inner]
-    return [Point(f"tip_{i + 1}", link.name, link.centre.xyz, 0.0) for i, link in enumerate(tips)]

@@ -8,6 +8,7 @@ A call of DAQP takes 40 µs, twice as long as all else that makes a command. So 
 which no torque bound is met, is first tried by a few sweeps of coordinate ascent on the dual.
 """
 
+import bisect
 import math
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -120,6 +121,26 @@ def _apply(command: Command, start: Array, correction: Array) -> float:
     return largest
 
 
+@kernel
+def _most_missed(
+    problem: _Problem, correction: Array, peak: Array, used: float
+) -> tuple[int, float]:
+    """The row that is missed by the largest share of what full torque could do for it."""
+    worst = 0
+    largest = 0.0
+    for row in range(int(used)):
+        value = 0.0
+        authority = 1e-9
+        for j in range(peak.size):
+            value += problem.matrix[row, j] * correction[j]
+            authority += abs(problem.matrix[row, j]) * peak[j]
+        missed = max(problem.lower[peak.size + row] - value, value - problem.upper[peak.size + row])
+        if missed > largest * authority:
+            worst = row
+            largest = missed / authority
+    return worst, largest
+
+
 class Solver:
     """Corrects `command`, within its bounds. Constraints that cannot all be met give way together."""
 
@@ -137,32 +158,39 @@ class Solver:
         )
         self._senses = np.array([0] * size + [_SOFT] * count, dtype=np.intc)
         self._no_gradient = np.zeros(size)
-        self._correction = np.zeros(size)
+        self.correction = np.zeros(size)
+        """What the last solution added to the wanted torque [N m]."""
         self._wanted = command._replace(tau=np.zeros(size), acceleration=np.zeros(size))
         self._appenders = [
             bind(_append, self._problem, block, self._wanted, terms, floats=1) for block in blocks
         ]
-        self._solve_unbounded = bind(_solve_unbounded, self._problem, self._correction, floats=2)
-        self._apply = bind(_apply, command, self._wanted.tau, self._correction)
+        self._solve_unbounded = bind(_solve_unbounded, self._problem, self.correction, floats=2)
+        self._apply = bind(_apply, command, self._wanted.tau, self.correction)
+        self._most_missed = bind(
+            _most_missed, self._problem, self.correction, command.peak, floats=1
+        )
+        self._ends = [0] * len(blocks)
 
     def begin(self) -> None:
         """Take the command and its acceleration, as they stand, for the wanted ones."""
         self._wanted.tau[:] = self._command.tau
         self._wanted.acceleration[:] = self._command.acceleration
 
-    def solve(self, softness: float) -> float:
+    def solve(self, softness: float, only: int | None = None) -> float:
         """Write the nearest command.
 
         Args:
             softness: The share of a lone constraint's violation that is left standing.
+            only: The one block to heed, if not all.
 
         Returns:
             The largest correction as a share of peak torque, or NaN if the solver failed. The
             command is then as it was.
         """
         count = 0
-        for append in self._appenders:
-            count = append(count)
+        for block, append in enumerate(self._appenders):
+            count = append(count) if only in (None, block) else count
+            self._ends[block] = count
         if self._solve_unbounded(count, softness):
             return float(self._apply())
         end = self._size + count
@@ -178,5 +206,10 @@ class Solver:
         )
         if outcome < 0:
             return math.nan
-        self._correction[:] = correction
+        self.correction[:] = correction
         return float(self._apply())
+
+    def shortfall(self) -> tuple[int, float]:
+        """The block that the last solution misses most, and by what share of the torque at hand."""
+        row, share = self._most_missed(self._ends[-1])
+        return bisect.bisect_right(self._ends[:-1], row), share

@@ -2,9 +2,10 @@
 
 from collections.abc import Callable, Sequence
 
-from gems_control.dynamics.kinematics import Kinematics
+from gems_control.dynamics.bodies import Bodies, update_bodies
 from gems_control.dynamics.robot import Robot
 from gems_control.dynamics.snapshot import Snapshot, Terms
+from gems_control.kernels.compiled import bind
 from gems_description.model import Array, Vector
 
 
@@ -12,14 +13,23 @@ class Support:
     """The terms lag the state by one step, so that they can be computed while nobody waits.
 
     Attributes:
+        robot: With a floating base, if it stands.
         terms: The dynamics, for the joints that take a command.
+        free_terms: Those of `robot` while it touches nothing.
+        bodies: How each rigid body moves in the world, which is the root's frame on a gantry.
         kinematics: Each `Kinematics` that it computes with.
         on_update: Called whenever the terms have been computed.
     """
 
-    def __init__(self, terms: Terms, kinematics: list[Kinematics]) -> None:
+    def __init__(self, terms: Terms, snapshot: Snapshot) -> None:
+        self.robot = snapshot.kinematics.robot
         self.terms = terms
-        self.kinematics = kinematics
+        self.free_terms = snapshot.terms
+        self.bodies = Bodies.of(snapshot)
+        self.kinematics = [snapshot.kinematics]
+        self._update_bodies = bind(
+            update_bodies, self.bodies, terms.inverse, terms.v, terms.base_velocity
+        )
         self.on_update: list[Callable[[], object]] = []
         self._behind = False
 
@@ -40,6 +50,7 @@ class Support:
         if self._behind:
             self._behind = False
             self._compute()
+            self._update_bodies()
             for callback in self.on_update:
                 callback()
 
@@ -56,7 +67,7 @@ class Gantry(Support):
 
     def __init__(self, robot: Robot, points: Sequence[tuple[str, Vector]]) -> None:
         self._snapshot = Snapshot(robot, points)
-        super().__init__(self._snapshot.terms, [self._snapshot.kinematics])
+        super().__init__(self._snapshot.terms, self._snapshot)
 
     def _compute(self) -> None:
         self._snapshot.compute()

@@ -1,4 +1,4 @@
-"""The tripwire: external force at the watched points, and torque that no point explains."""
+"""The tripwire: external force at the watched points and on any link, and torque at each joint."""
 
 import math
 from typing import ClassVar, NamedTuple
@@ -12,6 +12,7 @@ from gems_control.kernels.compiled import Records, bind, helper, kernel, records
 from gems_control.kernels.small_matrices import ZERO, dot, norm, solve_symmetric, store, triple
 from gems_control.safety.check import Check, Context
 from gems_control.safety.feet import Feet
+from gems_control.safety.link_forces import GRIP, LinkForces
 from gems_control.safety.parameters import LOWER, NEITHER, Limit, choice, limit
 from gems_control.vmc.stability import sample_poses
 from gems_description.errors import InputError
@@ -28,9 +29,13 @@ _PRIOR = 1.5
 class _Tables(NamedTuple):
     joints: Records
     rivals: Indices  # two points on one limb; only the better explanation counts
+    moves: Indices  # per point, the joints that move it
     normal: Array
     chosen: Indices
     forces: Array
+    levels: Array  # per point, the force that stops
+    grips: Array  # per point, how far from it an intended contact may act; 0 if none is
+    intended: Array
 
 
 @helper
@@ -54,18 +59,23 @@ def _fit(t: _Tables, jacobian: Array, prior: float, force: Array) -> float:
 
 
 @helper
-def _explain(t: _Tables, terms: Terms, prior: float) -> float:
-    """Give the residual to the points, the best explanation first. Returns the largest force."""
+def _explain(t: _Tables, terms: Terms) -> tuple[float, float]:
+    """Give the residual to the points, the best explanation first.
+
+    Returns:
+        The largest force, and the largest share of a point's level.
+    """
     points = t.forces.shape[0]
     for p in range(points):
         t.chosen[p] = 0
     largest = 0.0
+    share = 0.0
     for _ in range(points):
         best = -1
         best_score = -1.0
         for p in range(points):
             if t.chosen[p] == 0:
-                score = _fit(t, terms.jacobians[p], prior, t.forces[p])
+                score = _fit(t, terms.jacobians[p], _PRIOR * t.levels[p], t.forces[p])
                 if score > best_score:
                     best = p
                     best_score = score
@@ -73,14 +83,18 @@ def _explain(t: _Tables, terms: Terms, prior: float) -> float:
             break
         force = triple(t.forces[best], 0)
         largest = max(largest, norm(force))
+        share = max(share, norm(force) / t.levels[best])
         for p in range(points):
             if t.rivals[best, p] and t.chosen[p] == 0:
                 t.chosen[p] = 1
                 store(t.forces[p], 0, force if p == best else ZERO)
         for j in range(t.joints.size):
-            for a in range(3):
-                t.joints[j].unexplained -= terms.jacobians[best, a, j] * force[a]
-    return largest
+            column = triple(terms.jacobians[best, :, j], 0)
+            t.joints[j].unexplained -= dot(column, force)
+            if t.grips[best] > 0.0 and t.moves[best, j]:
+                t.joints[j].slack += t.grips[best] * norm(force)
+                t.intended[j] += abs(dot(column, force))
+    return largest, share
 
 
 @kernel
@@ -94,16 +108,18 @@ def _find_noise(joints: Records, terms: Terms) -> None:
 
 @kernel
 def _locate(
-    t: _Tables, terms: Terms, r: Residuals, model_error: float, collision: float
-) -> tuple[float, float]:
-    """Fill `forces` and each joint's `excess`, and return the largest of each."""
+    t: _Tables, terms: Terms, r: Residuals, model_error: float
+) -> tuple[float, float, float]:
+    """Fill `forces` and each joint's `excess`. Returns what `_explain` does, and the largest excess."""
     for j in range(t.joints.size):
         joint = t.joints[j]
         joint.felt = not terms.grounded[j]  # There, the ground's force hides any other.
         joint.uncertainty = joint.floor + (model_error + joint.load_friction) * r.load[j]
-        joint.uncertainty += joint.noise
+        joint.uncertainty += joint.noise + joint.slack
+        joint.slack = 0.0
+        t.intended[j] = 0.0
         joint.unexplained = r.fast[j]
-    largest = _explain(t, terms, _PRIOR * collision)
+    largest, share = _explain(t, terms)
     worst = 0.0
     for j in range(t.joints.size):
         joint = t.joints[j]
@@ -112,7 +128,7 @@ def _locate(
         threshold = joint.level + joint.uncertainty - (1.0 - _SMOOTHED_NOISE) * joint.noise
         joint.excess = min(abs(smooth), abs(joint.unexplained)) / threshold if joint.felt else 0.0
         worst = joint.excess if not joint.excess <= worst else worst
-    return largest, worst
+    return largest, share, worst
 
 
 class Tripwire(Check):
@@ -121,6 +137,9 @@ class Tripwire(Check):
     Attributes:
         forces: Estimated external force [N] at each point, in the root's axes.
         force: The largest of them [N].
+        point_share: The largest of them, over its point's level.
+        blamed: The link that the last cause put the force on.
+        links: Finds a force on any link.
         joint_share: The largest unexplained torque, over its threshold.
     """
 
@@ -128,7 +147,9 @@ class Tripwire(Check):
     recorded = ("force", "joint_torque_share")
     limits: ClassVar[dict[str, Limit]] = {
         "tripwire.contact_force": limit("Force at a point that is reported", 15.0, "N", LOWER),
-        "tripwire.collision_force": limit("Force at a point that stops", 30.0, "N", LOWER),
+        "tripwire.collision_force": limit(
+            "Force at a point, or on a link, that stops", 30.0, "N", LOWER
+        ),
         "tripwire.joint_torque": limit(
             "Torque that no point explains and that stops, as a share of peak",
             0.05,
@@ -166,7 +187,12 @@ class Tripwire(Check):
         self._quasi_static = limits.region.quasi_static
         self.forces = np.zeros((len(limits.points), 3))
         self.force = 0.0
+        self.point_share = 0.0
+        self.blamed = ""
         self.joint_share = 0.0
+        self._levels = limits.force_levels("collision_force")
+        self._contact_levels = limits.force_levels("contact_force")
+        self._elapsed: float | None = None
         self._joints = joints = records(
             robot.nv,
             floor=float,  # uncertainty at no load, from friction and the sensor's resolution
@@ -177,6 +203,7 @@ class Tripwire(Check):
             uncertainty=float,  # how wrong the residual may be
             unexplained=float,  # residual that no point has explained yet
             excess=float,  # that, over its threshold
+            slack=float,  # what an intended contact may add, as it is not quite at its point
             felt=bool,
         )
         friction = np.array([joint.drive.coulomb_friction for joint in robot.model.actuated])
@@ -189,12 +216,17 @@ class Tripwire(Check):
         tables = _Tables(
             joints=joints,
             rivals=np.array(rivals, dtype=np.int64),
+            moves=np.array(moved_by, dtype=np.int64),
             normal=np.zeros((3, 3)),
             chosen=np.zeros(len(limits.points), dtype=np.int64),
             forces=self.forces,
+            levels=self._levels,
+            grips=GRIP * (self._levels > self.collision_level),
+            intended=context.command.intended,
         )
-        levels = (limits["tripwire.model_error"], self.collision_level)
-        self._locate = bind(_locate, tables, terms, context.observer.residuals, *levels)
+        model_error = limits["tripwire.model_error"]
+        self.links = LinkForces(context, joints, self.forces)
+        self._locate = bind(_locate, tables, terms, context.observer.residuals, model_error)
         self._find_noise = bind(_find_noise, joints, terms)
         self.fit_to_ripple()
 
@@ -211,30 +243,52 @@ class Tripwire(Check):
         # A standing robot's base estimate adds as much again.
         self._joints["acceleration_noise"] = gain * spread * (2 if self._standing else 1)
         self._find_noise()
+        self.links.changes.set_noise(gain, self._joints["acceleration_noise"])
         return gain
 
     def prepare(self) -> None:
         self._find_noise()
+        self._update_links()
+
+    def _update_links(self) -> None:
+        if self._elapsed is not None:
+            self.links.update(self._elapsed)
+            self._elapsed = None
 
     def monitor(self) -> str | None:
-        self.force, self.joint_share = self._locate()
-        if self.force < min(self.collision_level, self._quasi_static) and self.joint_share < 1.0:
-            return None
-        if self.force / self.collision_level >= max(self.joint_share, 1.0):
-            return f"tripwire: {self.strongest()}, over {self.collision_level:g} N"
-        if self.joint_share < 1.0:
+        self.force, self.point_share, self.joint_share = self._locate()
+        self._elapsed = self.step.dt if self.step.continues else 0.0
+        felt_on_link = self.step.running and self.links.share >= 1.0
+        if self.point_share < 1.0 and self.joint_share < 1.0 and not felt_on_link:
+            if self.force < self._quasi_static:
+                return None
             region = self._limits["contact.region"]
             return f"contact: {self.force:.0f} N, over the {self._quasi_static:g} N that the {region} tolerates"
+        if not felt_on_link:
+            self._update_links()
+        found = self.links.locate()
+        if self.point_share >= max(self.joint_share, 1.0):
+            index = int((np.linalg.norm(self.forces, axis=1) / self._levels).argmax())
+            self.blamed = self._limits.points[index].frame
+            cause = f"tripwire: {self._at_point(index)}, over {self._levels[index]:g} N"
+            if found and found.link != self.blamed and found.size > self.collision_level:
+                self.blamed = found.link
+                cause += f", or {found.size:.0f} N on {found.link}"
+            return cause
+        if self.joint_share < 1.0:
+            self.blamed = found.link if found else ""
+            return found and f"tripwire: {found.size:.0f} N on {found.link}"
         index = int(self._joints["excess"].argmax())
         joint = self._limits.robot.model.actuated[index]
         torque = abs(self._joints["unexplained"][index])
-        return f"tripwire: {torque:.1f} N m on joint {joint.name}, from a force on or beyond {joint.child}"
+        self.blamed = found.link if found else joint.child
+        where = f"{found.size:.0f} N on" if found else "a force on or beyond"
+        return f"tripwire: {torque:.1f} N m on joint {joint.name}, from {where} {self.blamed}"
 
-    def strongest(self) -> str:
-        """The largest force and where it acts, in words."""
-        point = self._limits.points[int(np.linalg.norm(self.forces, axis=1).argmax())]
+    def _at_point(self, index: int) -> str:
+        point = self._limits.points[index]
         link = "" if point.name == point.frame else f" (link {point.frame})"
-        return f"{self.force:.1f} N at {point.name}{link}"
+        return f"{math.hypot(*self.forces[index]):.1f} N at {point.name}{link}"
 
     def tare(self) -> float:
         """Take the slow residual as the effort sensors' bias, and return the largest [N m]."""
@@ -251,12 +305,21 @@ class Tripwire(Check):
             residual -= offset
         return float(abs(residuals.tare).max())
 
+    @property
+    def margin(self) -> float:
+        """1 while nothing is felt, and 0 where it stops."""
+        return 1 - max(self.point_share, self.joint_share, self.links.share)
+
     def figures(self) -> dict[str, float]:
-        used = max(self.force / self.collision_level, self.joint_share)
-        return {"margin": 1 - used, "force [N]": self.force}
+        return {"margin": self.margin, "force [N]": self.force}
 
     def warning(self) -> str | None:
-        return f"contact: {self.strongest()}" if self.force > self.contact_level else None
+        shares = np.linalg.norm(self.forces, axis=1) / self._contact_levels
+        return f"contact: {self._at_point(int(shares.argmax()))}" if shares.max() > 1 else None
+
+    def take_over(self, old: "Tripwire") -> None:
+        if self._limits.points == old._limits.points:
+            self.links.take_over(old.links)
 
     def values(self) -> tuple[float, ...]:
         return self.force, self.joint_share

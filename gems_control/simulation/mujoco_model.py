@@ -8,12 +8,13 @@ from typing import Any
 
 import numpy as np
 
+from gems_control.geometry.solids import geometry_of, rigid_bodies
 from gems_control.simulation.objects import add_obstacles
 from gems_control.simulation.plant import PERIOD
 from gems_control.simulation.scene import Obstacle
 from gems_description.errors import InputError, optional_module
 from gems_description.feet import standing_height
-from gems_description.model import Link, Model, Origin
+from gems_description.model import Link, Model, Origin, Shape
 from gems_description.urdf_writer import add, numbers
 
 # As rigid as the time step allows.
@@ -83,6 +84,7 @@ def _document(model: Model, obstacles: Sequence[Obstacle], floor: float | None) 
     if floor is not None:
         add(root, "freejoint")
     _add_link(root, model, model.links[model.root])
+    _add_meshes(document, model)
     add_obstacles(document, obstacles, height)
     equality = add(document, "equality")
     for joint in model.moving:
@@ -120,7 +122,7 @@ def _add_link(body: ET.Element, model: Model, link: Link) -> None:
             xyaxes=numbers(*axes[:, :2].T.ravel()),
             diaginertia=numbers(*moments.clip(min=1e-12)),
         )
-    for shape in link.shapes:
+    for shape in (solid for solid in link.solids if isinstance(solid, Shape)):
         halves = [s if i == 0 and shape.kind != "box" else s / 2 for i, s in enumerate(shape.size)]
         if min(halves) > 0:
             add(
@@ -152,6 +154,22 @@ def _add_link(body: ET.Element, model: Model, link: Link) -> None:
         _add_link(child, model, model.links[joint.child])
 
 
+def _add_meshes(document: ET.Element, model: Model) -> None:
+    """Each mesh collides as its convex hull, and one that is missing as its stand-in."""
+    bodies = {body.get("name"): body for body in document.iter("body")}
+    assets = add(document, "asset")
+    for index, solid in enumerate(geometry_of(model).meshes):
+        body = bodies[body_name(solid.link)]
+        if not solid.radius:
+            add(assets, "mesh", name=f"hull{index}", vertex=numbers(*solid.vertices.ravel()))
+            add(body, "geom", type="mesh", mesh=f"hull{index}")
+        elif math.dist(*solid.vertices) > 1e-6:
+            ends = numbers(*solid.vertices.ravel())
+            add(body, "geom", type="capsule", fromto=ends, size=numbers(solid.radius))
+        else:
+            add(body, "geom", type="sphere", size=numbers(solid.radius))
+
+
 def _touching(mujoco: Any, compiled: Any, model: Model) -> set[tuple[str, ...]]:
     data, pairs = mujoco.MjData(compiled), set()
     links = {compiled.body(body_name(name)).id: name for name in model.links}
@@ -167,16 +185,17 @@ def _touching(mujoco: Any, compiled: Any, model: Model) -> set[tuple[str, ...]]:
 
 
 def _neighbours(model: Model) -> set[tuple[str, ...]]:
-    """Shaped links with only shapeless ones between them. They overlap as they turn."""
+    """Links of shaped rigid bodies with only shapeless ones between them. They overlap as they turn."""
     parents = {joint.child: joint.parent for joint in model.joints.values()}
-
-    def ancestors(link: str) -> Any:
-        while link in parents:
-            link = parents[link]
-            if model.links[link].shapes:
-                yield link
-
-    shaped = (name for name, link in model.links.items() if link.shapes)
-    return {
-        tuple(sorted((name, up))) for name in shaped for up in itertools.islice(ancestors(name), 1)
-    }
+    bodies = rigid_bodies(model)
+    shaped: dict[str, list[str]] = {}
+    for name in (name for name, link in model.links.items() if link.solids):
+        shaped.setdefault(bodies[name], []).append(name)
+    pairs: set[tuple[str, ...]] = set()
+    for body, links in shaped.items():
+        above = bodies.get(parents.get(body, ""))
+        while above and above not in shaped:
+            above = bodies.get(parents.get(above, ""))
+        neighbours = itertools.product(links, shaped[above] if above else ())
+        pairs |= {tuple(sorted(pair)) for pair in neighbours}
+    return pairs

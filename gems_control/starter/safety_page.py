@@ -33,7 +33,10 @@ def safety_page(robot: Robot, watched: Sequence[Limb], vendor: Vendor | None = N
         if elbow := elbow_of(model, limb):
             points["elbow" if limb.name == "tool" else f"{limb.name}_elbow"] = {"frame": elbow}
     page.section(
-        "points", points, "Where contacts are predicted and felt. Declare what a tool holds."
+        "points",
+        points,
+        "Where a contact's force is reported. Every link is guarded without them. Declare what a "
+        "tool holds as its payload, and give it a shape, such as shape: {radius: 5 cm}.",
     )
 
     page.section("tripwire", {})
@@ -45,7 +48,14 @@ def safety_page(robot: Robot, watched: Sequence[Limb], vendor: Vendor | None = N
         "contact",
         {"region": "chest", "clamped": True},
         f"{GUESS}: the part of a person that the robot may meet, and whether it can recoil. This "
-        "sets the speed of the points.",
+        "sets the speed of every link.",
+    )
+
+    page.section(
+        "clearance",
+        {"margin": "2 cm"},
+        "Links keep this far from each other, and from what keep_out declares, such as a table: "
+        "keep_out: {table: {plane: [0, 0, 1], position: [0, 0, 0]}}.",
     )
 
     peak = np.array([joint.effort for joint in model.actuated])

@@ -15,6 +15,7 @@ from gems_control.vmc.components.tracking import Supplied
 from gems_control.vmc.controller import Controller
 from gems_control.vmc.mechanism import DEFAULT_GOAL_SPEED, Part, Setting, kind_of
 from gems_control.vmc.parameters import START, Value
+from gems_control.vmc.payloads import Payloads
 from gems_control.vmc.streams import PathFollower, Stream
 from gems_control.vmc.tracking.spline import Spline
 from gems_description.model import Array
@@ -116,6 +117,7 @@ class LiveController:
         self._carrying = False
         self._outgoing: LiveController | None = None
         self._handover = 0.0
+        self.payloads = Payloads(controller)
 
     def change(self, checked: Mapping[str, Value], *, streamed: bool = False) -> None:
         """Blend toward values that `Mechanism.read_changes` returned.
@@ -127,6 +129,8 @@ class LiveController:
             setting.value = value
             self._paths.pop(setting, None)
             self._pending.append((setting, value, streamed))
+        if self.payloads.declared and any(p.endswith((".mass", ".enabled")) for p in checked):
+            self.payloads.declare(self.payloads.declared)
 
     def follow(self, goal: Setting, path: Spline, delay: float = 0.0) -> None:
         """Move a goal along a path, whose time is 0 in `delay` [s] from now."""
@@ -182,6 +186,7 @@ class LiveController:
         for tracker in previous.controller.trackers.values():
             tracker.reference.follow(None)
         previous._brake_paths()
+        self.payloads.declare(previous.payloads.declared)
         self._outgoing = None if previous.starting else previous
         self._handover = 0.0
 
@@ -191,7 +196,7 @@ class LiveController:
 
     def law(self, q: Array, v: Array, dt: float) -> Array:
         """The mechanism's force on every degree of freedom, a floating base's included."""
-        if self.starting:
+        if starting := self.starting:
             self._start(q, v)
         self._before[:] = self._tau
         tau = self.controller.step(q, v, dt)
@@ -202,6 +207,7 @@ class LiveController:
             self._advance_paths(dt)
         if self._moving:
             tau = self._blend(dt)
+        tau = self.payloads.carry(tau, dt, at_once=starting)
         return self._hand_over(tau, q, v, dt) if self._outgoing else tau
 
     def _start(self, q: Array, v: Array) -> None:

@@ -189,6 +189,8 @@ def test_a_stalled_motor_is_derated_to_its_continuous_torque(gems, limits):
     gate.checks.joints.constrain = lambda attempt: (
         False
     )  # The joint is blocked, so it cannot speed up.
+    gate.checks.contact.constrain = gate.checks.clearance.constrain = gate.checks.joints.constrain
+    gate.checks._reviews.remove(gate.checks.contact.review)
     torques = []
     for stamp in range(0, 3_000_000_000, 1_000_000):
         gate.observe(stamp, q, 0 * q, gems.gravity_torque(q))

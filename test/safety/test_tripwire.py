@@ -47,14 +47,14 @@ def test_thirty_five_newtons_at_a_hand_stop_and_are_named(gems, limits, random):
 
 
 @pytest.mark.parametrize(
-    ("link", "joint"), [("torso", "trunk_"), ("l_foot", "l_"), ("head", "trunk_")]
+    ("link", "named"), [("torso", "on torso"), ("l_foot", "on l_"), ("head", "on torso")]
 )
-def test_a_push_away_from_every_point_is_felt_at_a_joint(gems, limits, link, joint):
+def test_a_push_away_from_every_point_is_felt_on_its_link(gems, limits, link, named):
     rig = Rig(gems, "reach", limits)
-    rig.push([150, 0, 0], 0.1, link, (0, 0, 0))
+    rig.push([150, 0, 0], 0.1, link, (0, 0, 0))  # Where it joins its parent.
     rig.run(0.1)
     assert rig.gate.state.startswith("stopped: tripwire")
-    assert f"on joint {joint}" in rig.gate.cause
+    assert named in rig.gate.cause
 
 
 def test_a_reset_is_refused_until_the_push_ends_and_the_limb_yields_meanwhile(gems, limits):

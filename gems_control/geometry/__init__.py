@@ -1,0 +1,1 @@
+"""The space that a robot's links take up, and the distances between them."""

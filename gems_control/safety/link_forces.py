@@ -1,0 +1,335 @@
+"""A force on any link, from how the residuals have changed.
+
+Every change is weighted by how far it may be off, and a force is fitted at each site of each link.
+The ground's wrenches, and contacts that the watched points already feel, are unknowns of the same
+fit. With their weighted columns C, what they leave of a signal s is (1 + C C^T)^-1 s.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from gems_control.dynamics.bodies import Bodies, add_row, at_point, symmetric_product, velocity_at
+from gems_control.geometry.distances import placed
+from gems_control.geometry.sites import in_body
+from gems_control.kernels.compiled import Record, Records, bind, helper, kernel, record, records
+from gems_control.kernels.small_matrices import dot, norm, scale, solve_symmetric, triple, unit
+from gems_control.safety.check import Context
+from gems_control.safety.residual_changes import BASELINE_GAIN, GRADUAL, SUDDEN, ResidualChanges
+from gems_description.feet import feet_of
+from gems_description.model import Array
+
+GRIP = 0.05
+"""How far [m] from its point an intended contact may act."""
+
+_PRIOR = 3.0  # collision levels; of two forces that explain as much, the smaller wins
+_LEAST = 0.8  # squared and weighted signal, under which no force can be significant
+_CLEARLY = 1.05  # times as much that a link must explain, to win over one nearer the root
+_NAMED = 0.7  # significance from which a force is named, once something else has stopped the gate
+_GROUND = 1e4  # N or N m that a foot may get
+_FELT = 5.0  # N from which a watched point's force counts as a contact
+_GRADUAL_EVERY = 0.01  # s
+_STANDING_DOUBT = 1.6  # more evidence that the gradual band needs, as legs magnify friction
+_TRIAL_FORCE = 1000.0  # N, past which a link counts as feeling nothing
+
+
+class _Chains(NamedTuple):
+    """What gives a body's Jacobian with the root free, with a column for each channel."""
+
+    axes: Array
+    supports: Records  # per body, the rates that move it and their channels; a gain of 0 ends them
+    weights: Array
+    jacobian: Array
+
+
+class _Unknowns(NamedTuple):
+    places: Records  # the feet, then the watched points
+    basis: Array  # rows q, such that (1 + C C^T)^-1 = 1 - sum of q q^T
+    work: Array
+
+
+@helper
+def _find_jacobian(chains: _Chains, body: int) -> None:
+    jacobian = chains.jacobian
+    for k in range(jacobian.shape[0]):
+        for i in range(jacobian.shape[1]):
+            jacobian[k, i] = 0.0
+    for link in chains.supports[body]:
+        if link.gain == 0.0:
+            break
+        share = link.gain * chains.weights[link.channel]
+        for k in range(6):
+            jacobian[k, link.channel] += share * chains.axes[link.rate, k]
+
+
+@helper
+def _project(basis: Array, count: int, values: Array, out: Array) -> float:
+    """Write what the unknowns leave of `values`, and return its product with them."""
+    for i in range(values.size):
+        out[i] = values[i]
+    for a in range(count):
+        amount = 0.0
+        for i in range(values.size):
+            amount += basis[a, i] * values[i]
+        for i in range(values.size):
+            out[i] -= amount * basis[a, i]
+    total = 0.0
+    for i in range(values.size):
+        total += values[i] * out[i]
+    return total
+
+
+@kernel
+def _remember(places: Records, forces: Array, planted: Array, dt: float) -> None:
+    """Say how large each unknown may be. A band still shows a contact for a while after it ended."""
+    feet = places.size - forces.shape[0]
+    for index in range(places.size):
+        place = places[index]
+        if index < feet:
+            place.force = place.moment = _GROUND * planted[place.body]
+        else:
+            felt = max(norm(triple(forces[index - feet], 0)), place.least)
+            place.force = min(max(felt, place.force * (1.0 - BASELINE_GAIN * dt)), place.most)
+
+
+@kernel
+def _discount(
+    unknowns: _Unknowns, chains: _Chains, poses: Array, signal: Array, left: Array, found: Record
+) -> float:
+    """Write what the unknowns leave of the signal, and return how much there is to explain."""
+    count = 0
+    column = unknowns.work
+    for place in unknowns.places:
+        if place.force <= _FELT:
+            continue
+        _find_jacobian(chains, place.body)
+        position = placed(poses[place.body], triple(place.offset, 0))
+        for k in range(6 if place.moment else 3):
+            for i in range(column.size):
+                column[i] = 0.0 if k < 3 else place.moment * chains.jacobian[k, i]
+            add_row(column, chains.jacobian, position, scale(place.force, unit(k)))
+            row = unknowns.basis[count]
+            factor = 1.0 / math.sqrt(1.0 + _project(unknowns.basis, count, column, row))
+            for i in range(row.size):
+                row[i] *= factor
+            count += 1
+    found.unknowns = count
+    return _project(unknowns.basis, count, signal, left)
+
+
+class _Fit(NamedTuple):
+    sites: Records
+    left: Array
+    bias_shares: Array
+    projected: Array  # a body's Jacobian, less what the unknowns explain
+    evidence: Array
+    normal: Array
+    local: Array
+    pattern: Array  # the signal that the best force gives, likewise
+
+
+@kernel
+def _search(
+    fit: _Fit, chains: _Chains, basis: Array, poses: Array, found: Record, prior: float
+) -> None:
+    """Find the site whose force explains most, with a `prior` [1/N^2] on that force."""
+    best = 0.0
+    best_body = body = -1
+    own = 0.0
+    for index in range(fit.sites.size):
+        site = fit.sites[index]
+        if site.body != body:
+            body = site.body
+            _find_jacobian(chains, body)
+            for k in range(fit.evidence.size):
+                _project(basis, found.unknowns, chains.jacobian[k], fit.projected[k])
+                total = 0.0
+                for i in range(fit.left.size):
+                    total += chains.jacobian[k, i] * fit.left[i]
+                fit.evidence[k] = total
+            symmetric_product(chains.jacobian, fit.projected, fit.normal)
+        position = placed(poses[body], triple(site.offset, 0))
+        at_point(fit.normal, position, fit.local)
+        for axis in range(3):
+            fit.local[axis, axis] += prior
+        evidence = velocity_at(fit.evidence, position)
+        force = solve_symmetric(fit.local, evidence)
+        score = dot(evidence, force)
+        if score > best * (1.0 if body == best_body else _CLEARLY):
+            best = score
+            best_body = body
+            found.site = index
+            # The prior has shrunk the force; along its direction, undo that.
+            own = max(score - prior * dot(force, force), 1e-12)
+            found.force = norm(force) * score / own
+            for i in range(fit.pattern.size):
+                fit.pattern[i] = 0.0
+            add_row(fit.pattern, fit.projected, position, force)
+    # Friction and the model's error may all lean one way, so they add up; the rest adds in squares.
+    bias = 0.0
+    variance = own
+    for i in range(fit.pattern.size):
+        bias += abs(fit.pattern[i]) * fit.bias_shares[i]
+        variance -= (fit.pattern[i] * fit.bias_shares[i]) ** 2
+    found.significance = best / math.sqrt(bias**2 + max(variance, 1e-12)) if best else 0.0
+
+
+class Found(NamedTuple):
+    """The `size` [N] of a force on a link."""
+
+    link: str
+    size: float
+
+
+def _supports(bodies: Bodies) -> Records:
+    root = len(bodies.root_rates)
+    first = 2 if root else 1
+    count = len(bodies.parents)
+    supports = records((count, count + root), rate=int, channel=int, gain=float)
+    for row, body in zip(supports, range(count), strict=True):
+        chain = [(rate, rate, 1.0) for rate in range(root)]
+        while body >= first:
+            chain.append((body - first + root, root + bodies.sources[body], bodies.gains[body]))
+            body = bodies.parents[body]
+        driven = [link for link in chain if link[2]]
+        row[: len(driven)] = driven
+    return supports
+
+
+class LinkForces:
+    """Fits a force on each link.
+
+    Args:
+        context: The checks'.
+        joints: For each, the `floor`, `noise` and `load_friction` that the tripwire keeps.
+        forces: Those that it estimates at the watched points [N].
+
+    Attributes:
+        changes: What the fit goes by.
+        share: How near the best explanation is to a stop, which comes at 1.
+    """
+
+    def __init__(self, context: Context, joints: Records, forces: Array) -> None:
+        limits = context.limits
+        robot = context.support.robot
+        bodies = context.support.bodies
+        size = robot.nv
+        self.changes = changes = ResidualChanges(context, joints)
+        self.share = 0.0
+        self._level: float = limits["tripwire.collision_force"]
+        self._poses = bodies.poses
+        self._groups = context.sites
+        self._links = [group.link for group in context.sites for _ in group.points]
+        sites = records(len(self._links), body=int, offset=(float, 3))
+        sites["body"] = [group.body for group in context.sites for _ in group.points]
+        sites["offset"] = np.vstack([np.zeros((0, 3)), *(group.points for group in context.sites)])
+        feet = [(foot.link, foot.centre) for foot in feet_of(robot.model)] if robot.floating else []
+        watched = [(point.frame, np.array(point.offset)) for point in limits.points]
+        located = [in_body(robot, link, offset) for link, offset in feet + watched]
+        places = records(
+            len(located),
+            body=int,
+            offset=(float, 3),
+            force=float,  # how large one may be there, between `least` and `most`
+            moment=float,
+            least=float,
+            most=float,
+        )
+        places["body"] = [place.body for place in located]
+        places["offset"] = [place.points for place in located]
+        self._points = points = places[len(feet) :]
+        points["most"] = limits.force_levels("collision_force")
+        points["least"] = np.where(points["most"] > self._level, points["most"], 0.0)
+        points["moment"] = GRIP * points["least"]
+        self._found = found = record(unknowns=int, site=int, force=float, significance=float)
+        self._chains = chains = _Chains(
+            bodies.axes, _supports(bodies), changes.weights, np.zeros((6, size))
+        )
+        unknowns = _Unknowns(places, np.zeros((6 * len(places), size)), np.zeros(size))
+        fit = _Fit(
+            sites=sites,
+            left=np.zeros(size),
+            bias_shares=changes.bias_shares,
+            projected=np.zeros((6, size)),
+            evidence=np.zeros(6),
+            normal=np.zeros((6, 6)),
+            local=np.zeros((3, 3)),
+            pattern=np.zeros(size),
+        )
+        prior = (_PRIOR * self._level) ** -2
+        self._remember = bind(_remember, places, forces, bodies.planted, floats=1)
+        self._discount = bind(
+            _discount, unknowns, chains, bodies.poses, changes.signal, fit.left, found
+        )
+        self._search = bind(_search, fit, chains, unknowns.basis, bodies.poses, found, prior)
+        self._doubt = _STANDING_DOUBT if robot.floating else 1.0
+        self._band = SUDDEN
+        self._since_gradual = 0.0
+
+    def _fit(self, band: int) -> float:
+        """Find the force that explains a band best, and return how near it is to a stop."""
+        self.changes.weigh(band)
+        if not self._discount() > _LEAST:
+            self._found["significance"] = 0.0
+            return 0.0
+        self._search()
+        self._found["significance"] /= self._doubt if band == GRADUAL else 1.0
+        return float(min(self._found["significance"], self._found["force"] / self._level))
+
+    def update(self, dt: float) -> None:
+        """Take the observer's residuals, `dt` seconds after the last. With 0, start anew."""
+        self.changes.update(dt)
+        self._remember(dt)
+        self.share = self._fit(SUDDEN) if self.changes.settled else 0.0
+        self._band = SUDDEN
+        self._since_gradual += dt
+        if self._since_gradual > _GRADUAL_EVERY and self.share < 1:
+            self._since_gradual = 0.0
+            if (share := self._fit(GRADUAL)) > self.share:
+                self.share = share
+                self._band = GRADUAL
+
+    def take_over(self, old: "LinkForces") -> None:
+        """Carry on from those of the same robot and watched points."""
+        self.changes.take_over(old.changes)
+        self._points["force"] = old._points["force"]
+
+    def locate(self) -> Found | None:
+        """The force that explains the last update best, if that is significant.
+
+        Here a watched point is one site among the others, unless a mode intends contact there.
+        """
+        felt = self._points["force"].copy()
+        self._points["force"] = self._points["least"]
+        self._fit(self._band)
+        self._points["force"] = felt
+        if self._found["significance"] < _NAMED and self.share < 1:
+            return None
+        return Found(self._links[self._found["site"]], float(self._found["force"]))
+
+    def thresholds(self) -> dict[str, float]:
+        """For each link at rest in this pose, the sudden force [N] across its far end that stops.
+
+        That is for the direction in which the joints feel it least, and infinite if they do not.
+        """
+        chains = self._chains
+        self._remember(0.0)
+        thresholds = {}
+        for group in self._groups:
+            along = group.points[0] @ self._poses[group.body, :9].reshape(3, 3)
+            position = along + self._poses[group.body, 9:]
+            chains.weights[:] = 1.0
+            _find_jacobian(chains._replace(supports=chains.supports.view(np.recarray)), group.body)
+            jacobian = chains.jacobian[:3] + np.cross(chains.jacobian[3:].T, position).T
+            across = np.linalg.svd(along[None])[2][1:] @ jacobian
+            shares = []
+            for angle in np.linspace(0, math.pi, 8, endpoint=False):
+                self.changes.sudden[:] = _TRIAL_FORCE * (
+                    (math.cos(angle), math.sin(angle)) @ across
+                )
+                shares.append(self._fit(SUDDEN))
+            force = max(_TRIAL_FORCE / max(min(shares), 1e-9), self._level)
+            thresholds[group.link] = force if force < _TRIAL_FORCE else math.inf
+        self.changes.sudden[:] = 0.0
+        return thresholds

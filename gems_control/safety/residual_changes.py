@@ -1,0 +1,182 @@
+"""How the residuals have lately changed, and by how much they may have without any contact.
+
+What the model gets wrong changes only as its load does, so a change is a finer sign of a contact
+than the residual itself. Two bands are watched: a sudden one, and a gradual one. A channel is one of
+a floating root's six rates, or a joint. On the floor, the wrenches that carry the robot are taken out
+first, since their levers change as the legs bend.
+"""
+
+import math
+
+import numpy as np
+
+from gems_control.dynamics.observer import SLOW_GAIN, Residuals
+from gems_control.dynamics.robot import GRAVITY
+from gems_control.dynamics.snapshot import Terms
+from gems_control.kernels.compiled import Record, Records, bind, helper, kernel, records
+from gems_control.safety.check import Context
+from gems_description.model import Array
+
+SUDDEN, GRADUAL = range(2)
+BASELINE_GAIN = 0.3
+"""The rate [1/s] at which a lasting residual becomes part of the model."""
+
+_PEAK = (0.8, 0.9)  # of each band's answer to a step
+_NOISE = (0.2, 0.04)  # what each leaves of the fast residual's noise
+_SETTLED = (0.15, 0.8)  # s after a start, from which each is watched
+_USUAL_GAIN = 150.0  # 1/s; a slower observer takes that much longer
+_ROOT_FORCE = 0.01  # share of the weight, as a tilt of 0.6 degrees gives
+_ROOT_MOMENT = 0.003  # m, times the weight
+_ROOT_NOISE = 1 / 3  # of a joint's, for the estimated velocity of the root
+
+
+@helper
+def _follow(channel: Record, band: int, residual: float, torque: float, share: float) -> None:
+    """Note how far a residual, and the load on the model, have moved from their means."""
+    channel.mean[band] += share * (residual - channel.mean[band])
+    channel.torque[band] += share * (torque - channel.torque[band])
+    change = residual - channel.mean[band]
+    driven = torque - channel.torque[band]
+    moved = max(abs(change + driven), abs(driven))
+    channel.change[band] = change / _PEAK[band]
+    channel.moved[band] = max(moved, (1.0 - share) * channel.moved[band])
+
+
+@kernel
+def _advance(
+    channels: Records,
+    r: Residuals,
+    rates: Records,
+    root_inertia: Array,
+    terms: Terms,
+    gain: float,
+    dt: float,
+    age: float,
+    running: float,
+) -> None:
+    root = root_inertia.shape[0]
+    size = r.fast.size
+    fast = -math.expm1(-gain * dt) if dt else 1.0
+    slow = -math.expm1(-SLOW_GAIN * dt) if age > _SETTLED[SUDDEN] else fast / 3 if dt else 1.0
+    baseline = BASELINE_GAIN * dt if running and age > _SETTLED[GRADUAL] else 1.0
+    for i in range(channels.size):
+        channel = channels[i]
+        torque = 0.0
+        if i < root:
+            needed = 0.0
+            for k in range(root + size):
+                needed += root_inertia[i, k] * rates[size + k if k < root else k - root].rate
+            channel.fast += fast * (needed - channel.fast)
+        else:
+            ground = terms.bias[i - root] - terms.equilibrium[i - root]
+            channel.ground += fast * (ground - channel.ground)
+            channel.fast = r.fast[i - root] - channel.ground
+            torque = -ground if terms.grounded[i - root] else r.expected[i - root]
+        channel.smooth += fast * (channel.fast - channel.smooth)
+        _follow(channel, SUDDEN, channel.smooth, torque, slow)
+        _follow(channel, GRADUAL, channel.mean[SUDDEN], channel.torque[SUDDEN], baseline)
+
+
+@kernel
+def _weigh(
+    channels: Records,
+    joints: Records,
+    weights: Array,
+    signal: Array,
+    bias_shares: Array,
+    model_error: float,
+    which: float,
+) -> None:
+    band = int(which)
+    root = channels.size - joints.size
+    for i in range(channels.size):
+        channel = channels[i]
+        error = model_error
+        if i >= root:
+            channel.floor = joints[i - root].floor
+            channel.noise = joints[i - root].noise
+            error += joints[i - root].load_friction
+        bias = channel.floor + error * channel.moved[band]
+        weights[i] = 1.0 / math.sqrt(bias**2 + (_NOISE[band] * channel.noise) ** 2)
+        signal[i] = channel.change[band] * weights[i]
+        bias_shares[i] = bias * weights[i]
+
+
+class ResidualChanges:
+    """Filters the observer's residuals, and those of a floating root.
+
+    Args:
+        context: The checks'.
+        joints: For each, the `floor`, `noise` and `load_friction` that the tripwire keeps.
+
+    Attributes:
+        sudden: Each channel's change in that band [N m or N].
+        weigh: ``weigh(band)`` fills the next three.
+        weights: One over how far each channel's change may be off.
+        signal: The changes, weighted.
+        bias_shares: The share of each error that is not noise.
+    """
+
+    def __init__(self, context: Context, joints: Records) -> None:
+        robot = context.support.robot
+        free = context.support.free_terms
+        root = robot.base_size
+        self._step = context.step
+        self._channels = channels = records(
+            robot.nv,
+            floor=float,  # error at no load
+            noise=float,
+            ground=float,  # what the ground's reference wrenches add to the residual
+            fast=float,
+            smooth=float,
+            mean=(float, 2),  # per band, what its change is counted from
+            torque=(float, 2),  # the same for the command
+            change=(float, 2),
+            moved=(float, 2),  # how far the model's load has lately changed
+        )
+        floors = robot.mass * GRAVITY * np.repeat([_ROOT_FORCE, _ROOT_MOMENT], 3)
+        channels["floor"][:root] = floors[:root]
+        self.sudden = channels["change"][:, SUDDEN]
+        self.weights, self.signal, self.bias_shares = np.zeros((3, robot.nv))
+        self._root_inertia = free.inertia[:root]
+        self._gain = 0.0
+        self._age = 0.0
+        self._planted = context.support.bodies.planted
+        self._stance = b""
+        self._advance = bind(
+            _advance,
+            channels,
+            context.observer.residuals,
+            context.observer.velocities,
+            self._root_inertia,
+            context.support.terms,
+            floats=4,
+        )
+        weighed = (self.weights, self.signal, self.bias_shares)
+        model_error = context.limits["tripwire.model_error"]
+        self.weigh = bind(_weigh, channels, joints, *weighed, model_error, floats=1)
+
+    @property
+    def settled(self) -> bool:
+        """Until it has, the observer's residuals change without any force."""
+        return self._age > _SETTLED[SUDDEN]
+
+    def set_noise(self, gain: float, acceleration_noise: Array) -> None:
+        """Take the observer's gain [1/s], and the noise of each joint's acceleration at that gain."""
+        self._gain = gain
+        root = len(self._root_inertia)
+        noise = np.append(np.full(root, _ROOT_NOISE * acceleration_noise.max()), acceleration_noise)
+        self._channels["noise"][:root] = np.linalg.norm(self._root_inertia * noise, axis=1)
+
+    def update(self, dt: float) -> None:
+        """Take the observer's residuals, `dt` seconds after the last. With 0, start anew."""
+        stance = self._planted.tobytes()
+        dt = dt if stance == self._stance else 0.0
+        self._stance = stance
+        self._age = self._age + dt * min(self._gain / _USUAL_GAIN, 1.0) if dt else 0.0
+        self._advance(self._gain, dt, self._age, self._step.running)
+
+    def take_over(self, old: "ResidualChanges") -> None:
+        self._age = old._age
+        self._stance = old._stance
+        self._channels[:] = old._channels
