@@ -316,6 +316,10 @@ class Session(Observer):
             self.set({"mechanism": str(find_file(str(mechanism), "mechanism"))})
         self.sleep(self._backend.mechanism.option("tuning.blend_time"))
 
+    def set_safety_mode(self, mode: str) -> None:
+        """Switch to a mode that the safety file declares, or back to ``default``."""
+        self.set({"mode": mode}, "safety")
+
     def stop(self) -> None:
         """Have the gate hold the robot, which cancels every motion."""
         self._trigger("stop", runs=False)
