@@ -2,7 +2,6 @@
 version: 1
 points:
   tool: {frame: fr3_hand_tcp, payload: 0 kg}
-  elbow: {frame: fr3_link4}
 contact: {region: chest, clamped: true}
 joints:
   torque_rate: 900 N*m/s  # The arm accepts 1000.

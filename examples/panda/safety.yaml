@@ -1,7 +1,6 @@
 # Limits for the Panda. What is left out has its default, and the bus is not checked.
 points:
   hand: {frame: panda_hand_tcp}
-  elbow: {frame: panda_link4}
 contact:
   region: hand
 joints:

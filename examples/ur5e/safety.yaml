@@ -2,7 +2,6 @@
 version: 1
 points:
   tool: {frame: tool0, payload: 0 kg}
-  elbow: {frame: forearm_link}
 contact: {region: chest, clamped: true}
 timing:
   plant_delay: 3 ms

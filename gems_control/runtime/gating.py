@@ -171,7 +171,7 @@ class GateCycle:
 
     def _answer(self, link: GateLink) -> None:
         gate = self.gate
-        self._send(link, gate.command())
+        gate.command(lambda torque: self._send(link, torque))
         self._unanswered = False
         latency = link.steady_time() - self._arrived
         gate.note_latency(0.0 if self._lockstep else latency)

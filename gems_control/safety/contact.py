@@ -21,6 +21,7 @@ from gems_control.dynamics.bodies import (
     velocity_at,
 )
 from gems_control.dynamics.robot import GRAVITY
+from gems_control.dynamics.snapshot import Terms
 from gems_control.geometry.distances import placed
 from gems_control.geometry.sites import Sites, in_body
 from gems_control.kernels.compiled import Record, Records, bind, helper, kernel, records
@@ -52,6 +53,7 @@ _PLANES = 3  # that stand in, for each link, for the curved bound on its velocit
 _HEAVIEST = 1e4  # kg; keeps L finite in a direction in which a point cannot move
 _HEAVIEST_STANDING = 2.0  # times the robot's mass, since a foot is never quite still
 _STANDING_BRAKE = 0.06  # share of its weight with which a standing robot can brake, and not tip
+_SMOOTHING = 0.015  # s over which a standing leg's motion, and a coarse joint's, is averaged
 _CLIMB = 0.15  # s ahead that a point is slowed for the region at the height that it will have
 
 
@@ -87,7 +89,11 @@ class _Tables(NamedTuple):
     local: Array  # and of one point
     v: Array
     root_velocity: Array
+    mean_v: Array  # the same two, less a standing leg's noise
+    mean_root_velocity: Array
     acceleration: Array
+    ripple: Array  # the part of it that is noise
+    steady: Array  # the rest
 
 
 @helper
@@ -176,6 +182,22 @@ def _find_inertias(t: _Tables, bodies: Bodies, heaviest: float) -> None:
 
 
 @kernel
+def _smooth(
+    t: _Tables, terms: Terms, mean: Array, velocity_ripple: Array, dt: float, latency: float
+) -> None:
+    """Average out what dampers make of the encoders' noise: clipping one side of it would push."""
+    share = min(dt / _SMOOTHING, 1.0)
+    for j in range(mean.size):
+        t.mean_v[j] += (share if terms.grounded[j] else 1.0) * (t.v[j] - t.mean_v[j])
+        mean[j] += share * (t.acceleration[j] - mean[j])
+        # A damper that is stable with this latency can make no more of one count.
+        most = math.inf if terms.grounded[j] else velocity_ripple[j] / latency
+        t.ripple[j] = min(max(t.acceleration[j] - mean[j], -most), most)
+    for axis in range(6):
+        t.mean_root_velocity[axis] += share * (t.root_velocity[axis] - t.mean_root_velocity[axis])
+
+
+@kernel
 def _constrain(
     planes: Constraints,
     t: _Tables,
@@ -190,8 +212,10 @@ def _constrain(
     Returns:
         The part that passes it most, or -1.
     """
-    find_twists(bodies, t.v, t.root_velocity)
-    find_accelerations(bodies, t.acceleration)
+    find_twists(bodies, t.mean_v, t.mean_root_velocity)
+    for j in range(t.v.size):
+        t.steady[j] = t.acceleration[j] - t.ripple[j]
+    find_accelerations(bodies, t.steady)
     for row in range(planes.upper.size if attempt == 0.0 else 0):
         planes.upper[row] = math.inf
     slowed = -1
@@ -222,6 +246,8 @@ def _constrain(
         hardest = brake * dot(normal, ahead) / norm(momentum)
         drift = dot(normal, acceleration_at(twist, bodies.drifts[part.body], point))
         planes.upper[row] = max(change / horizon, -hardest) - drift
+        for j in range(t.v.size):
+            planes.upper[row] += planes.rows[row, j] * t.ripple[j]
         if share < least_share:
             slowed = index
             least_share = share
@@ -328,6 +354,10 @@ class ContactCheck(Check):
         brake = _STANDING_BRAKE * robot.mass * GRAVITY if self._standing else math.inf
         impact = Impact.of(limits)
         self._find_inertias = bind(_find_inertias, *arrays, heaviest)
+        mean = np.zeros_like(tables.v)
+        ripple = context.step.velocity_ripple
+        self._smooth = bind(_smooth, tables, support.terms, mean, ripple, floats=2)
+        self._unsmoothed = False
         self._constrain = bind(
             _constrain, self.constraints, *arrays, impact.speed_share, brake, floats=2
         )
@@ -398,14 +428,25 @@ class ContactCheck(Check):
             local=np.zeros((3, 3)),
             v=terms.v,
             root_velocity=terms.base_velocity,
+            mean_v=np.zeros_like(terms.v),
+            mean_root_velocity=np.zeros(6),
             acceleration=context.command.acceleration,
+            ripple=np.zeros_like(terms.v),
+            steady=np.zeros_like(terms.v),
         )
 
     def prepare(self) -> None:
         self._find_inertias()
         self._predict_links(self.step.latency)
 
+    def monitor(self) -> str | None:
+        self._unsmoothed = True
+        return None
+
     def constrain(self, attempt: int) -> bool:
+        if self._unsmoothed:
+            self._unsmoothed = False
+            self._smooth(self.step.dt, max(self.step.latency, self.step.dt))
         if not self.step.running:
             self.constraints.upper[:] = math.inf
             return False
@@ -441,3 +482,5 @@ class ContactCheck(Check):
 
     def take_over(self, old: "ContactCheck") -> None:
         self._over_for = old._over_for
+        self._tables.mean_v[:] = old._tables.mean_v
+        self._tables.mean_root_velocity[:] = old._tables.mean_root_velocity

@@ -1,7 +1,7 @@
 """The supervisor: passes requests while all is well, and latches into the hold when not."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -236,10 +236,15 @@ class Gate:
         change = min(seconds + age, _LONGEST_STEP) - timing.node_latency
         timing.node_latency += change * (0.1 if change > 0 else 0.01)
 
-    def command(self) -> Array:
-        """The torque to send: always finite, and within the torque and rate limits. Reused."""
+    def command(self, send: Callable[[Array], object] = lambda torque: None) -> Array:
+        """The torque to send: always finite, and within the torque and rate limits. Reused.
+
+        Args:
+            send: Gets it as soon as it is final, before the checks review it for the next state.
+        """
         if self._handover or not self.started:
-            return self.command_without_state()
+            send(self.command_without_state())
+            return self.output
         checks = self.checks
         elapsed = self._uncounted
         self._uncounted = 0.0
@@ -258,9 +263,10 @@ class Gate:
         if not checks.command_is_finite():
             self.stop("the gate computed a non-finite torque")
             checks.command.tau[:] = checks.command.previous
+        send(self._to_plant())
         self.report("reviewed", checks.review(elapsed))
         self._show_limiting(acting, elapsed)
-        return self._to_plant()
+        return self.output
 
     def command_without_state(self) -> Array:
         """With no feedback to go by: ramp to the torque that carries the weight in the last pose."""

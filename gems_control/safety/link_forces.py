@@ -31,6 +31,8 @@ _GROUND = 1e4  # N or N m that a foot may get
 _FELT = 5.0  # N from which a watched point's force counts as a contact
 _GRADUAL_EVERY = 0.01  # s
 _STANDING_DOUBT = 1.6  # more evidence that the gradual band needs, as legs magnify friction
+_WEDGE = 5.0  # times the fitted force that a surface may press with, if it slides by at a slant
+_PRESSING = 0.2  # W that a link must spend against the fitted force, to count as pressing
 _TRIAL_FORCE = 1000.0  # N, past which a link counts as feeling nothing
 
 
@@ -127,6 +129,16 @@ class _Fit(NamedTuple):
     normal: Array
     local: Array
     pattern: Array  # the signal that the best force gives, likewise
+    twists: Array
+
+
+@helper
+def _has_blind_direction(information: Array, prior: float) -> bool:
+    """Whether the joints say so little of a force along some direction that the prior decides."""
+    variance = 0.0
+    for axis in range(3):
+        variance += solve_symmetric(information, unit(axis))[axis]
+    return variance * prior > 0.5
 
 
 @kernel
@@ -163,6 +175,8 @@ def _search(
             # The prior has shrunk the force; along its direction, undo that.
             own = max(score - prior * dot(force, force), 1e-12)
             found.force = norm(force) * score / own
+            power = -dot(force, velocity_at(fit.twists[body], position)) * score / own
+            found.wedging = power > _PRESSING and _has_blind_direction(fit.local, prior)
             for i in range(fit.pattern.size):
                 fit.pattern[i] = 0.0
             add_row(fit.pattern, fit.projected, position, force)
@@ -176,10 +190,16 @@ def _search(
 
 
 class Found(NamedTuple):
-    """The `size` [N] of a force on a link."""
+    """The `size` [N] of a force on a link. If the link is `wedging`, it may be many times larger."""
 
     link: str
     size: float
+    wedging: bool
+
+    def __str__(self) -> str:
+        if self.wedging:
+            return f"{self.link} presses on something with {self.size:.0f} N or more"
+        return f"{self.size:.0f} N on {self.link}"
 
 
 def _supports(bodies: Bodies) -> Records:
@@ -242,7 +262,9 @@ class LinkForces:
         points["most"] = limits.force_levels("collision_force")
         points["least"] = np.where(points["most"] > self._level, points["most"], 0.0)
         points["moment"] = GRIP * points["least"]
-        self._found = found = record(unknowns=int, site=int, force=float, significance=float)
+        self._found = found = record(
+            unknowns=int, site=int, force=float, significance=float, wedging=bool
+        )
         self._chains = chains = _Chains(
             bodies.axes, _supports(bodies), changes.weights, np.zeros((6, size))
         )
@@ -256,6 +278,7 @@ class LinkForces:
             normal=np.zeros((6, 6)),
             local=np.zeros((3, 3)),
             pattern=np.zeros(size),
+            twists=bodies.twists,
         )
         prior = (_PRIOR * self._level) ** -2
         self._remember = bind(_remember, places, forces, bodies.planted, floats=1)
@@ -275,7 +298,8 @@ class LinkForces:
             return 0.0
         self._search()
         self._found["significance"] /= self._doubt if band == GRADUAL else 1.0
-        return float(min(self._found["significance"], self._found["force"] / self._level))
+        force = self._found["force"] * (_WEDGE if self._found["wedging"] else 1.0)
+        return float(min(self._found["significance"], force / self._level))
 
     def update(self, dt: float) -> None:
         """Take the observer's residuals, `dt` seconds after the last. With 0, start anew."""
@@ -306,7 +330,9 @@ class LinkForces:
         self._points["force"] = felt
         if self._found["significance"] < _NAMED and self.share < 1:
             return None
-        return Found(self._links[self._found["site"]], float(self._found["force"]))
+        force = float(self._found["force"])
+        wedging = bool(self._found["wedging"]) and force < self._level
+        return Found(self._links[self._found["site"]], force, wedging)
 
     def thresholds(self) -> dict[str, float]:
         """For each link at rest in this pose, the sudden force [N] across its far end that stops.

@@ -277,7 +277,7 @@ class Tripwire(Check):
             return cause
         if self.joint_share < 1.0:
             self.blamed = found.link if found else ""
-            return found and f"tripwire: {found.size:.0f} N on {found.link}"
+            return found and f"tripwire: {found}"
         index = int(self._joints["excess"].argmax())
         joint = self._limits.robot.model.actuated[index]
         torque = abs(self._joints["unexplained"][index])

@@ -1,8 +1,27 @@
 """The time between joint states, from stamps that may jitter."""
 
+from gems_control.kernels.compiled import Record, bind, kernel, record
+
 _MOST_JITTER = 0.002  # s by which a stamp may lie before the last one
 _MEMORY = 200  # states
 _PULL = 0.05  # share of its error by which the smooth clock follows a stamp
+
+
+@kernel
+def _smooth(clock: Record, elapsed: float) -> tuple[float, float]:
+    """The time step for a stamp that lies `elapsed` after the last, and the mean period."""
+    clock.count += 1
+    gain = 1 / min(clock.count, _MEMORY)
+    # A gap is not a slower rate, unless it keeps coming.
+    counted = elapsed if clock.count < 10 else min(elapsed, 2 * clock.period + _MOST_JITTER)
+    clock.period = max(clock.period + gain * (counted - clock.period), 1e-5)
+    off_beat = abs(elapsed - clock.period * max(round(elapsed / clock.period), 1))
+    clock.jitter += gain * (off_beat - clock.jitter)
+    error = clock.lead + elapsed - clock.period
+    followed = _PULL * error if abs(error) < 3 * clock.jitter else error
+    step = max(clock.period + followed, clock.period / 4)
+    clock.lead += elapsed - step
+    return step, clock.period
 
 
 class StateClock:
@@ -16,9 +35,14 @@ class StateClock:
     def __init__(self, period: float) -> None:
         self.stamp: int | None = None
         self.period = period
-        self._count = 0
-        self._jitter = 0.0
-        self._lead = 0.0  # of the last stamp over the smooth clock
+        self._state = record(
+            period=float,
+            count=int,
+            jitter=float,
+            lead=float,  # of the last stamp over the smooth clock
+        )
+        self._state["period"] = period
+        self._smooth = bind(_smooth, self._state, floats=1)
 
     def advance(self, stamp: int, timeout: float) -> tuple[float, str | None]:
         """Take a new state's stamp [ns].
@@ -32,24 +56,10 @@ class StateClock:
         if previous is None:
             return 0.0, None
         elapsed = (stamp - previous) * 1e-9
+        if -_MOST_JITTER <= elapsed <= timeout:
+            step, self.period = self._smooth(elapsed)
+            return step, None
+        self._state["lead"] = 0.0
         if elapsed > timeout:
-            self._lead = 0.0
             return 0.0, f"stale, none was seen for {1e3 * elapsed:.0f} ms"
-        if elapsed < -_MOST_JITTER:
-            self._lead = 0.0
-            return 0.0, f"its clock ran backwards by {-elapsed:.3f} s"
-        return self._smooth(elapsed), None
-
-    def _smooth(self, elapsed: float) -> float:
-        self._count += 1
-        gain = 1 / min(self._count, _MEMORY)
-        # A gap is not a slower rate, unless it keeps coming.
-        counted = elapsed if self._count < 10 else min(elapsed, 2 * self.period + _MOST_JITTER)
-        self.period = max(self.period + gain * (counted - self.period), 1e-5)
-        off_beat = abs(elapsed - self.period * max(round(elapsed / self.period), 1))
-        self._jitter += gain * (off_beat - self._jitter)
-        error = self._lead + elapsed - self.period
-        followed = _PULL * error if abs(error) < 3 * self._jitter else error
-        step = max(self.period + followed, self.period / 4)
-        self._lead += elapsed - step
-        return step
+        return 0.0, f"its clock ran backwards by {-elapsed:.3f} s"

@@ -13,6 +13,8 @@ from gems_description.errors import GemsError, optional_module
 from gems_description.feet import feet_of
 from gems_description.model import Array, Model
 
+_FASTEST_SURFACE = 50.0  # m/s
+
 
 class MujocoPlant:
     """A `Plant`. An elastic obstacle is a linear spring, which the shapes that overlap it compress."""
@@ -45,6 +47,10 @@ class MujocoPlant:
         self.solids = Solids(self._mujoco, self.model, self.data, obstacles)
         self._obstacle_geoms = [self.model.geom(obstacle.name).id for obstacle in self.obstacles]
         self._obstacle_geoms += self.solids.geoms
+        self._robot_geoms = np.setdiff1d(
+            np.flatnonzero(self.model.geom_bodyid), self._obstacle_geoms
+        )
+        self._clear_for = [0.0] * len(obstacles)  # s for which nothing can reach each obstacle
         self._obstacle_velocities = np.zeros((len(obstacles), 3))
         self._pushes: dict[int, Array] = {}
         self._nearest_points, self._no_torque = np.zeros(6), np.zeros(3)
@@ -59,11 +65,13 @@ class MujocoPlant:
     def place(self, q: Array, v: Array | float = 0.0) -> None:
         """Put the joints in a state."""
         self._qpos[self._positions], self._qvel[self._rates] = q, v
+        self._clear_for = [0.0] * len(self._clear_for)
         self._sense()
 
     def move_obstacle(self, index: int, position: Array) -> None:
         """Put an obstacle at rest at a position in the world."""
         self.data.mocap_pos[index], self._obstacle_velocities[index] = position, 0.0
+        self._clear_for[index] = 0.0
         self._sense()
 
     def _sense(self) -> None:
@@ -111,10 +119,10 @@ class MujocoPlant:
         """For each shape in an obstacle: its body, its deepest point, and the way out from there."""
         own = self._obstacle_geoms[index]
         centres, radii = self.data.geom_xpos, self.model.geom_rbound
-        apart = centres - centres[own]
-        for geom in np.flatnonzero((apart * apart).sum(axis=1) < (radii + radii[own]) ** 2):
-            if geom in self._obstacle_geoms or not self.model.geom_bodyid[geom]:
-                continue
+        apart = centres[self._robot_geoms] - centres[own]
+        gaps = np.sqrt((apart * apart).sum(axis=1)) - radii[self._robot_geoms] - radii[own]
+        self._clear_for[index] = gaps.min(initial=math.inf) / _FASTEST_SURFACE - self.period
+        for geom in self._robot_geoms[gaps < 0]:
             if (
                 self._mujoco.mj_geomDistance(
                     self.model, self.data, geom, own, 0.0, self._nearest_points
@@ -132,7 +140,12 @@ class MujocoPlant:
 
     def _press(self, index: int) -> float:
         """Apply one obstacle's forces, and return the size of their sum."""
-        obstacle, total, overlaps = self.obstacles[index], np.zeros(3), list(self._overlaps(index))
+        obstacle = self.obstacles[index]
+        if self._clear_for[index] > 0 and obstacle.mass == math.inf:
+            self._clear_for[index] -= self.period
+            return 0.0
+        total = np.zeros(3)
+        overlaps = list(self._overlaps(index))
         stiffness = obstacle.stiffness
         if len(overlaps) > 1:  # Shapes that meet at a joint press one spring, not one each.
             depths = np.array([depth for _, _, depth in overlaps])

@@ -125,18 +125,6 @@ def limbs_of(model: Model) -> list[Limb]:
     return limbs
 
 
-def elbow_of(model: Model, limb: Limb) -> str | None:
-    """The link that starts nearest to halfway along a limb, if the limb has a wrist."""
-    if len(limb.joints) < 4:
-        return None
-    placed = model.placements()
-    links = [*(joint.child for joint in limb.joints), limb.frame]
-    stations = np.array([placed[link][:3, 3] for link in links])
-    along = np.cumsum(np.linalg.norm(np.diff(stations, axis=0), axis=1))
-    middle = int(abs(along[:-1] - along[-1] / 2).argmin())
-    return limb.joints[middle + 1].child
-
-
 def _tool(model: Model, last: Joint) -> tuple[str, Vector]:
     """A link that is named like a tool, else the farthest one, else the centre of mass."""
     placed = model.placements()

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from gems_control.dynamics.robot import Robot
-from gems_control.starter.anatomy import Limb, elbow_of
+from gems_control.starter.anatomy import Limb
 from gems_control.starter.mechanism_page import loop_delay
 from gems_control.starter.page import GUESS, Page, metres, quantity
 from gems_control.starter.vendors import Vendor
@@ -20,7 +20,7 @@ _RATE_SHARE = 0.9  # of a vendor's limit, since messages do not arrive evenly
 
 
 def safety_page(robot: Robot, watched: Sequence[Limb], vendor: Vendor | None = None) -> Page:
-    """Limits that watch the tool and the elbow of each limb in `watched`."""
+    """Limits that watch the tool of each limb in `watched`."""
     model = robot.model
     page = Page(
         f"Limits of the safety gate for {model.name}. What is left out has its default, and "
@@ -30,8 +30,6 @@ def safety_page(robot: Robot, watched: Sequence[Limb], vendor: Vendor | None = N
     for limb in watched:
         offset = {"offset": metres(*limb.offset)} if any(metres(*limb.offset)) else {}
         points[limb.name] = {"frame": limb.frame, **offset, "payload": "0 kg"}
-        if elbow := elbow_of(model, limb):
-            points["elbow" if limb.name == "tool" else f"{limb.name}_elbow"] = {"frame": elbow}
     page.section(
         "points",
         points,

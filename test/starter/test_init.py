@@ -1,5 +1,6 @@
 """`gems init`: its files run unedited, through vmc's and the gate's cycles, on public descriptions."""
 
+import re
 import shutil
 
 import numpy as np
@@ -118,8 +119,11 @@ def test_the_g1_stands_through_a_push_and_a_stop(init):
     g1.run(1.0)
     g1.simulation.push("pelvis", [40, 40, 0, 0, 0, 0], 0.1)
     g1.run(2.0)
-    assert g1.gate.running
+    assert re.match(r"stopped: tripwire: \d+ N on pelvis", g1.gate.state)
     assert_upright()
+    g1.gate.reset()
+    g1.run(1.0)
+    assert g1.gate.running
     g1.gate.stop("the test")
     g1.run(1.5)
     assert_upright()
