@@ -9,6 +9,7 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 
 from gems_control.dynamics.bodies import Bodies, acceleration_at, add_row, velocity_at
+from gems_control.dynamics.observer import SLOW_GAIN
 from gems_control.dynamics.robot import GRAVITY
 from gems_control.dynamics.snapshot import Terms
 from gems_control.geometry.distances import Shapes, capsule_gap, pack, placed, separation
@@ -47,6 +48,7 @@ class _Tables(NamedTuple):
     relative: Array  # a twist
     peak: Array
     acceleration: Array
+    surplus: Array  # by which each joint's acceleration has lately passed the predicted one
 
 
 @helper
@@ -58,6 +60,32 @@ def _free_row(t: _Tables, used: int, room: float) -> int:
     for row in range(t.rows.size):
         farthest = row if t.rows[row].room > t.rows[farthest].room else farthest
     return farthest if t.rows[farthest].room > room else -1
+
+
+@helper
+def _spare_the_legs(row: Array, terms: Terms) -> float:
+    """Take the standing legs out of a row, if the other joints can brake in their place.
+
+    With the legs, braking would be a force from outside, and the body would have to lean on it.
+
+    Returns:
+        The speed that the legs gave along the row, if they were taken out.
+    """
+    whole = 0.0
+    shared = 0.0
+    own = 0.0
+    for j in range(row.size):
+        for k in range(row.size if row[j] != 0.0 else 0):
+            part = row[j] * terms.inverse[j, k] * row[k]
+            whole += part
+            shared += 0.0 if terms.grounded[j] else part
+            own += 0.0 if terms.grounded[j] or terms.grounded[k] else part
+    carried = 0.0
+    for j in range(row.size if shared > 0.5 * max(whole, own) else 0):
+        if terms.grounded[j]:
+            carried += row[j] * terms.v[j]
+            row[j] = 0.0
+    return carried
 
 
 @helper
@@ -83,6 +111,7 @@ def _add_barrier(
         row[j] = 0.0
     add_row(row, bodies.jacobians[pair.body_a], point, normal)
     add_row(row, bodies.jacobians[pair.body_b], point, scale(-1.0, normal))
+    carried = _spare_the_legs(row, terms) if bodies.root_rates.size else 0.0
     force = math.inf
     mobility = 0.0
     on_legs = False
@@ -100,6 +129,7 @@ def _add_barrier(
     barrier.pair = index if mobility > 1e-6 else -1
     barrier.room = gap - pair.margin_now
     barrier.on_legs = on_legs
+    barrier.carried = carried
     barrier.deceleration = mobility * (min(force, standing_brake) if on_legs else force)
     twist_a = bodies.twists[pair.body_a]
     twist_b = bodies.twists[pair.body_b]
@@ -182,6 +212,14 @@ def _find_barriers(
 
 
 @kernel
+def _learn_surplus(t: _Tables, measured: Array, dt: float) -> None:
+    """On the floor the observer cannot tell the model's error in the legs from the ground's force."""
+    for j in range(measured.size):
+        error = measured[j] - t.acceleration[j]
+        t.surplus[j] += SLOW_GAIN * dt * (error - t.surplus[j])
+
+
+@kernel
 def _constrain(bounds: Constraints, t: _Tables, v: Array, horizon: float, legs_too: float) -> int:
     """Bound each row, and return the pair that the command would bring in hardest, or -1."""
     worst = -1
@@ -191,17 +229,19 @@ def _constrain(bounds: Constraints, t: _Tables, v: Array, horizon: float, legs_t
         bounds.lower[row] = -math.inf
         if barrier.pair < 0 or (barrier.on_legs and not legs_too):
             continue
-        closing = 0.0
+        closing = -barrier.carried
         acceleration = 0.0
+        drift = barrier.drift
         for j in range(v.size):
             closing -= bounds.rows[row, j] * v[j]
             acceleration += bounds.rows[row, j] * t.acceleration[j]
+            drift += bounds.rows[row, j] * t.surplus[j]
         room = barrier.room - max(closing, 0.0) * horizon
         allowed = max(approach_speed(room, barrier.deceleration, horizon), -_RETREAT)
         needed = (closing - allowed) / horizon
         if barrier.on_legs:
             needed = min(needed, 2.0 * barrier.deceleration)
-        bounds.lower[row] = needed - barrier.drift
+        bounds.lower[row] = needed - drift
         excess = (bounds.lower[row] - acceleration) / barrier.deceleration
         if excess > largest:
             worst = barrier.pair
@@ -272,11 +312,30 @@ class ClearanceCheck(Check):
         at_ready = gaps.at(robot.ready_pose)[: len(own)]
         pairs["margin"][: len(own)] = np.minimum(limits["clearance.margin"], at_ready / 2)
         pairs["normal"] = gaps.normals
-        rows = records(_ROWS, pair=int, room=float, drift=float, deceleration=float, on_legs=bool)
+        rows = records(
+            _ROWS,
+            pair=int,
+            room=float,
+            drift=float,
+            deceleration=float,
+            on_legs=bool,
+            carried=float,  # speed along the row that comes from legs which it leaves out
+        )
         rows["pair"] = -1
         command = context.command
         terms = support.terms
-        tables = _Tables(pairs, rows, np.zeros(12), np.zeros(6), command.peak, command.acceleration)
+        tables = _Tables(
+            pairs=pairs,
+            rows=rows,
+            moved=np.zeros(12),
+            relative=np.zeros(6),
+            peak=command.peak,
+            acceleration=command.acceleration,
+            surplus=np.zeros_like(terms.v),
+        )
+        self._standing = support.robot.floating
+        measured = context.observer.residuals.acceleration
+        self._learn_surplus = bind(_learn_surplus, tables, measured, floats=1)
         self.constraints = bounds = Constraints.unused(_ROWS, terms.v.size)
         brake = _STANDING_BRAKE * robot.mass * GRAVITY
         self._find_barriers = bind(
@@ -305,6 +364,8 @@ class ClearanceCheck(Check):
     def prepare(self) -> None:
         if not self.step.continues:
             self.pairs["margin_now"] = -math.inf
+        elif self._standing and self.step.commanding:
+            self._learn_surplus(self.step.dt)
         self._tightest = self._find_barriers(self._horizon)
 
     def monitor(self) -> str | None:

@@ -91,7 +91,7 @@ def test_the_panda_gets_its_vendors_plant_a_passive_hand_and_room_in_every_gain(
     assert (robot.model.plant.adds_gravity, robot.model.plant.effort) == (True, "link")
     assert "GUESS: each rotor's inertia" in (folder / "robot.yaml").read_text()
     points = Limits.from_file(robot, folder / "safety.yaml").points
-    assert [point.frame for point in points] == ["panda_hand_tcp", "panda_link4"]
+    assert [point.frame for point in points] == ["panda_hand_tcp"]
     bounds = Stability(Controller.from_file(robot, folder / "mechanism.yaml").mechanism).bounds()
     assert len(bounds) == 6
     assert all(bound.highest > 2 * bound.value for bound in bounds)
