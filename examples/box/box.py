@@ -26,6 +26,7 @@ def move_box(robot):
     robot.move_to("middle", [0.3, 0, 0.05], frame="torso")
     bend(robot, height=0.85, lean=0.3, turn=0)
     robot.move_to("middle", PICK, frame="odom")
+    robot.set_safety_mode("squeeze")
     robot.set({"coordinates.span.goal": [0, 0.28, 0]})
     robot.sleep(1.5)
     robot.set({"components.load.mass": 3})
@@ -37,6 +38,7 @@ def move_box(robot):
     robot.set({"components.load.mass": 0})
     robot.set({"coordinates.span.goal": [0, 0.42, 0]})
     robot.sleep(1)
+    robot.set_safety_mode("default")
 
 
 if __name__ == "__main__":
