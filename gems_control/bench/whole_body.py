@@ -172,9 +172,9 @@ class _Referee:
         self._plant = body.plant
         self.pairs = sorted(set(body.gate.checks.clearance.names))
         self._rows = [
-            (pair, *geoms)
+            (pair, first, second)
             for pair in self.pairs
-            for geoms in itertools.product(*map(self._geoms, pair))
+            for first, second in itertools.product(*map(self._geoms, pair))
         ]
         self._first, self._second = np.array([row[1:] for row in self._rows]).T
         self.least = (math.inf, "")
@@ -282,7 +282,8 @@ def pushes(subject: Subject, seed: int, each: int) -> Iterator[tuple[str, float,
         for link in body.links:
             body.run(random.uniform(0.02, 0.2))
             trial = functools.partial(push, body, link, int(random.integers(1 << 30)))
-            yield link, *in_a_copy(trial)()
+            time, right_limb = in_a_copy(trial)()
+            yield link, time, right_limb
 
 
 def false_stops(subject: Subject, seed: int, seconds: float) -> tuple[list[str], float]:

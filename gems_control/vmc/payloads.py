@@ -93,10 +93,10 @@ class Payloads:
         compensated = 0.0
         for part, bodies in self._own if payloads else ():
             if part.settings["enabled"].value:
-                mass = part.settings["mass"].value
-                compensated += 0.0 if bodies else float(np.sum(mass))
+                mass = float(np.asarray(part.settings["mass"].value).sum())
+                compensated += 0.0 if bodies else mass
                 for body in bodies:
-                    carried[body] += float(np.sum(mass)) / len(bodies)
+                    carried[body] += mass / len(bodies)
         target = np.zeros_like(self._target)
         # A mechanism that learns a load, or has another mass for the robot, keeps its own account.
         wanted = np.isclose(compensated, self._mass) and not self._learning

@@ -148,9 +148,10 @@ def test_on_the_floor_a_hand_stays_in_the_world_or_follows_the_torso():
     robot.sleep(0.3)
     left, right = robot.truth.position("l_hand"), robot.truth.position("r_hand")
     on_torso = robot.position("r_hand", "torso")
-    robot.move_to("pelvis", orientation=[0, 0, 0.1], wait=False)
+    # To the right: the other way, the trunk would turn into the arm that stays behind.
+    robot.move_to("pelvis", orientation=[0, 0, -0.1], wait=False)
     robot.set({"coordinates.posture.goal_speed": 0.4})
-    robot.move_joints("posture", {"trunk_yaw": 0.2}, wait=False)
+    robot.move_joints("posture", {"trunk_yaw": -0.2}, wait=False)
     robot.sleep(1.2)
     assert robot.truth.position("l_hand") == pytest.approx(left, abs=0.01)
     assert robot.position("r_hand", "torso") == pytest.approx(on_torso, abs=0.005)
