@@ -24,6 +24,7 @@ _SHARED_BY_KERNELS = (
     "dynamics/observer.py",
     "dynamics/snapshot.py",
     "geometry/distances.py",
+    "geometry/manifold.py",
     "kernels/compiled.py",
     "kernels/small_matrices.py",
     "safety/command.py",

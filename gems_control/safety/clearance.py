@@ -13,8 +13,9 @@ from gems_control.dynamics.observer import SLOW_GAIN
 from gems_control.dynamics.robot import GRAVITY
 from gems_control.dynamics.snapshot import Terms
 from gems_control.geometry.distances import Shapes, capsule_gap, pack, placed, separation
+from gems_control.geometry.manifold import coincide, is_recent, manifolds, recall, remember
 from gems_control.geometry.pairs import Gaps, guarded_pairs
-from gems_control.kernels.compiled import Records, bind, helper, kernel, records
+from gems_control.kernels.compiled import Record, Records, bind, helper, kernel, records
 from gems_control.kernels.small_matrices import (
     Triple,
     add,
@@ -43,6 +44,7 @@ _STANDING_BRAKE = 0.03  # share of its weight with which a standing robot is bra
 
 class _Tables(NamedTuple):
     pairs: Records
+    manifolds: Records
     rows: Records
     moved: Array  # a pose, some time ahead
     relative: Array  # a twist
@@ -142,6 +144,29 @@ def _add_barrier(
     return min(used + 1, t.rows.size)
 
 
+@helper
+def _look_ahead(
+    t: _Tables, shapes: Shapes, pair: Record, bodies: Bodies, seconds: float, reach: float
+) -> tuple[float, Triple, Triple]:
+    """The present gap, normal and place of the point that will be nearest after some time.
+
+    The gap is infinite if the pair is moving apart.
+    """
+    pose_a = bodies.poses[pair.body_a]
+    origin = triple(pose_a, 9)
+    rotation = scale(seconds, triple(t.relative, 3))
+    for axis in range(0, 9, 3):
+        store(t.moved, axis, turn(rotation, triple(pose_a, axis)))
+    store(t.moved, 9, add(origin, scale(seconds, velocity_at(t.relative, origin))))
+    gap, normal, later = separation(
+        shapes, pair.a, t.moved, pair.b, bodies.poses[pair.body_b], triple(pair.normal, 0), reach
+    )
+    point = placed(pose_a, unrotate(t.moved, subtract(later, triple(t.moved, 9))))
+    if gap >= pair.gap:
+        return math.inf, normal, point
+    return gap + dot(normal, subtract(point, later)), normal, point
+
+
 @kernel
 def _find_barriers(
     bounds: Constraints,
@@ -151,6 +176,7 @@ def _find_barriers(
     terms: Terms,
     brake: float,
     horizon: float,
+    now: float,
 ) -> int:
     """Measure every pair, and give a row to each that is near. Returns the tightest, or -1."""
     used = 0
@@ -186,26 +212,20 @@ def _find_barriers(
             or pair.gap / pair.margin < t.pairs[tightest].gap / t.pairs[tightest].margin
         ):
             tightest = index
-        used = _add_barrier(bounds, t, bodies, terms, used, index, pair.gap, point, normal, brake)
-        # Flat faces that tilt toward each other have their nearest point jump, so look ahead.
+        manifold = t.manifolds[index]
+        remember(manifold, pose_a, pose_b, pair.gap, normal, point, now)
         ahead = _LOOK_AHEAD * horizon
-        if speed * ahead < max(pair.gap - pair.margin - _NEAR, 0.1 * pair.margin):
-            continue
-        origin = triple(pose_a, 9)
-        for axis in range(0, 9, 3):
-            store(t.moved, axis, turn(scale(ahead, spin), triple(pose_a, axis)))
-        store(t.moved, 9, add(origin, scale(ahead, velocity_at(t.relative, origin))))
-        gap, later_normal, later = separation(
-            shapes, pair.a, t.moved, pair.b, pose_b, normal, reach
-        )
-        other = placed(pose_a, unrotate(t.moved, subtract(later, triple(t.moved, 9))))
-        if gap < pair.gap and (
-            norm(subtract(other, point)) > 0.01 or dot(later_normal, normal) < 0.99
-        ):
-            gap = max(gap + dot(later_normal, subtract(other, later)), pair.gap)
-            used = _add_barrier(
-                bounds, t, bodies, terms, used, index, gap, other, later_normal, brake
-            )
+        if speed * ahead >= max(pair.gap - pair.margin - _NEAR, 0.1 * pair.margin):
+            gap, next_normal, next_point = _look_ahead(t, shapes, pair, bodies, ahead, reach)
+            if gap < math.inf and not coincide(point, normal, next_point, next_normal):
+                remember(manifold, pose_a, pose_b, gap, next_normal, next_point, now)
+        for entry in manifold:
+            if is_recent(entry, now):
+                gap, normal, point = recall(entry, pose_a, pose_b)
+                gap = max(gap, pair.gap)
+                used = _add_barrier(
+                    bounds, t, bodies, terms, used, index, gap, point, normal, brake
+                )
     for row in range(used, t.rows.size):
         t.rows[row].pair = -1
     return tightest
@@ -326,6 +346,7 @@ class ClearanceCheck(Check):
         terms = support.terms
         tables = _Tables(
             pairs=pairs,
+            manifolds=manifolds(len(pairs)),
             rows=rows,
             moved=np.zeros(12),
             relative=np.zeros(6),
@@ -339,11 +360,12 @@ class ClearanceCheck(Check):
         self.constraints = bounds = Constraints.unused(_ROWS, terms.v.size)
         brake = _STANDING_BRAKE * robot.mass * GRAVITY
         self._find_barriers = bind(
-            _find_barriers, bounds, tables, shapes, support.bodies, terms, brake, floats=1
+            _find_barriers, bounds, tables, shapes, support.bodies, terms, brake, floats=2
         )
         self._constrain = bind(_constrain, bounds, tables, terms.v, floats=2)
         # Long enough to take back, at the permitted rate, what the contact check lets drive a link.
         self._ramp = 0.012 + 0.2 * float((command.peak / command.rate).max())
+        self._clock = 0.0
         self._tightest = -1
         self._braked = 0
         self.restart()
@@ -366,7 +388,8 @@ class ClearanceCheck(Check):
             self.pairs["margin_now"] = -math.inf
         elif self._standing and self.step.commanding:
             self._learn_surplus(self.step.dt)
-        self._tightest = self._find_barriers(self._horizon)
+        self._clock += self.step.dt
+        self._tightest = self._find_barriers(self._horizon, self._clock)
 
     def monitor(self) -> str | None:
         if self._tightest < 0 or not self.step.running:

@@ -348,7 +348,9 @@ class ContactCheck(Check):
         self._share = 0.0
         self._over_for = 0.0
         self._slowed = 0
-        self.constraints: Constraints = Constraints.unused(_PLANES * len(tables.parts), support.terms.v.size)
+        self.constraints: Constraints = Constraints.unused(
+            _PLANES * len(tables.parts), support.terms.v.size
+        )
         arrays = (tables, support.bodies)
         heaviest = _HEAVIEST_STANDING * robot.mass if self._standing else _HEAVIEST
         brake = _STANDING_BRAKE * robot.mass * GRAVITY if self._standing else math.inf

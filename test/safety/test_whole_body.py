@@ -277,3 +277,22 @@ def test_a_bus_that_reads_high_warns_then_stops(gems, limits):
 def test_motion_is_held_back_so_that_braking_does_not_overcharge_the_bus(limits):
     guarded, unguarded = (faults.overcharge(limits, 0, checks=on) for on in (True, False))
     assert guarded < faults.FULL_PACK_CEILING < unguarded
+
+
+def test_a_link_that_wedges_something_beside_its_axis_stops_within_the_lasting_limit(panda):
+    ball = Obstacle("body", (5.0, 0.0, 0.0), (0.06,), 25e3)
+    blow = whole_body.collide(subjects.Body(panda, 0, (ball,)), "panda_link1", 3, checks=True)
+    assert "panda_link1 presses on something" in blow.state
+    assert 0 < blow.lasting < 140
+
+
+def test_a_standing_robot_keeps_its_margin_from_a_zone_that_its_hand_is_pulled_into(limits):
+    wall = {"wall": {"box": [0.2, 2, 2], "position": [0.5, 0, 1]}}
+    subject = subjects.gems(standing=True)
+    body = subjects.Body(dataclasses.replace(subject, limits=declaring(limits, keep_out=wall)), 0)
+    body.send("l_hand", np.array([0.6, 0.25, 0.2]), 1.0)
+    body.run(3.0)
+    solid = next(solid for solid in limits.geometry.solids if solid.link == "l_hand")
+    foremost = max(body.place_of("l_hand", corner)[0] for corner in solid.vertices)
+    assert body.gate.state.startswith("limited: workspace: keeping l_hand from wall")
+    assert 0.4 - (foremost - body.soles()[:, 0].mean()) == pytest.approx(0.02, abs=0.006)
