@@ -34,6 +34,7 @@ from gems_control.kernels.small_matrices import (
     rotate,
     scale,
     store,
+    subtract,
     triple,
 )
 from gems_control.safety.check import Check, Context
@@ -47,6 +48,7 @@ if TYPE_CHECKING:
     from gems_control.safety.limits import Limits
 
 PATIENCE = 0.03  # s that slowing gets to bring a predicted peak back under the limit
+_LONGEST_TURN = 0.01  # s for which a velocity may be taken to turn while the pose stays
 _SHORTEST_HORIZON = 0.02  # s; well above the loop's delay, so that slowing cannot ring
 _LONGEST_HORIZON = 0.1  # s; a point near its joint's axis is very heavy, and must not lame it
 _PLANES = 3  # that stand in, for each link, for the curved bound on its velocity
@@ -261,12 +263,18 @@ def _predict_at(
 ) -> None:
     """Keep a site's figures as its part's, if its peak is the higher share of its limit."""
     exposure = t.exposures[site.exposure]
-    velocity = _velocity(bodies, part.body, site, lag)
-    speed = norm(velocity) if site.severity > 0.0 else 0.0
+    speed = norm(_velocity(bodies, part.body, site, lag)) if site.severity > 0.0 else 0.0
+    # The inertia is of this pose. Far ahead, a swinging limb would seem to move along its length.
+    velocity = _velocity(bodies, part.body, site, min(lag, _LONGEST_TURN))
     mass = _mass_along(site, velocity)
     twist = bodies.twists[part.body]
-    acceleration = acceleration_at(twist, bodies.accelerations[part.body], triple(site.position, 0))
-    along = dot(velocity, rotate(site.inertia, acceleration)) / max(speed, 1e-9)
+    point = triple(site.position, 0)
+    # Only torque drives. The centripetal part would count as a huge force along a straight limb.
+    acceleration = subtract(
+        acceleration_at(twist, bodies.accelerations[part.body], point),
+        acceleration_at(twist, bodies.drifts[part.body], point),
+    )
+    along = dot(velocity, rotate(site.inertia, acceleration)) / max(norm(velocity), 1e-9)
     drive = max(along, 0.0) if driven and site.severity > 0.0 else 0.0
     met = Impact(
         exposure.limit, exposure.stiffness, exposure.body_mass, 1.0, part.tripwire, impact.reaction
