@@ -1,7 +1,10 @@
 """The generated files against ros2_control's rules, and the launch files on the real `launch`."""
 
+import ctypes
 import math
+import resource
 import runpy
+import struct
 import xml.etree.ElementTree as ET
 
 import numpy as np
@@ -10,6 +13,7 @@ import yaml
 from support import ROOT, public_urdf
 
 from gems_control import InputError, Robot
+from gems_control.bench.single_faults import in_a_copy
 from gems_control.bringup import Setup, plan
 from gems_control.bringup.gazebo_process import gazebo_command, gazebo_environment
 from gems_control.bringup.launch_arguments import LAUNCH_ARGUMENTS, setup_from_arguments
@@ -30,9 +34,8 @@ LAUNCH_FILES = {
 
 class Planned:
     def __init__(self, folder, plant="ros2_control", **given):
-        values = {
-            name: default for name, default, plants, _ in LAUNCH_ARGUMENTS if plant in plants
-        } | given
+        values = {name: default for name, default, plants, _ in LAUNCH_ARGUMENTS if plant in plants}
+        values |= {"priority": "0"} | given  # So that no warning depends on this user's rights.
         self.plan = plan(setup_from_arguments(plant, values), folder)
         self.text = (folder / "robot.urdf").read_text()
         self.urdf = ET.fromstring(self.text)
@@ -375,6 +378,8 @@ def test_another_robot_gets_a_control_block_and_files_that_fit_it(tmp_path):
         (Setup(mechanism="reech"), "no such mechanism file. Shipped: .*reach"),
         (Setup(namespace="1st"), "namespace '1st'"),
         (Setup("external", lockstep=True), "need a simulator"),
+        (Setup(lockstep=True, strict_time=True), "choose one"),
+        (Setup(priority=100), "from 0 to 99"),
         (Setup("external", joint_states="a b"), "not the name of a topic"),
         (Setup(joint_states="states"), "only an external plant"),
     ],
@@ -422,3 +427,23 @@ def test_a_launch_file_starts_its_plan(name, plant, tmp_path, monkeypatch):
     assert [node.node_executable for node in nodes] == [
         p.executable for p in (*planned.nodes, *planned.around)
     ]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "priority"),
+    [({}, 45), ({"priority": "0"}, 0), ({"priority": "7"}, 7), ({"lockstep": "true"}, 0)],
+)
+def test_priority_is_asked_for_unless_declined_or_in_lockstep(arguments, priority):
+    assert setup_from_arguments("mujoco", {"priority": ""} | arguments).priority == priority
+
+
+def test_a_user_without_the_right_to_priority_is_told_once_how_to_get_it(tmp_path):
+    def plan_without_the_right():
+        resource.setrlimit(resource.RLIMIT_RTPRIO, (0, 0))
+        ctypes.CDLL(None).capset(struct.pack("Ii", 0x20080522, 0), bytes(24))  # Drops them all.
+        made = plan(Setup(priority=45), tmp_path)
+        return made.warnings, {node.parameters.get("node.priority", 0) for node in made.nodes}
+
+    (warning,), priorities = in_a_copy(plan_without_the_right)()
+    assert "rtprio" in warning
+    assert priorities == {0}

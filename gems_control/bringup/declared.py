@@ -26,7 +26,12 @@ LAUNCH_ARGUMENTS = (
     ("safety", "", _CONTROL, "Safety file in place of the shipped one"),
     ("mount", "gantry", _CONTROL, "gantry, or floor to stand"),
     ("black_box", "", _CONTROL, "Where stops are recorded; ~/.ros/gems_black_box if empty"),
-    ("priority", "0", _CONTROL, "Real-time priority of vmc and safety, 1 to 99; 0 for none"),
+    (
+        "priority",
+        "",
+        _CONTROL,
+        "Real-time priority of the nodes, 0 for none; if empty, 45 unless in lockstep",
+    ),
     ("cpus", "", _CONTROL, "Processors for them, such as 2,3"),
     (
         "use_sim_time",
@@ -36,6 +41,7 @@ LAUNCH_ARGUMENTS = (
     ),
     ("scene", "", _SIM, "Obstacles, battery and noise"),
     ("lockstep", "false", _SIM, "The simulator waits for each command"),
+    ("strict_time", "false", _SIM, "The simulator never waits for a late command"),
     ("lockstep", "true", _GAZEBO, "Gazebo waits for each command; if false, only for the first"),
     (
         "network",

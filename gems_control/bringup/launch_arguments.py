@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from gems_control.bringup.declared import LAUNCH_ARGUMENTS as LAUNCH_ARGUMENTS
+from gems_control.bringup.priority import usual_priority
 from gems_control.bringup.setups import Setup
 from gems_description.errors import InputError
 from gems_description.files.document import Section, to_flag
@@ -21,10 +22,13 @@ def setup_from_arguments(plant: str, values: Mapping[str, str]) -> Setup:
         try:
             if name in _FLAGS:
                 chosen[name] = to_flag(text)
-            else:
-                chosen[name] = int(to_si(text, "")) if name == "priority" else text
+            elif name != "priority":
+                chosen[name] = text
+            elif text:
+                chosen[name] = int(to_si(text, ""))
         except InputError as error:
             raise InputError(f"{name}: {error}") from None
+    chosen.setdefault("priority", usual_priority(chosen.get("lockstep", False)))
     if plant == "external" and not chosen.get("robot"):
         raise InputError("attaching needs robot:=FILE, which says how the plant behaves")
     plugin = chosen.pop("hardware_plugin", "")

@@ -7,6 +7,7 @@ from typing import Any
 
 from gems_control.bringup import controllers
 from gems_control.bringup.descriptions import describe_robot
+from gems_control.bringup.priority import HOW_TO_PERMIT, is_permitted
 from gems_control.bringup.process_list import PACKAGE, Plan, Process
 from gems_control.bringup.setups import (
     MOUNTS,
@@ -65,6 +66,9 @@ def plan(setup: Setup, folder: Path, running_description: str = "") -> Plan:
     files = chosen_files(setup, parse_urdf(urdf))
     mock = setup.plant == "ros2_control" and is_mock(parse_xml(urdf))
     warnings = []
+    if setup.priority and setup.plant != "display" and not is_permitted(setup.priority):
+        warnings.append(HOW_TO_PERMIT)
+        setup = replace(setup, priority=0)
     if mock:
         warnings.append(
             "THIS IS MOCK HARDWARE: no robot is connected, and nothing will move. "
@@ -101,6 +105,12 @@ def _checked(setup: Setup) -> Setup:
     lockstep = setup.lockstep and plant != "gz_ros2_control"
     if plant not in _OWN_SIMULATORS and (lockstep or setup.scene or setup.speed != 1):
         raise InputError(f"lockstep, speed and scene need a simulator, but the plant is '{plant}'")
+    if setup.strict_time and setup.lockstep:
+        raise InputError(
+            "in lockstep the simulator waits, and in strict time it does not: choose one"
+        )
+    if not 0 <= setup.priority <= 99:
+        raise InputError(f"priority must be from 0 to 99, got {setup.priority}")
     if not 0 < setup.speed < math.inf:
         raise InputError(f"speed must be above 0, got {setup.speed:g}")
     parts = setup.joint_states.removeprefix("/").split("/")
@@ -126,6 +136,12 @@ def _loop_parameters(setup: Setup) -> dict[str, Any]:
     }
 
 
+def _patience(setup: Setup) -> float:
+    """Seconds for which the host may stall before a simulated robot takes that for a fault."""
+    waits = setup.plant in _OWN_SIMULATORS and not (setup.lockstep or setup.strict_time)
+    return 2.0 if waits else 0.0
+
+
 def _controller_and_gate(setup: Setup, files: dict[str, str], folder: Path) -> list[Process]:
     controller = _loop_parameters(setup) | {
         "mechanism": files["mechanism"],
@@ -135,6 +151,7 @@ def _controller_and_gate(setup: Setup, files: dict[str, str], folder: Path) -> l
         "safety": files["safety"],
         "node.auto_start": setup.plant in (*_OWN_SIMULATORS, "gz_ros2_control"),
         "node.lockstep": setup.lockstep,
+        "node.patience": _patience(setup),
         "node.attached": setup.attaches,
         "node.restart_marker": str(folder / "gate-started"),
         "node.black_box": setup.black_box and str(Path(setup.black_box).expanduser().resolve()),
@@ -152,6 +169,7 @@ def _simulator(setup: Setup, scene: str, folder: Path) -> Process:
         "engine": setup.plant,
         "scene": scene,
         "node.lockstep": setup.lockstep,
+        "node.patience": _patience(setup),
         "node.speed": setup.speed,
     }
     if setup.identification:  # It changes what is known of a robot, not the robot.

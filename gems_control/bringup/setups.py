@@ -41,6 +41,7 @@ class Setup:
     network: bool = False
     joint_states: str = "joint_states"
     gui: bool = True
+    strict_time: bool = False
 
     @property
     def attaches(self) -> bool:

@@ -122,6 +122,7 @@ def _loop(options: argparse.Namespace) -> int:
         mount=options.mount,
         mechanism=mechanism,
         priority=options.priority,
+        strict_time=True,
         view_port=free_port(port=0) if options.view else 0,
     )
     return 0 if run(setup, options.seconds, options.changes) else 1

@@ -52,7 +52,17 @@ def register(commands: Any) -> None:
         default=1.0,
         help="most simulated seconds per real second (default 1)",
     )
-    add("--priority", type=int, default=0, metavar="1..99", help="real-time priority of the nodes")
+    add(
+        "--strict-time",
+        action="store_true",
+        help="the simulator never waits for a late command, as a real robot would not",
+    )
+    add(
+        "--priority",
+        type=int,
+        metavar="0..99",
+        help="real-time priority of the nodes; 0 for none (default 45, or none in lockstep)",
+    )
     add("--cpus", default="", metavar="LIST", help="processors for the nodes, such as 2,3")
     add(
         "--joint-states",
@@ -71,6 +81,7 @@ def run(options: argparse.Namespace) -> int:
     check_ros_release()
     from gems_control.bringup import Setup, checked_namespace
     from gems_control.bringup.locks import SYSTEM, lock_role
+    from gems_control.bringup.priority import usual_priority
     from gems_control.bringup.processes import BAD_INPUT, System
     from gems_control.bringup.setups import mount_of_mechanism
     from gems_control.nodes.preflight import preflight, running_description
@@ -80,6 +91,8 @@ def run(options: argparse.Namespace) -> int:
         for f in dataclasses.fields(Setup)
         if hasattr(options, f.name)
     }
+    if options.priority is None:
+        chosen["priority"] = usual_priority(options.lockstep)
     setup = Setup(**chosen, view_port=free_port() if options.view else 0)
     setup = dataclasses.replace(setup, mount=options.mount or mount_of_mechanism(setup))
     with lock_role(SYSTEM, checked_namespace(setup.namespace)):

@@ -28,6 +28,7 @@ from rclpy.utilities import get_rmw_implementation_identifier
 from std_msgs.msg import String
 
 from gems_control.bringup import MOUNTS
+from gems_control.bringup.priority import lock_memory
 from gems_control.bringup.processes import BAD_INPUT
 from gems_control.bringup.transport import without_shared_memory
 from gems_control.nodes import topics
@@ -215,6 +216,8 @@ class LoopNode(Node):
                 f"running without real-time priority {self._priority:g}: {error.strerror}; "
                 "it needs an rtprio limit, and a value from 1 to 99"
             )
+        if self._priority and not lock_memory():
+            self.get_logger().debug("memory stays unlocked, as the memlock limit is too low")
 
     def run(self) -> None:
         self.preparing = True

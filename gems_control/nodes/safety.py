@@ -57,6 +57,9 @@ class SafetyNode(LoopNode):
         self._standing = self.stands()
         self._robot_file = self.robot_file()
         self._lockstep = self.flag("node.lockstep", "The plant waits for each command")
+        self._patience = self.number(
+            "node.patience", 0.0, "Time for which a simulator waits for a late command", "s"
+        )
         self._attached = self.flag("node.attached", "Another controller holds until a reset")
         old_marker = self.constant("node.witness", "", "An older name of node.restart_marker")
         marker = self.constant(
@@ -85,7 +88,9 @@ class SafetyNode(LoopNode):
         for warning in limits.geometry.warnings:
             self.get_logger().warning(warning)
         self._gate = gate = Gate(limits, auto_start=self._auto_start, standing=self._standing)
-        self._cycle = cycle = GateCycle(gate, lockstep=self._lockstep, attached=self._attached)
+        self._cycle = cycle = GateCycle(
+            gate, lockstep=self._lockstep, attached=self._attached, patience=self._patience
+        )
         self._limit_changes = LimitChanges(cycle)
         for problem in self._limit_changes.problems:
             self.get_logger().warning(f"cannot be met: {problem}")

@@ -42,14 +42,14 @@ _LATENCIES_EVERY = 500_000_000  # ns
 _RESEND = 0.3  # s after which, in lockstep, an unanswered state is sent again
 _CATCH_UP = 0.93  # share to which a late simulator shortens its periods
 _MOST_BEHIND = 0.1  # s; it forgets older debts
+_PACE_OVER = 5.0  # s over which the pace is measured
 _PUSH_DURATION = extent("push_duration", "Simulated time for which a push lasts", "s", default=0.1)
 
 
 class SimulatorNode(LoopNode):
-    """In real time it never waits for a command.
+    """It waits for the answer to each state: in lockstep for ever, else for ``node.patience``.
 
-    In lockstep it waits for the answer to each state. A hanging robot starts to do so with the
-    first command, and a standing one at once.
+    It starts to do so with the first command, and for a standing robot in lockstep at once.
     """
 
     def __init__(self) -> None:
@@ -62,6 +62,9 @@ class SimulatorNode(LoopNode):
         self._standing = self.stands()
         self._robot_file = self.robot_file()
         self._lockstep = self.flag("node.lockstep", "Wait for the command that answers each state")
+        self._patience = self.number(
+            "node.patience", 0.0, "Time for which a late command is waited for", "s"
+        )
         self._speed = self.number("node.speed", 1.0, "Most simulated seconds per real second")
         if self._speed <= 0:
             raise InputError(f"node.speed must be above 0, got {self._speed:g}")
@@ -138,6 +141,20 @@ class SimulatorNode(LoopNode):
             design_capacity=math.nan,
         )
         Markers(self, model.root, self._draw, rate=10.0)
+        self._paced_from = (math.nan, 0.0)
+        self.chores.append(self._tell_if_slow)
+
+    def _tell_if_slow(self) -> None:
+        now = time.monotonic()
+        then, simulated = self._paced_from
+        if now - then < _PACE_OVER:
+            return
+        self._paced_from = (now, self._simulation.time)
+        pace = (self._simulation.time - simulated) / (now - then)
+        if pace < 0.95 * min(self._speed, 1.0) and not self._lockstep:
+            self.get_logger().warning(
+                f"this host simulates at {pace:.0%} of real time", throttle_duration_sec=60.0
+            )
 
     def _draw(self) -> list[Figure]:
         """The obstacles, seen from the root. A step may be under way, which a picture forgives."""
@@ -173,10 +190,14 @@ class SimulatorNode(LoopNode):
                 lead += 0.02 * (min(sent - until, period / 2) - lead)
                 until = max(due, sent + _CATCH_UP * period) - lead
                 # A robot that stands on its drives' hold sags, so its start must not depend on the gate's.
-                waiting = self._lockstep and (self._commanded or self._standing)
+                waiting = self._lockstep and self._standing
+                waiting |= self._commanded and (self._lockstep or self._patience > 0)
+                give_up = math.inf if self._lockstep else sent + self._patience
                 while not self.closing and ((left := until - time.perf_counter()) > 0 or waiting):
                     waiter.wait(left if left > 0 else 0.05)
                     waiting &= not self._take_command(stamp)
+                    if waiting and time.perf_counter() > give_up:
+                        waiting = self._commanded = False
                     if waiting and time.perf_counter() - sent > _RESEND:
                         sent = time.perf_counter()
                         self._publish_sensors(stamp)

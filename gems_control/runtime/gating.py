@@ -43,6 +43,8 @@ class GateCycle:
         gate: Touch it only from the thread that calls `turn`.
         lockstep: The plant waits for each command, so a live controller is waited for.
         attached: Another controller has the joints until a reset, and again after any handover.
+        patience: Seconds for which a simulated plant waits for a late command. With some, a live
+            controller is waited for, and states may be that much later than their timeout.
 
     Attributes:
         commands: The way in for every other thread.
@@ -52,7 +54,9 @@ class GateCycle:
         on_error: Called with an error that nothing expected. The drives then hold.
     """
 
-    def __init__(self, gate: Gate, *, lockstep: bool = False, attached: bool = False) -> None:
+    def __init__(
+        self, gate: Gate, *, lockstep: bool = False, attached: bool = False, patience: float = 0.0
+    ) -> None:
         self.gate = gate
         self.commands = CommandQueue()
         self.black_box: BlackBox | None = None
@@ -60,6 +64,8 @@ class GateCycle:
         self.on_answer: Callable[[float], object] = lambda latency: None
         self.on_error: Callable[[Exception], object] | None = None
         self._lockstep = lockstep
+        self._patience = patience
+        self._plant_waits = lockstep or patience > 0
         self._attached = attached
         self._feed = gate.estimator and SensorFeed(gate.estimator.readings)
         self._announced = ""
@@ -109,12 +115,12 @@ class GateCycle:
         came = self._take_state(link)
         if self._unanswered:
             expected = gate.controller_alive and gate.requests.stamp != gate.states.stamp
-            patience = _LOCKSTEP_PATIENCE if self._lockstep else WAKE
+            patience = _LOCKSTEP_PATIENCE if self._plant_waits else WAKE
             if not expected or link.steady_time() - self._arrived > patience:
                 self._answer(link)
         elif not came or gate.states.repeats:
             self._watch_states(link)
-            if asked and gate.running and not self._lockstep:
+            if asked and gate.running and not self._plant_waits:
                 self._send(link, gate.command())
 
     def _take_request(self, link: GateLink) -> bool:
@@ -174,7 +180,7 @@ class GateCycle:
         gate.command(lambda torque: self._send(link, torque))
         self._unanswered = False
         latency = link.steady_time() - self._arrived
-        gate.note_latency(0.0 if self._lockstep else latency)
+        gate.note_latency(0.0 if self._plant_waits else latency)
         self._since_beat += gate.dt
         if self.bypassed or gate.handing_over:
             self._hand_over(link)
@@ -222,7 +228,7 @@ class GateCycle:
         now = link.steady_time()
         self._silence += min(now - max(self._looked, self._arrived), 2 * WAKE)
         self._looked = now
-        silence = self._silence
+        silence = self._silence - self._patience
         if silence > timeout and (simulated := link.simulated_time()) is not None:
             # While a simulated clock stands still, no state is overdue.
             silence = (simulated - gate.states.stamp) * 1e-9

@@ -1,6 +1,7 @@
 """Nodes that are killed, frozen or told to end."""
 
 import signal
+import time
 
 import numpy as np
 import pytest
@@ -73,7 +74,7 @@ def test_a_non_finite_or_short_request_from_another_controller_stops(start):
 
 @pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGSTOP], ids=["killed", "frozen"])
 def test_without_the_gate_the_drives_hold_position(start, number):
-    robot = start(lockstep=False, speed=1, adjust=patient)
+    robot = start(lockstep=False, strict_time=True, speed=1, adjust=patient)
     client, before = robot.client, robot.hand()
     client.on_turn.pop(0)
     client.send_goal("l_hand", [0.4, 0.3, 0.5])
@@ -88,6 +89,20 @@ def test_without_the_gate_the_drives_hold_position(start, number):
         assert holds_still(robot)
         assert client.gate_states == ["stopped: the gate was restarted"]
         client.wait("a reset", client.try_reset)
+
+
+def test_a_simulated_robot_waits_out_a_stall_of_any_node_and_says_that_it_is_slow(start, capfd):
+    robot = start(lockstep=False, speed=1)
+    robot.client.gate_states.clear()
+    for node in ("vmc", "safety", "simulator") * 2:
+        robot.system.process(node).send_signal(signal.SIGSTOP)
+        time.sleep(0.5)
+        robot.system.process(node).send_signal(signal.SIGCONT)
+        robot.log.run(0.2)
+    robot.client.wait("the warning", lambda: "% of real time" in capfd.readouterr().err)
+    assert not [state for state in robot.client.gate_states if state.startswith("stopped")]
+    robot.system.process("safety").send_signal(signal.SIGSTOP)
+    assert holds_still(robot)  # Its patience has an end, and then the drives hold.
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
