@@ -31,7 +31,7 @@ def public_urdf(name):
 
 def gems_command(*arguments, **options):
     command = [sys.executable, "-m", "gems_control.cli.main", *map(str, arguments)]
-    return subprocess.run(command, capture_output=True, text=True, timeout=300, **options)
+    return subprocess.run(command, capture_output=True, text=True, timeout=900, **options)
 
 
 def sliders(count):

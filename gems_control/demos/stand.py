@@ -106,7 +106,11 @@ class _Standing(Story):
         self.checks.append(
             ("foot's shift after the push", f"{1e3 * slip:.1f} mm", "under 10", slip < 0.01)
         )
-        self.checks.append(("gate so far", state, "running", state == "running"))
+        self.say(f"The gate has felt that, kept the balance, and says '{state}'. It is reset.")
+        felt = state.startswith("stopped: tripwire")
+        self.checks.append(("gate after the push", state.partition(": ")[2], "tripwire", felt))
+        self.client.wait("a reset", self.client.try_reset)
+        self.log.run(1.0)
 
     def lose_the_controller(self) -> None:
         self.move(0.8, down=SQUAT)
