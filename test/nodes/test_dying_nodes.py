@@ -91,7 +91,7 @@ def test_without_the_gate_the_drives_hold_position(start, number):
         client.wait("a reset", client.try_reset)
 
 
-def test_a_simulated_robot_waits_out_a_stall_of_any_node_and_says_that_it_is_slow(start, capfd):
+def test_a_simulated_robot_waits_out_a_stall_of_any_node_and_says_that_it_is_slow(start):
     robot = start(lockstep=False, speed=1)
     robot.client.gate_states.clear()
     for node in ("vmc", "safety", "simulator") * 2:
@@ -99,7 +99,8 @@ def test_a_simulated_robot_waits_out_a_stall_of_any_node_and_says_that_it_is_slo
         time.sleep(0.5)
         robot.system.process(node).send_signal(signal.SIGCONT)
         robot.log.run(0.2)
-    robot.client.wait("the warning", lambda: "% of real time" in capfd.readouterr().err)
+    with open(robot.system.output.name) as output:
+        robot.client.wait("the warning", lambda: "% of real time" in output.read())
     assert not [state for state in robot.client.gate_states if state.startswith("stopped")]
     robot.system.process("safety").send_signal(signal.SIGSTOP)
     assert holds_still(robot)  # Its patience has an end, and then the drives hold.
