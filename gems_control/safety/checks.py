@@ -237,6 +237,10 @@ class Checks:
                 acting = broken[0]
                 self._solver.begin()
             correction = self._solver.solve(softness)
+            if math.isnan(correction):  # The last command met the limits, and this one does not.
+                self.command.tau[:] = self.command.previous
+                self._predict()
+                break
             self._predict()
         if acting and softness == _FIRM:
             block, missed = self._solver.shortfall()

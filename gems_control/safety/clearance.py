@@ -33,6 +33,7 @@ from gems_control.safety.check import Check, Context
 from gems_control.safety.command import Constraints
 from gems_control.safety.joint_limits import approach_speed
 from gems_control.safety.parameters import HIGHER, Limit, limit
+from gems_description.errors import InputError
 from gems_description.model import Array
 
 _ROWS = 64  # The nearest pairs get them.
@@ -145,6 +146,14 @@ def _add_barrier(
 
 
 @helper
+def _slack(pair: Record) -> float:
+    """Its gap in margins, or minus infinity if it was clear and now touches."""
+    if pair["gap"] <= 0.0 and pair["margin_now"] >= pair["margin"] / 2:
+        return -math.inf
+    return float(pair["gap"] / pair["margin"])
+
+
+@helper
 def _look_ahead(
     t: _Tables, shapes: Shapes, pair: Record, bodies: Bodies, seconds: float, reach: float
 ) -> tuple[float, Triple, Triple]:
@@ -207,10 +216,7 @@ def _find_barriers(
         )
         if pair.gap > reach or stands_still:
             continue
-        if (
-            tightest < 0
-            or pair.gap / pair.margin < t.pairs[tightest].gap / t.pairs[tightest].margin
-        ):
+        if tightest < 0 or _slack(pair) < _slack(t.pairs[tightest]):
             tightest = index
         manifold = t.manifolds[index]
         remember(manifold, pose_a, pose_b, pair.gap, normal, point, now)
@@ -303,6 +309,11 @@ class ClearanceCheck(Check):
         ]
         self.names = [(solids[a].link, solids[b].link) for a, b in own]
         moving = {sites.link for sites in context.sites}
+        for zone in limits.zones:
+            if not zone.links & moving:
+                raise InputError(
+                    f"the zone '{zone.name}' guards nothing: none of its links has a shape and moves"
+                )
         indices = list(own)
         obstacles = [(zone, obstacle) for zone in limits.zones for obstacle in zone.obstacles]
         for number, (zone, _) in enumerate(obstacles):
@@ -394,8 +405,7 @@ class ClearanceCheck(Check):
     def monitor(self) -> str | None:
         if self._tightest < 0 or not self.step.running:
             return None
-        pair = self.pairs[self._tightest]
-        if pair["gap"] > 0 or pair["margin_now"] < pair["margin"] / 2:
+        if _slack(self.pairs[self._tightest]) > -math.inf:
             return None
         return "{}: {} has reached {}".format(*self._words(self._tightest))
 

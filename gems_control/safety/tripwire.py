@@ -318,7 +318,11 @@ class Tripwire(Check):
         return f"contact: {self._at_point(int(shares.argmax()))}" if shares.max() > 1 else None
 
     def take_over(self, old: "Tripwire") -> None:
-        if self._limits.points == old._limits.points:
+        """A new payload, or the end of an intended contact, would look like a push on a link."""
+        levels, old_levels = (t._limits.force_levels("collision_force") for t in (self, old))
+        if self._limits.payloads == old._limits.payloads and np.all(
+            np.greater_equal(levels, old_levels)
+        ):
             self.links.take_over(old.links)
 
     def values(self) -> tuple[float, ...]:

@@ -296,3 +296,48 @@ def test_a_standing_robot_keeps_its_margin_from_a_zone_that_its_hand_is_pulled_i
     foremost = max(body.place_of("l_hand", corner)[0] for corner in solid.vertices)
     assert body.gate.state.startswith("limited: workspace: keeping l_hand from wall")
     assert 0.4 - (foremost - body.soles()[:, 0].mean()) == pytest.approx(0.02, abs=0.006)
+
+
+def test_a_push_just_after_a_switch_to_a_mode_is_still_felt_on_its_link(limits):
+    press = {"press": {"points": {"l_hand": {"collision_force": 90}}}}
+    subject = dataclasses.replace(subjects.gems(False), limits=declaring(limits, modes=press))
+    body = subjects.Body(subject, 0)
+    LimitChanges(body.gating).set({"mode": "press"})
+    time, right_limb = whole_body.push(body, "torso", 1)
+    assert time <= 0.02
+    assert right_limb
+
+
+def test_a_link_that_starts_inside_a_zone_does_not_hide_another_touch(gems, limits):
+    q = gems.ready_pose
+    left = gems.frame_position(q, "l_hand", GRIP).tolist()
+    zones = {
+        "around": {"radius": 0.1, "position": left, "links": "l_hand"},
+        "wall": {"plane": [-1, 0, 0], "position": [0.25, 0, 0], "links": "r_foot"},
+    }
+    gate = Gate(declaring(limits, keep_out=zones))
+    checks = gate.checks
+    checks.step.continues = checks.step.running = True
+    causes = []
+    for angle in np.linspace(0, -0.3, 100):
+        checks.support.update(q + angle * (np.array(gems.joint_names) == "r_hip_pitch"), 0 * q)
+        causes.append(checks.clearance.monitor())
+        if angle == 0:
+            checks.clearance.restart()
+    assert next(filter(None, causes)) == "workspace: r_foot has reached wall"
+
+
+def test_a_zone_that_guards_no_moving_shape_is_refused(limits):
+    ball = {"ball": {"radius": 0.1, "position": [0.5, 0, 0], "links": "pelvis"}}
+    with pytest.raises(InputError, match="'ball' guards nothing"):
+        Gate(declaring(limits, keep_out=ball))
+
+
+def test_when_the_solver_fails_the_last_command_stays_and_the_gate_stops(gems, limits, monkeypatch):
+    rig = Rig(gems, "reach", limits)
+    monkeypatch.setattr(rig.gate.checks._solver, "solve", lambda *_, **__: np.nan)
+    rig.on_request = lambda request: dataclasses.replace(request, torque=request.torque + 30)
+    before = rig.gate.output.copy()
+    assert abs(rig.trace(0.04, lambda: rig.gate.output - before)).max() < 1
+    rig.run(0.03)
+    assert "no torque meets" in rig.gate.cause
