@@ -14,7 +14,7 @@ drives:
     reflected_inertia: 0.07 kg*m^2      # one shoulder module; assumed for all large joints
     torque_constant: 3.3 N*m/A          # one leg module, at its output; assumed for the others
     resistance: 0.12 ohm                # line to line; likewise
-    continuous_torque: 33.333333 %      # of peak; assumed
+    continuous_torque: 33.333333 %      # of peak, where a joint gives none; assumed
     coulomb_friction: 0.5 %             # of peak; assumed
     viscous_friction: 0.05 N*m*s/rad    # assumed
   small:
@@ -24,6 +24,7 @@ drives:
 # `range` is the mechanical travel, `soft` the working range within it, `ready` the starting
 # angle (ours: the zero pose is singular and touches itself). Limbs are given for the left side.
 # A joint that several segments share is given for all of them together.
+# The legs' `continuous_torque` is that of the modules in later revisions of the design.
 joints:
   trunk_yaw:      {axis: z, range: [-90 deg, 90 deg], soft: [-45 deg, 45 deg], torque: 71 N*m, speed: 12 rad/s, drive: large}
   trunk_pitch:    {axis: y, range: [-30 deg, 60 deg], torque: 167 N*m, speed: 8 rad/s, drive: large}
@@ -37,12 +38,12 @@ joints:
   wrist_yaw:      {axis: z, range: [-90 deg, 90 deg], torque: 20 N*m, speed: 5.4 rad/s, drive: small}
   wrist_pitch:    {axis: y, range: [-70 deg, 70 deg], torque: 20 N*m, speed: 5.4 rad/s, drive: small}
   wrist_roll:     {axis: x, range: [-90 deg, 90 deg], torque: 20 N*m, speed: 5.4 rad/s, drive: small}
-  hip_roll:       {axis: x, range: [-30 deg, 45 deg], torque: 118 N*m, speed: 12 rad/s, drive: large}
-  hip_pitch:      {axis: y, range: [-120 deg, 90 deg], soft: [-120 deg, 30 deg], torque: 170 N*m, speed: 9 rad/s, drive: large, ready: -15 deg}
-  hip_yaw:        {axis: z, range: [-45 deg, 45 deg], torque: 60 N*m, speed: 12 rad/s, drive: large}
-  knee:           {axis: y, range: [-60 deg, 140 deg], soft: [0 deg, 140 deg], torque: 170 N*m, speed: 14 rad/s, drive: large, ready: 30 deg}
-  ankle_pitch:    {axis: y, range: [-30 deg, 50 deg], torque: 135 N*m, speed: 13 rad/s, drive: large, ready: -15 deg}
-  ankle_roll:     {axis: x, range: [-20 deg, 20 deg], torque: 52 N*m, speed: 12 rad/s, drive: large}
+  hip_roll:       {axis: x, range: [-30 deg, 45 deg], torque: 118 N*m, continuous_torque: 100 N*m, speed: 12 rad/s, drive: large}
+  hip_pitch:      {axis: y, range: [-120 deg, 90 deg], soft: [-120 deg, 30 deg], torque: 170 N*m, continuous_torque: 100 N*m, speed: 9 rad/s, drive: large, ready: -15 deg}
+  hip_yaw:        {axis: z, range: [-45 deg, 45 deg], torque: 60 N*m, continuous_torque: 25 N*m, speed: 12 rad/s, drive: large}
+  knee:           {axis: y, range: [-60 deg, 140 deg], soft: [0 deg, 140 deg], torque: 170 N*m, continuous_torque: 110 N*m, speed: 14 rad/s, drive: large, ready: 30 deg}
+  ankle_pitch:    {axis: y, range: [-30 deg, 50 deg], torque: 135 N*m, continuous_torque: 85 N*m, speed: 13 rad/s, drive: large, ready: -15 deg}
+  ankle_roll:     {axis: x, range: [-20 deg, 20 deg], torque: 52 N*m, continuous_torque: 25 N*m, speed: 12 rad/s, drive: large}
 
 # Uniform solids, so masses and inertias are estimates. Each starts at its joints and hangs down,
 # unless it `rises`. It sits at the far end of its parent; one that rises from a hanging parent

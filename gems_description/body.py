@@ -136,7 +136,7 @@ class _Builder:
 
 
 def _read_joint(name: str, section: Section, drives: dict[str, Section]) -> Joint:
-    section.allow("axis", "range", "soft", "torque", "speed", "drive", "ready")
+    section.allow("axis", "range", "soft", "torque", "continuous_torque", "speed", "drive", "ready")
     travel = section.vector("range", "rad", 2)
     soft = section.vector("soft", "rad", 2) if "soft" in section else travel
     for key, (lower, upper) in (("range", travel), ("soft", soft)):
@@ -154,6 +154,8 @@ def _read_joint(name: str, section: Section, drives: dict[str, Section]) -> Join
         if key in drive or key not in ("load_friction", "encoder_resolution")
     }
     data["continuous_torque"] *= torque
+    if "continuous_torque" in section:
+        data["continuous_torque"] = section.positive("continuous_torque", "N*m")
     data["coulomb_friction"] *= torque
     return Joint(
         name,
