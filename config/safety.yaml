@@ -58,6 +58,12 @@ fall:                       # when standing
   overshoot: 10 cm
   max_lean: 15 deg
 
+stepping:                   # on the floor; see docs/walking.md
+  permitted: true           # No contact force is limited while it steps: keep people away.
+  speed: 0.8 m/s
+  joint_speed: 95 %         # for the legs
+  torque_rate: 12000 N*m/s
+
 timing:
   state_timeout: 50 ms
   request_timeout: 15 ms

@@ -11,6 +11,7 @@ from gems_control.cli.main import parser
 from gems_control.safety.limits import LIMITS
 from gems_control.vmc.components.base import COMPONENT_TYPES
 from gems_control.vmc.coordinates.base import COORDINATE_TYPES
+from gems_control.vmc.gait_parameters import GAIT, STAMPED
 from gems_control.vmc.mechanism import OPTIONS, STANCE
 from gems_control.vmc.parameters import Axes
 
@@ -78,7 +79,7 @@ def tables():
             ["Key", "Unit", "Meaning"],
             [
                 [f"`{s}.{p.name}`", default(p), p.description]
-                for s, ps in (OPTIONS | {"stance": STANCE}).items()
+                for s, ps in (OPTIONS | {"stance": STANCE, "gait": (*GAIT, STAMPED)}).items()
                 for p in ps
             ],
         ),

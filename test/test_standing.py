@@ -131,7 +131,7 @@ def test_a_weak_pack_never_starves_the_legs(limits):
 
 
 def test_in_a_fall_it_warns_and_goes_down_without_thrashing(limits):
-    robot, fastest = Standing(limits), []
+    robot, fastest = Standing(limits.changed({"stepping.permitted": False})), []
     robot.simulation.push("pelvis", [-750, 0, 0, 0, 0, 0], 0.1)
     robot.run(1, lambda: robot.gate.checks.step.lowering)
     assert robot.gate.mode == "stopped"

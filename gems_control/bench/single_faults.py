@@ -62,6 +62,7 @@ class Referee:
         self._top_speed = np.array([joint.speed for joint in limits.robot.model.actuated])
         self._peak = limits.peak_torque
         self._rate = limits.per_joint("joints.torque_rate")
+        self._stepping_rate = np.maximum(self._rate, limits["stepping.torque_rate"])
         self._command = rig.gate.output.copy()
         self._commanded_at = rig.simulation.time - rig.simulation.period
         self._states_before = len(rig.gate_end.states)
@@ -74,7 +75,8 @@ class Referee:
         simulation = self._rig.simulation
         # The gate goes by the states' stamps, and a fault may put one of those a period or two out.
         elapsed = simulation.time - self._commanded_at + 2 * simulation.period
-        within = (abs(torque) <= self._peak) & (abs(torque - self._command) <= self._rate * elapsed)
+        rate = self._stepping_rate if self._rig.gate.checks.step.stepping else self._rate
+        within = (abs(torque) <= self._peak) & (abs(torque - self._command) <= rate * elapsed)
         self._bad_command |= not within.all()
         self._command = torque.copy()
         self._commanded_at = simulation.time

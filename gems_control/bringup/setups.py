@@ -73,9 +73,9 @@ def chosen_files(setup: Setup, model: Model) -> dict[str, str]:
 
 
 def mount_of_mechanism(setup: Setup) -> str:
-    """``floor`` if the setup's mechanism has a ``stance`` section, else ``gantry``."""
+    """``floor`` if the setup's mechanism has a ``stance`` or a ``gait``, else ``gantry``."""
     given = setup.mechanism or _beside_robot_file(setup, "mechanism")
-    stands = given and "stance" in read_document(find_file(given, "mechanism"))
+    stands = given and {"stance", "gait"} & read_document(find_file(given, "mechanism")).data.keys()
     return "floor" if stands else "gantry"
 
 

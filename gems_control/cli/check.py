@@ -25,7 +25,7 @@ def register(commands: Any) -> None:
     parser.add_argument(
         "--mount",
         choices=("gantry", "floor"),
-        help="(default: floor for a file with a stance section, else gantry)",
+        help="(default: floor for a file with a stance or a gait, else gantry)",
     )
     add_robot_options(parser)
 
@@ -61,7 +61,7 @@ def _mechanism(robot: "Robot", given: str, mount: str | None) -> list[str]:
     ):
         if key in document:
             raise InputError(f"{given}: this is no mechanism; give it as {flag} {given}")
-    standing = mount == "floor" if mount else "stance" in document
+    standing = mount == "floor" if mount else "stance" in document or "gait" in document
     if standing:
         from gems_control.legs.stance import with_balance
 
@@ -88,8 +88,11 @@ def _mechanism(robot: "Robot", given: str, mount: str | None) -> list[str]:
 def _safety(robot: "Robot", path: str, standing: bool) -> list[str]:
     from gems_control.safety import Limits
     from gems_control.safety.budget import budget, whole_body
+    from gems_control.safety.keep_away import keep_away_lines
 
     limits = Limits.from_file(robot, path)
     result = budget(limits, standing)
     print(*limits.describe(), "", *result.lines, "", *whole_body(limits, standing), sep="\n")
+    for line in keep_away_lines(limits):
+        print(line)
     return [f"{path}: {problem}" for problem in result.problems]

@@ -24,7 +24,7 @@ def register(commands: Any) -> None:
     add(
         "--mount",
         choices=("gantry", "floor"),
-        help="how the root is held (default: floor for a mechanism with a stance, else gantry)",
+        help="how the root is held (default: floor for a mechanism with a stance or a gait, else gantry)",
     )
     add(
         "--mechanism",

@@ -34,6 +34,7 @@ from gems_description.feet import feet_of, imu_of
 from gems_description.model import Array, rotation_about
 
 _LEGS_BANDWIDTH = 40.0  # 1/s. Faster changes of velocity come from the accelerometer.
+_STEPPING_BANDWIDTH = 10.0  # 1/s, likewise, while feet land and roll
 _BIAS_BANDWIDTH = 5.0  # 1/s at which the accelerometer's bias is learned
 _FINE_RESOLUTION = math.tau / 2**15  # rad
 _LARGEST_BIAS = 1.0  # m/s^2; more is a fault
@@ -55,6 +56,13 @@ class Readings(NamedTuple):
     @classmethod
     def unknown(cls, feet: int) -> "Readings":
         return cls(np.full(10, np.nan), np.full(feet, np.nan))
+
+
+class FloorPose(NamedTuple):
+    """In the world: a `place`, as x + iy [m], and a `heading` [rad]."""
+
+    place: complex
+    heading: float
 
 
 class _State(NamedTuple):
@@ -130,16 +138,23 @@ def _orient(
         foot = s.feet[f]
         frame_pose(frames, f, s.pose)
         sole = add(rotate(s.pose, triple(foot.centre, 0)), triple(s.pose, 9))
-        moving = add(_point_motion(frames, f, sole, s.v_full)[0], cross(angular, sole))
         store(foot.offset, 0, rotate(s.rotation, sole))
-        store(foot.velocity, 0, rotate(s.rotation, moving))
         for axis in range(3):
             store(foot.rotation, 3 * axis, rotate(s.rotation, triple(s.pose, 3 * axis)))
         lowest = math.inf
         for corner in range(s.corners.shape[1]):
             lever = subtract(triple(s.corners[f, corner], 0), triple(foot.centre, 0))
             lowest = min(lowest, rotate(foot.rotation, lever)[2])
+        if memory.stepping and s.contacts[f].trust > 0.0:  # The lowest corner stays on the ground.
+            foot.anchor[2] += foot.lowest_corner - lowest
         foot.lowest_corner = lowest
+        pivot = sole
+        if memory.stepping:  # A pitched foot turns about its toes or its heel.
+            toward_toes = min(max(-foot.rotation[2] / _FLAT, -1.0), 1.0)
+            half_length = s.corners[f, -1, 0] - foot.centre[0]
+            pivot = add(sole, scale(toward_toes * half_length, triple(s.pose, 0)))
+        moving = add(_point_motion(frames, f, pivot, s.v_full)[0], cross(angular, pivot))
+        store(foot.velocity, 0, rotate(s.rotation, moving))
     return _angle_between(s.rotation, s.by_imu)
 
 
@@ -210,12 +225,14 @@ def _fuse_velocity(
         acceleration = subtract(force, add(bias, (0.0, 0.0, GRAVITY)))
         velocity = add(triple(memory.velocity, 0), scale(dt, acceleration))
         innovation = subtract(by_legs, velocity)
-        share = min(_LEGS_BANDWIDTH * dt / memory.coarseness, 1.0)
+        bandwidth = _STEPPING_BANDWIDTH if memory.stepping else _LEGS_BANDWIDTH
+        share = min(bandwidth * dt / memory.coarseness, 1.0)
         velocity = by_legs if memory.legs_alone else add(velocity, scale(share, innovation))
         # A foot that tips or slides says nothing about the accelerometer.
         if flat and firm and not memory.legs_alone:
             store(memory.bias, 0, combine(1.0, bias, -share * _BIAS_BANDWIDTH, innovation))
             sudden = norm(innovation) > _LARGEST_INNOVATION * memory.coarseness
+            sudden &= not memory.stepping
             at_odds = norm(bias) > _LARGEST_BIAS * memory.coarseness * (0.25 if sudden else 1.0)
     if at_odds or not use_imu:
         store(memory.bias, 0, ZERO)
@@ -264,6 +281,7 @@ class BaseEstimator:
             bias=(float, 3),
             firmest_foot=int,
             legs_alone=bool,  # whether the accelerometer is left out
+            stepping=bool,
             coarseness=float,  # factor by which coarse encoders make the legs count less
         )
         resolution = max(joint.drive.encoder_resolution for joint in robot.model.actuated)
@@ -302,6 +320,10 @@ class BaseEstimator:
     def spikes(self) -> int:
         """How many isolated bad samples of the IMU and the foot sensors were ridden through."""
         return self._imu.spikes + self.contacts.spikes
+
+    def expect_steps(self, stepping: bool) -> None:
+        """While the robot steps, a foot may roll over an edge, and the accelerometer counts more."""
+        self._memory["stepping"] = stepping
 
     def fault(self) -> str | None:
         """Why a sensor is not in use, if so. Once started, the estimate goes on without it."""
@@ -355,6 +377,12 @@ class BaseEstimator:
         origin[2] = offsets[self.contacts.on_ground, 2].mean()
         self._feet["anchor"] = offsets - origin
         self.contacts.feet["ground"] -= origin[2]
+
+    def floor_pose(self) -> FloorPose:
+        """Between the soles, with their mean heading. It does not sway as the root does."""
+        x, y, _ = self.soles.mean(axis=0).tolist()
+        ahead_x, ahead_y = self._feet["rotation"][:, :2].sum(axis=0).tolist()
+        return FloorPose(complex(x, y), math.atan2(ahead_y, ahead_x))
 
     def world(self) -> Array:
         """What fixes this estimate's world: its heading [rad], then each sole's anchor [m]."""

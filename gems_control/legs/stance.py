@@ -34,8 +34,8 @@ _SPREAD = 0.03  # Cost of each force, which shares the load out among the corner
 
 
 def with_balance(document: Section) -> Section:
-    """A mechanism without a ``stance`` section, laid over the shipped balance mechanism."""
-    if "stance" in document:
+    """A mechanism without a ``stance`` or ``gait`` section, laid over the shipped balance mechanism."""
+    if "stance" in document or "gait" in document:
         return document
     return document.laid_over(read_document(shipped("config/balance.yaml")), levels=2)
 

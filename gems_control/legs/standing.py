@@ -1,8 +1,10 @@
 """A live mechanism on a standing robot: estimate the base, run the law, share out the wrench."""
 
+import math
+
 import numpy as np
 
-from gems_control.legs.base_estimate import BaseEstimator
+from gems_control.legs.base_estimate import BaseEstimator, FloorPose
 from gems_control.legs.stance import Stance
 from gems_control.vmc.controller import Controller
 from gems_control.vmc.drawing import in_world
@@ -11,6 +13,8 @@ from gems_control.vmc.parameters import START, Value
 from gems_description.model import Array
 
 _STANDS_ON = 0.15  # share of the load from which a foot cannot be unloaded at once
+_STEPPED = 0.03  # m by which the feet have moved, for a robot that has stepped
+_TURNED = 0.1  # rad, likewise
 
 
 class StandingController(LiveController):
@@ -20,12 +24,14 @@ class StandingController(LiveController):
         super().__init__(controller)
         self.estimator = estimator
         self.stance = Stance(controller, estimator.contacts.on_ground)
+        self._stood_at = FloorPose(0j, 0.0)
 
     def step(self, q: Array, v: Array, dt: float) -> Array:
         estimator = self.estimator
         estimator.update(q, v, dt)
         if self.starting:
             self._take_stance_from_robot()
+            self._follow_steps()
         return self.stance.joint_torques(self.law(estimator.q, estimator.v, dt))
 
     def _take_stance_from_robot(self) -> None:
@@ -39,10 +45,23 @@ class StandingController(LiveController):
         if np.array_equal(loads, asked):
             return
         # Goals in the world were meant for the other stance, and would topple this one.
-        changes: dict[str, Value] = {
+        self.stance.loads[:] = loads
+        self.override(self._staying() | {setting.path: loads.tolist()})
+
+    def _follow_steps(self) -> None:
+        """After a walk, or the hold's steps, goals in the world would pull the robot off its feet."""
+        if not self.estimator.contacts.on_ground.all():
+            return
+        pose = self.estimator.floor_pose()
+        turned = math.remainder(pose.heading - self._stood_at.heading, math.tau)
+        if abs(pose.place - self._stood_at.place) > _STEPPED or abs(turned) > _TURNED:
+            self._stood_at = pose
+            self.override(self._staying())
+
+    def _staying(self) -> dict[str, Value]:
+        """The changes that leave every goal in the world where its coordinate is."""
+        return {
             part.settings["goal"].path: START
             for part in self.pulled
             if in_world(part, self.mechanism)
         }
-        self.stance.loads[:] = loads
-        self.override(changes | {setting.path: loads.tolist()})

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 import rclpy
-from geometry_msgs.msg import PoseStamped, WrenchStamped
+from geometry_msgs.msg import PoseStamped, TwistStamped, WrenchStamped
 from rcl_interfaces.srv import (
     DescribeParameters,
     GetParameters,
@@ -170,6 +170,8 @@ class Client:
         return bool(self.call_trigger("safety/reset").success)
 
     def publish(self, topic: str, message: Any) -> None:
+        if topic in self._endpoints and self._endpoints[topic].msg_type is not type(message):
+            self.node.destroy_publisher(self._endpoints.pop(topic))
         if topic not in self._endpoints:
             self._endpoints[topic] = self.node.create_publisher(type(message), topic, 10)
         publisher = self._endpoints[topic]
@@ -178,6 +180,16 @@ class Client:
 
     def send_goal(self, coordinate: str, position: Sequence[float], frame: str = "") -> None:
         self.publish(topics.GOALS + coordinate, pose_message(frame, position))
+
+    def send_velocity(
+        self, forward: float, left: float = 0.0, turn_rate: float = 0.0, *, stamped: bool = True
+    ) -> None:
+        """Command a gait, in m/s and rad/s. `stamped` must be as its parameter of that name."""
+        message = TwistStamped()
+        message.twist.linear.x = float(forward)
+        message.twist.linear.y = float(left)
+        message.twist.angular.z = float(turn_rate)
+        self.publish(topics.VELOCITY, message if stamped else message.twist)
 
     def flush(self) -> None:
         """Wait a moment for what was published to arrive. A publisher that goes may take it along."""

@@ -15,6 +15,7 @@ from gems_control.nodes.loop import LoopNode
 from gems_control.runtime.control import ControlCycle
 from gems_control.runtime.goals import streamed_goals
 from gems_control.runtime.progress import GoalStatus, Progress
+from gems_control.runtime.steering import GAIT
 from gems_control.runtime.values import (
     FEEDBACK_PERIOD,
     Quantity,
@@ -116,10 +117,11 @@ class StatusTopics:
     def expose(self) -> None:
         """Offer the topics of the mechanism that runs now."""
         mechanism = self._cycle.live.mechanism
-        for part in (*streamed_goals(mechanism), *mechanism.tracked()):
-            if part.name not in self._publishers:
-                self._publishers[part.name] = self._node.create_publisher(
-                    DiagnosticStatus, topics.STATUS + part.name, topics.LATCHED
+        names = [part.name for part in (*streamed_goals(mechanism), *mechanism.tracked())]
+        for name in [*names, GAIT] if mechanism.walks else names:
+            if name not in self._publishers:
+                self._publishers[name] = self._node.create_publisher(
+                    DiagnosticStatus, topics.STATUS + name, topics.LATCHED
                 )
         self.watch()
 

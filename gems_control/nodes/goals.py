@@ -80,13 +80,13 @@ class GoalTopics:
         return send_joints(self._cycle, part, message.name, message.position)
 
     def _take_goal(self, part: Part, message: Any) -> list[Part]:
-        frame, position, orientation = _fields(message)
+        frame, position, orientation = pose_fields(message)
         if quantity_of(part) is Quantity.POINT:
             return send_pose(self._cycle, part, frame, position, None)
         return send_pose(self._cycle, part, frame, None, orientation)
 
     def _take_pose(self, part: Part, message: Any) -> list[Part]:
-        return send_pose(self._cycle, part, *_fields(message))
+        return send_pose(self._cycle, part, *pose_fields(message))
 
     def _take_path(self, part: Part, data: bytes) -> list[Part]:
         data = plain(data, MultiDOFJointTrajectory)
@@ -99,7 +99,8 @@ class GoalTopics:
         return send_path(self._cycle, part, path, stamp and 1e-9 * (stamp - self._node.now()))
 
 
-def _fields(message: Any) -> tuple[str, list[float], list[float]]:
+def pose_fields(message: Any) -> tuple[str, list[float], list[float]]:
+    """The frame, the position and the x-y-z-w quaternion of a ``PoseStamped``."""
     position = [getattr(message.pose.position, axis) for axis in "xyz"]
     orientation = [getattr(message.pose.orientation, axis) for axis in "xyzw"]
     return message.header.frame_id.lstrip("/"), position, orientation

@@ -1,5 +1,6 @@
 """The cycles' links, on ROS topics."""
 
+import math
 import time
 from collections.abc import Callable, Sequence
 
@@ -20,6 +21,7 @@ from gems_description.errors import InputError
 from gems_description.model import Array, Model
 
 _OBJECTION = "unstable: "  # A request's frame_id that starts so is no frame.
+_STEPPING = "stepping"  # Nor is this one.
 _SLOW_EVERY = 20  # states between two readings of the passive joints
 
 
@@ -75,15 +77,16 @@ class RosControlLink(_PlantLink):
         self._gate_states = Inbox(node, String, topics.GATE_STATE, topics.LATCHED_HISTORY)
         self._estimates = Inbox(node, Float64MultiArray, topics.GATE_ESTIMATES, topics.LATCHED)
         self._publish = node.create_publisher(JointState, topics.REQUESTS, topics.OFFERED).publish
-        self._objection: str | None = None
+        self._frame = ""
         self._request = cdr.JointStateWriter(self._names, effort_only=True)
 
-    def send_request(self, stamp: int, torque: Array, objection: str | None) -> None:
-        if objection != self._objection:
-            self._objection = objection
-            self._request = cdr.JointStateWriter(
-                self._names, effort_only=True, frame=objection or ""
-            )
+    def send_request(
+        self, stamp: int, torque: Array, objection: str | None, stepping: bool
+    ) -> None:
+        # An objection only bars a reset, and a controller that steps is running.
+        if (frame := _STEPPING if stepping else objection or "") != self._frame:
+            self._frame = frame
+            self._request = cdr.JointStateWriter(self._names, effort_only=True, frame=frame)
         self._request.effort[:] = torque
         self._publish(self._request.serialize(stamp))
 
@@ -94,12 +97,13 @@ class RosControlLink(_PlantLink):
     def read_estimates(self) -> Estimates | None:
         data = self._estimates.take_plain()
         numbers = cdr.read_command(data)[0] if data else np.zeros(0)
-        if len(numbers) < 2:
+        if len(numbers) < 3:
             return None
-        end = 2 + len(Payload._fields) * int(numbers[1])
-        rows = np.reshape(numbers[2:end], (-1, len(Payload._fields))).tolist()
+        speed = None if math.isnan(numbers[1]) else float(numbers[1])
+        end = 3 + len(Payload._fields) * int(numbers[2])
+        rows = np.reshape(numbers[3:end], (-1, len(Payload._fields))).tolist()
         payloads = tuple(Payload(*row) for row in rows)
-        return Estimates(float(numbers[0]), np.array(numbers[end:]), payloads)
+        return Estimates(float(numbers[0]), np.array(numbers[end:]), payloads, speed)
 
 
 class RosGateLink(_PlantLink):
@@ -146,14 +150,14 @@ class RosGateLink(_PlantLink):
             Float64MultiArray, topics.GATE_ESTIMATES, topics.LATCHED
         )
 
-    def read_request(self, out: Array) -> tuple[int, str | None] | None:
+    def read_request(self, out: Array) -> tuple[int, str | None, bool] | None:
         if not (taken := self.requests.take()):
             return None
         self._rivals.note_request(taken[1])
         stamp = self._request_reader.read(taken[0])
         out[:] = self._torque
         frame = self._request_reader.frame
-        return stamp, frame if frame.startswith(_OBJECTION) else None
+        return stamp, frame if frame.startswith(_OBJECTION) else None, frame == _STEPPING
 
     def read_battery(self) -> tuple[float, float] | None:
         if not (data := self._battery.take_plain()):
@@ -174,7 +178,8 @@ class RosGateLink(_PlantLink):
 
     def send_estimates(self, estimates: Estimates) -> None:
         held = [number for payload in estimates.payloads for number in payload]
-        numbers = [estimates.delay, len(estimates.payloads), *held, *estimates.world]
+        speed = math.nan if estimates.walking_speed is None else estimates.walking_speed
+        numbers = [estimates.delay, speed, len(estimates.payloads), *held, *estimates.world]
         self._estimates.publish(Float64MultiArray(data=list(map(float, numbers))))
 
     def steady_time(self) -> float:

@@ -11,6 +11,7 @@ from std_srvs.srv import Trigger
 
 from gems_control.bringup import find_file
 from gems_control.dynamics import Robot
+from gems_control.legs.drawing import gait_figures
 from gems_control.nodes import topics
 from gems_control.nodes.contacts import ForceTopics
 from gems_control.nodes.diagnostics import Diagnostics
@@ -27,9 +28,11 @@ from gems_control.nodes.parameters import (
     document_with_overrides,
     mechanism_text,
 )
+from gems_control.nodes.steering import SteeringTopics
 from gems_control.nodes.trajectories import TrajectoryTopics
 from gems_control.reporting.figures import Figure
 from gems_control.runtime.tuning import Proposal, Tuning, read_mechanism
+from gems_control.runtime.values import ESTIMATED_WORLD
 from gems_control.vmc import Energy
 from gems_control.vmc.drawing import Drawing
 from gems_description.errors import GemsError
@@ -74,6 +77,7 @@ class VmcNode(LoopNode):
             from gems_control.nodes.actions import TrajectoryActions
 
             self._outputs.append(TrajectoryActions(self, cycle, self._statuses))
+        self._steering = SteeringTopics(self, cycle, self._statuses)
         self._after_change()
         self.add_post_set_parameters_callback(self._after_change)
         self.create_service(Trigger, "~/reload", self._reload)
@@ -81,7 +85,9 @@ class VmcNode(LoopNode):
         self._energy = self.create_publisher(Float64MultiArray, topics.ENERGY, 5)
         self.every(1 / RATE, self._publish_energy, only_while=self._energy.get_subscription_count)
         self._diagnostics = Diagnostics(
-            self, robot.model.plant.period, lambda: self._trajectories.statuses()
+            self,
+            robot.model.plant.period,
+            lambda: (*self._trajectories.statuses(), *self._steering.statuses()),
         )
         Markers(self, robot.model.root, self._draw)
         Overview(self, self._tuning)
@@ -151,6 +157,7 @@ class VmcNode(LoopNode):
                 self.get_logger().info(f"blending into {self._tuning.path}")
             self._exposed = self._cycle.live
             self._expose()
+        self._steering.expose()
         self._record_soon(set())
 
     def _expose(self) -> None:
@@ -189,7 +196,14 @@ class VmcNode(LoopNode):
             self.get_logger().warning(f"live tuning will not outlast a restart: {error}", once=True)
 
     def _draw(self) -> list[Figure]:
-        return self._drawing(self._cycle.commands.call(self._drawing.moment))
+        moment, steps = self._cycle.commands.call(lambda: (self._drawing.moment(), self._steps()))
+        return self._drawing(moment) + steps
+
+    def _steps(self) -> list[Figure]:
+        walking = self._cycle.walking
+        if not walking or not walking.has_started or self._cycle.held:
+            return []
+        return gait_figures(walking.walker, ESTIMATED_WORLD)
 
     def _publish_energy(self) -> None:
         size = len(Energy._fields)

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from gems_control.legs.base_estimate import BaseEstimator
 from gems_control.legs.standing import StandingController
+from gems_control.legs.walking import WalkingController
 from gems_control.runtime.commands import CommandQueue
 from gems_control.runtime.links import ControlLink
 from gems_control.runtime.sensors import SensorFeed
@@ -14,7 +15,7 @@ from gems_control.vmc.live import LiveController
 from gems_control.vmc.mechanism import Setting
 from gems_control.vmc.parameters import START, Value
 from gems_control.vmc.tracking.spline import Spline
-from gems_description.errors import GemsError
+from gems_description.errors import GemsError, InputError
 from gems_description.model import Array
 
 _LONGEST_STEP = 0.02  # s
@@ -57,6 +58,7 @@ class ControlCycle:
         self._states = JointSensors(live.mechanism.robot.model, reckon=bool(self.estimator))
         self._feed = self.estimator and SensorFeed(self.estimator.readings)
         self._measured_delay = 0.0
+        self._walking_speed: float | None = math.inf
         self._world: Array | None = None
         self._passive: Sequence[float] | None = None
         self._torque: Array | None = None
@@ -65,6 +67,15 @@ class ControlCycle:
     def held(self) -> bool:
         """Whether the gate holds the robot."""
         return self.gate_mode in (WAITING, STOPPED)
+
+    @property
+    def walking(self) -> WalkingController | None:
+        """The running mechanism, if it has a gait."""
+        return self.live if isinstance(self.live, WalkingController) else None
+
+    @property
+    def stepping(self) -> bool:
+        return isinstance(self.live, WalkingController) and self.live.stepping
 
     @property
     def stamp(self) -> int:
@@ -113,6 +124,8 @@ class ControlCycle:
                 self.live.restart()
                 if not self.estimator:  # As the gate will, when it is reset.
                     states.believe_readings()
+            if walking := self.walking:
+                walking.permitted_speed = None if self.held else self._walking_speed
             self._torque = None
             self._torque = self.live.step(states.q, states.v, dt)
         elif fault:
@@ -121,9 +134,8 @@ class ControlCycle:
         if self._torque is None:
             return False
         self.fault = None
-        link.send_request(
-            stamp, self._torque, self.objection
-        )  # Again, for a state that came again.
+        # Again, for a state that came again.
+        link.send_request(stamp, self._torque, self.objection, self.stepping)
         return True
 
     def _follow_gate(self, link: ControlLink) -> None:
@@ -135,6 +147,7 @@ class ControlCycle:
         if estimates := link.read_estimates():
             self._measured_delay = 0.0 if math.isnan(estimates.delay) else estimates.delay
             self._world = estimates.world if self.held or not self.gate_mode else None
+            self._walking_speed = estimates.walking_speed
             if estimates.payloads != self.live.payloads.declared:
                 self.live.payloads.declare(estimates.payloads)
             self._watch_lag()
@@ -148,6 +161,8 @@ class ControlCycle:
         """A stop cancels the motion that was commanded. Where obstacles are stays true."""
         self.stops += 1
         self.live.restart()
+        if walking := self.walking:
+            walking.command.cancel()
         self.live.override(dict.fromkeys(self.cancellable(), START))
 
     def cancellable(self) -> set[str]:
@@ -167,6 +182,8 @@ class ControlCycle:
         self.live.controller.program.kinematics.place_passive(positions)
         if self.estimator:
             self.estimator.kinematics.place_passive(positions)
+        if walking := self.walking:
+            walking.walker.motion.kinematics.place_passive(positions)
 
     # Commands: other threads pass these to `commands`.
 
@@ -190,7 +207,15 @@ class ControlCycle:
                 self.live.brake(goal)
 
     def swap(self, live: LiveController, from_topics: Iterable[str] = ()) -> None:
-        """Cross-fade into another mechanism, which was built with this cycle's `estimator`."""
+        """Cross-fade into another mechanism, which was built with this cycle's `estimator`.
+
+        Raises:
+            InputError: While the robot steps.
+        """
+        if self.stepping:
+            raise InputError("the mechanism cannot be replaced while the robot steps")
+        if walking := self.walking:
+            walking.stand()
         live.take_over_from(self.live)
         self.live = live
         self.from_topics = set(from_topics)

@@ -24,6 +24,7 @@ _HEARTBEAT_PERIOD = 0.01  # s
 _SHARING_PERIOD = 0.1  # s between estimates for vmc, while the gate holds
 _LOCKSTEP_PATIENCE = 0.2  # s of wall time that a live controller gets for each state
 _TIME_TO_REST = (0.3, 2.0)  # s: the least and the most that a shutdown holds
+_TIME_TO_STAND = 4.0  # s: the most, while the robot is still stepping
 
 
 class Status(NamedTuple):
@@ -81,8 +82,7 @@ class GateCycle:
         self._silence = 0.0
         self._since_beat = _HEARTBEAT_PERIOD
         self._since_shared = math.inf
-        self._shared_delay: float | None = None
-        self._shared_payloads: tuple[Payload, ...] = ()
+        self._shared: tuple[float | None, tuple[Payload, ...], float | None] = (None, (), None)
         self._battery_silence = -math.inf
         self._closing_since: float | None = None
         gate.commanding = not attached
@@ -128,8 +128,8 @@ class GateCycle:
         try:
             if (request := link.read_request(gate.requests.incoming)) is None:
                 return False
-            stamp, gate.objection = request
-            gate.request_incoming(stamp)
+            stamp, gate.objection, stepping = request
+            gate.request_incoming(stamp, stepping)
         except InputError as error:
             gate.reject_request(str(error))
         return True
@@ -260,12 +260,13 @@ class GateCycle:
         self._since_shared += elapsed
         due = self._since_shared > _SHARING_PERIOD and not gate.running
         payloads = gate.limits.payloads
-        if due or delay != self._shared_delay or payloads != self._shared_payloads:
-            self._shared_payloads = payloads
+        speed = gate.checks.stepping.walking_speed(gate.checks, elapsed) if gate.estimator else None
+        if due or (delay, payloads, speed) != self._shared:
+            self._shared = (delay, payloads, speed)
             self._since_shared = 0.0
-            self._shared_delay = delay
             world = gate.estimator.world() if gate.estimator else np.zeros(0)
-            link.send_estimates(Estimates(math.nan if delay is None else delay, world, payloads))
+            delay = math.nan if delay is None else delay
+            link.send_estimates(Estimates(delay, world, payloads, speed))
 
     def announce(self, link: GateLink) -> None:
         """Send the gate's state if it has changed, and save the black box after a stop."""
@@ -291,7 +292,8 @@ class GateCycle:
             self.announce(link)
         held = link.steady_time() - self._closing_since
         at_rest = held > _TIME_TO_REST[0] and gate.at_rest
-        done = at_rest or held > _TIME_TO_REST[1] or self._lost or not gate.started
+        longest = _TIME_TO_STAND if gate.checks.step.stepping else _TIME_TO_REST[1]
+        done = at_rest or held > longest or self._lost or not gate.started
         if done:
             self._hand_over(link)
         return done

@@ -20,6 +20,7 @@ class Estimates(NamedTuple):
     delay: float  # s from a state to its torque; NaN while unknown
     world: Array  # as `BaseEstimator.world` gives it; empty on the gantry
     payloads: tuple[Payload, ...] = ()  # of the mode in force
+    walking_speed: float | None = None  # m/s at most; None if the robot must not step
 
 
 class PlantLink(Protocol):
@@ -42,7 +43,9 @@ class PlantLink(Protocol):
 class ControlLink(PlantLink, Protocol):
     """vmc's side."""
 
-    def send_request(self, stamp: int, torque: Array, objection: str | None) -> None: ...
+    def send_request(
+        self, stamp: int, torque: Array, objection: str | None, stepping: bool
+    ) -> None: ...
 
     def read_gate_state(self) -> str | None:
         """The gate's next state, if it has announced one."""
@@ -53,8 +56,8 @@ class ControlLink(PlantLink, Protocol):
 class GateLink(PlantLink, Protocol):
     """The gate's side."""
 
-    def read_request(self, out: Array) -> tuple[int, str | None] | None:
-        """Write a new request, and return its stamp and the controller's objection to a reset.
+    def read_request(self, out: Array) -> tuple[int, str | None, bool] | None:
+        """Write a new request. Returns its stamp, any objection to a reset, and whether it steps.
 
         Raises:
             InputError: If one came that cannot be read.

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from gems_control.runtime.control import ControlCycle
+from gems_control.runtime.steering import GAIT
 from gems_control.vmc.live import LiveController
 from gems_control.vmc.mechanism import Part
 from gems_description.errors import InputError
@@ -72,6 +73,7 @@ class Progress:
     def receiving(self, coordinate: str, stamp: int = 0) -> Iterator[list[Part]]:
         """Count a message. Add the coordinates that it sets moving to the list; none is a cancel.
 
+        For `GAIT` the message is a destination, and the list stays empty.
         An `InputError` from the block is its refusal, and is raised on.
         """
         status = GoalStatus(self.statuses.get(coordinate, GoalStatus()).number + 1, stamp, MOVING)
@@ -82,7 +84,7 @@ class Progress:
         except InputError as error:
             self.statuses[coordinate] = status._replace(state=REFUSED, cause=str(error))
             raise
-        if motion.parts:
+        if motion.parts or (coordinate == GAIT and self._cycle.walking):
             self._motions[coordinate] = motion
         else:
             status = status._replace(state=CANCELLED, cause="asked for")
@@ -112,6 +114,10 @@ class Progress:
             return CANCELLED, GATE_STOPPED
         if live is not motion.live:
             return CANCELLED, "the mechanism was replaced"
+        if not motion.parts and (walking := cycle.walking):
+            if walking.command.destination:
+                return MOVING, ""
+            return (REACHED, "") if walking.command.arrived else (CANCELLED, "a velocity was sent")
         for part in motion.parts:
             if tracker := live.controller.trackers.get(part.name):
                 if tracker.reference.busy:

@@ -13,6 +13,7 @@ from gems_control.dynamics.robot import Robot
 from gems_control.legs.base_estimate import BaseEstimator
 from gems_control.legs.stance import with_balance
 from gems_control.legs.standing import StandingController
+from gems_control.legs.walking import WalkingController
 from gems_control.runtime.control import ControlCycle
 from gems_control.vmc.controller import Controller
 from gems_control.vmc.live import LiveController
@@ -80,6 +81,8 @@ class Tuning:
         controller = Controller(mechanism)
         stability = Stability(mechanism)
         _check(stability, mechanism)
+        if self._estimator and mechanism.walks:
+            return WalkingController(controller, self._estimator), stability
         if self._estimator:
             return StandingController(controller, self._estimator), stability
         return LiveController(controller), stability

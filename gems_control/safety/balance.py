@@ -133,7 +133,7 @@ class BalanceCheck(Check):
         return isinstance(context.support, Feet)
 
     def prepare(self) -> None:
-        self._weakest = self._overloaded()
+        self._weakest = -1 if self.step.stepping else self._overloaded()
 
     def monitor(self) -> str | None:
         self._overloaded_for = self._overloaded_for + self.step.dt if self._weakest >= 0 else 0.0
@@ -143,5 +143,7 @@ class BalanceCheck(Check):
         return f"balance: this pose takes over {STRENGTH:.0%} of the torque that {name} may give"
 
     def screen(self, request: Array) -> str | None:
+        if self.step.stepping:  # A step begins as a fall. The fall check judges how it goes on.
+            return None
         self._request[:] = request
         return _CAUSES.get(self._screen())

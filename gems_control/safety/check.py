@@ -28,6 +28,7 @@ class Step:
         run_time: For how long they have been, since the gate started.
         commanding: Whether the gate's torques are what drives the robot, as far as it knows.
         lowering: Whether the robot is falling, so that the hold should let it down.
+        stepping: Whether it is taking steps, from the first shift of weight until it stands still.
         sensors: The stream of joint states, once one has come.
     """
 
@@ -39,6 +40,7 @@ class Step:
     run_time: float = 0.0
     commanding: bool = True
     lowering: bool = False
+    stepping: bool = False
     sensors: JointSensors | None = None
 
 

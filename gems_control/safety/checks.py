@@ -26,6 +26,7 @@ from gems_control.safety.joint_limits import JointLimits
 from gems_control.safety.ringing import RingingCheck
 from gems_control.safety.sensors import SensorCheck
 from gems_control.safety.solver import Solver
+from gems_control.safety.stepping import SteppingCheck
 from gems_control.safety.support import Gantry, Support
 from gems_control.safety.timing import Timing
 from gems_control.safety.tripwire import Tripwire
@@ -42,6 +43,7 @@ CHECKS: list[type[Check]] = [
     EffortStateCheck,
     FallCheck,
     SensorCheck,
+    SteppingCheck,
     Tripwire,
     ClearanceCheck,
     ContactCheck,

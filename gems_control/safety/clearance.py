@@ -246,7 +246,9 @@ def _learn_surplus(t: _Tables, measured: Array, dt: float) -> None:
 
 
 @kernel
-def _constrain(bounds: Constraints, t: _Tables, v: Array, horizon: float, legs_too: float) -> int:
+def _constrain(
+    bounds: Constraints, t: _Tables, v: Array, horizon: float, legs_too: float, stepping: float
+) -> int:
     """Bound each row, and return the pair that the command would bring in hardest, or -1."""
     worst = -1
     largest = 0.0
@@ -263,6 +265,8 @@ def _constrain(bounds: Constraints, t: _Tables, v: Array, horizon: float, legs_t
             acceleration += bounds.rows[row, j] * t.acceleration[j]
             drift += bounds.rows[row, j] * t.surplus[j]
         room = barrier.room - max(closing, 0.0) * horizon
+        if barrier.on_legs and stepping and room > 0.0:  # Legs pass each other closely, at speed.
+            continue
         allowed = max(approach_speed(room, barrier.deceleration, horizon), -_RETREAT)
         needed = (closing - allowed) / horizon
         if barrier.on_legs:
@@ -373,7 +377,7 @@ class ClearanceCheck(Check):
         self._find_barriers = bind(
             _find_barriers, bounds, tables, shapes, support.bodies, terms, brake, floats=2
         )
-        self._constrain = bind(_constrain, bounds, tables, terms.v, floats=2)
+        self._constrain = bind(_constrain, bounds, tables, terms.v, floats=3)
         # Long enough to take back, at the permitted rate, what the contact check lets drive a link.
         self._ramp = 0.012 + 0.2 * float((command.peak / command.rate).max())
         self._clock = 0.0
@@ -411,7 +415,8 @@ class ClearanceCheck(Check):
 
     def constrain(self, attempt: int) -> bool:
         # A standing robot's hold must be free to use its legs for balance.
-        if attempt or (pair := self._constrain(self._horizon, self.step.running)) < 0:
+        step = self.step
+        if attempt or (pair := self._constrain(self._horizon, step.running, step.stepping)) < 0:
             return False
         self._braked = pair
         return True

@@ -457,7 +457,7 @@ class ContactCheck(Check):
         if self._unsmoothed:
             self._unsmoothed = False
             self._smooth(self.step.dt, max(self.step.latency, self.step.dt))
-        if not self.step.running:
+        if not self.step.running or self.step.stepping:
             self.constraints.upper[:] = math.inf
             return False
         slowed = self._constrain(self.step.latency, attempt)
@@ -471,6 +471,10 @@ class ContactCheck(Check):
         return f"contact: slowing {name} to the speed permitted for the {region}"
 
     def review(self, elapsed: float) -> str | None:
+        if self.step.stepping:  # No walk keeps to these limits, so people must keep away.
+            self._share = 0.0
+            self._over_for = 0.0
+            return None
         index = self._predict_points(self.step.latency)
         part = self._tables.parts[index]
         self.peak = float(part["peak"])

@@ -19,6 +19,8 @@ class Feet(Support):
     Attributes:
         ground: The wrenches on the feet.
         capture: The capture point, and the outline of the soles.
+        stepping: Set it while the robot steps. Only a foot that bears load is then on the ground.
+        stride: As `capture`, with a raised foot counted as if it were down. Kept while stepping.
     """
 
     def __init__(
@@ -31,6 +33,8 @@ class Feet(Support):
         self._on_ground = np.ones_like(estimator.contacts.on_ground)
         self.ground = ContactDynamics(self._free, self._on_ground, self.terms, self.bodies)
         self.capture = CapturePoint(self._free, self._on_ground)
+        self.stepping = False
+        self.stride = CapturePoint(self._free, np.ones_like(self._on_ground))
         self._compute()
 
     def _load(self, q: Array, v: Array) -> None:
@@ -39,9 +43,12 @@ class Feet(Support):
         self.terms.base_velocity[:] = estimator.v[:6]
         self._free.terms.q[:] = estimator.q
         self._free.terms.v[:] = estimator.v
-        self._on_ground[:] = estimator.contacts.on_ground
+        contacts = estimator.contacts
+        self._on_ground[:] = contacts.feet["trust"] > 0 if self.stepping else contacts.on_ground
 
     def _compute(self) -> None:
         self._free.compute()
         self.ground.update()
         self.capture.update()
+        if self.stepping:
+            self.stride.update()

@@ -17,6 +17,7 @@ from gems_control.safety.hold import Hold
 from gems_control.safety.inputs import RequestStream
 from gems_control.safety.limits import Limits
 from gems_control.safety.standing_hold import StandingHold
+from gems_control.safety.stepping_hold import SteppingHold
 from gems_control.sensing.joints import JointSensors
 from gems_description.errors import InputError
 from gems_description.model import Array
@@ -35,7 +36,8 @@ def hold_for(checks: Checks) -> Hold:
     """The hold that goes with some checks' limits and support. Building it is slow."""
     strength = checks.limits.per_joint("hold.strength")
     if isinstance(checks.support, Feet):
-        return StandingHold(checks.support, strength)
+        kind = SteppingHold if checks.limits["stepping.permitted"] else StandingHold
+        return kind(checks.support, strength)
     return Hold(checks.limits.loaded_robot(), strength)
 
 
@@ -167,6 +169,7 @@ class Gate:
         if "observed" in self._faults or self._handover:
             self._follow_handover()
         self._fit_hold()
+        self.hold.observe(dt)
         self.requests.grow_older(min(dt, self.limits["timing.request_timeout"] / 3), stamp)
         self._judge_requests()
         return True
@@ -198,17 +201,23 @@ class Gate:
     def place_passive(self, positions: Sequence[float]) -> None:
         """Take the positions [rad or m] of the model's passive joints; NaN for one that is unknown."""
         self._passive = positions
-        owners = (self.hold, self.estimator, self._firmware)
-        for kinematics in (*self.checks.support.kinematics, *(o.kinematics for o in owners if o)):
+        others = [owner.kinematics for owner in (self.estimator, self._firmware) if owner]
+        for kinematics in (*self.checks.support.kinematics, *self.hold.all_kinematics, *others):
             kinematics.place_passive(positions)
 
-    def request(self, stamp: int, torque: ArrayLike) -> None:
-        """Take the torque [N m] that a controller asks for, in answer to the state of `stamp`."""
-        self.requests.incoming[:] = torque
-        self.request_incoming(stamp)
+    def request(self, stamp: int, torque: ArrayLike, stepping: bool = False) -> None:
+        """Take the torque [N m] that a controller asks for, in answer to the state of `stamp`.
 
-    def request_incoming(self, stamp: int) -> None:
+        It is `stepping` from the first shift of weight until the robot stands still again.
+        """
+        self.requests.incoming[:] = torque
+        self.request_incoming(stamp, stepping)
+
+    def request_incoming(self, stamp: int, stepping: bool = False) -> None:
         """`request`, for a torque that was written into ``requests.incoming``."""
+        changed = stepping != self.checks.step.stepping and self.running and self.estimator
+        if changed and (cause := self.checks.stepping.take_request(stepping)):
+            self.stop(cause)
         self.requests.accept(stamp, self.states.stamp, self.checks.screen)
         self._judge_requests()
 
@@ -292,6 +301,10 @@ class Gate:
             return
         hold = self.hold.step(self.states.q, self.states.v, elapsed or 1e-9, checks.step.lowering)
         checks.wanted[:] = hold
+        if self.running and (self.hold.stepping or checks.step.stepping):
+            self.stop("stepping: a step was needed before the controller had taken over")
+        if not self.running and self.hold.stepping != checks.step.stepping:
+            checks.stepping.follow(self.hold.stepping)
         if self.running:
             gap = np.clip(request, -checks.command.peak, checks.command.peak) - hold
             needed = smoothstep_window(gap, checks.command.rate).max()
@@ -366,6 +379,8 @@ class Gate:
             raise InputError(
                 f"{looser[0]}: a limit cannot be loosened while running; stop the gate first"
             )
+        if self.checks.step.stepping and checks.limits.hold_differs_from(self.limits):
+            raise InputError("payloads and the hold cannot change while the robot steps")
         peak = checks.command.peak
         weight = abs(self.checks.terms.weight)
         for joint in np.flatnonzero((peak < self.checks.command.peak) & (weight > STRENGTH * peak)):

@@ -78,8 +78,16 @@ class Hold:
         self._strength = strength_share * self._peak
         self._gains = JointGains(Robot(robot.model), self._strength)
         self._controller = Controller.from_dict(robot, self._mechanism(robot))
-        self.kinematics = self._controller.program.kinematics
+        self.all_kinematics = [self._controller.program.kinematics]
         self._settling = 0.0
+
+    @property
+    def stepping(self) -> bool:
+        """Whether it is taking steps, or has yet to stand still after them."""
+        return False
+
+    def observe(self, dt: float) -> None:
+        """A new state has come, `dt` seconds after the last, whether or not the hold is in force."""
 
     def _mechanism(self, robot: Robot) -> dict[str, Any]:
         """The contents of a mechanism file. `fit` gives it its gains."""

@@ -10,6 +10,7 @@ from gems_control.kernels.compiled import Records, bind, helper, kernel, records
 from gems_control.safety.check import Check, Context
 from gems_control.safety.command import Command, Constraints
 from gems_control.safety.parameters import HIGHER, LOWER, Limit, limit
+from gems_description.feet import leg_joints
 from gems_description.model import Array, Model, working_range
 
 
@@ -101,7 +102,13 @@ class JointLimits(Check):
         )
         self._joints["lower"] = ranges[:, 0] + margin
         self._joints["upper"] = ranges[:, 1] - margin
-        self._joints["speed"] = limits.per_joint("joints.speed") * [j.speed for j in model.actuated]
+        speeds = np.array([joint.speed for joint in model.actuated])
+        self._speeds = self._stepping_speeds = limits.per_joint("joints.speed") * speeds
+        if context.support.robot.floating:
+            of_legs = leg_joints(model) * limits["stepping.joint_speed"] * speeds
+            self._stepping_speeds = np.maximum(self._speeds, of_legs)
+        self._joints["speed"] = self._speeds
+        self._stepping = False
         self.constraints = Constraints.unused(size, size)._replace(rows=np.eye(size))
         arrays = (self.constraints, context.command, context.support.terms)
         self._find_bounds = bind(_find_bounds, self._joints, *arrays, floats=1)
@@ -117,6 +124,9 @@ class JointLimits(Check):
     def monitor(self) -> str | None:
         if not self.step.continues:
             self.restart()
+        if self._stepping != self.step.stepping:
+            self._stepping = self.step.stepping
+            self._joints["speed"] = self._stepping_speeds if self._stepping else self._speeds
         self._find_bounds(self.step.latency)
         return None
 

@@ -161,7 +161,8 @@ class Limits:
 
     def hold_differs_from(self, old: "Limits") -> bool:
         """Whether the hold for these limits is another mechanism than that for `old`."""
-        return (self["hold.strength"], self.payloads) != (old["hold.strength"], old.payloads)
+        paths = ("hold.strength", "stepping.permitted")
+        return self.payloads != old.payloads or any(self[path] != old[path] for path in paths)
 
     def describe(self) -> list[str]:
         """One line per section, with the values in force."""

@@ -66,6 +66,7 @@ class RingingCheck(Check):
     def monitor(self) -> str | None:
         step = self.step
         judged = step.commanding and not step.lowering and (self._standing or not step.running)
+        judged &= step.running or not step.stepping  # The drives' hold cannot finish a step.
         if self.handover or not judged:
             return self.handover
         if step.running != self._was_running:  # The hold does not answer for the controller.

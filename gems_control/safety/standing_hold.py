@@ -114,6 +114,10 @@ class StandingHold(Hold):
         return grip * self._balance(dt, True) + (1 - grip) * damped
 
     def _balance(self, dt: float, lowering: bool) -> Array:
+        return self._stance.joint_torques(self._force(dt, lowering))
+
+    def _force(self, dt: float, lowering: bool) -> Array:
+        """The mechanism's, on every degree of freedom."""
         controller = self._controller
         estimator = self.feet.estimator
         if not self._engaged or self._settling > 0:
@@ -132,4 +136,4 @@ class StandingHold(Hold):
         if lowering:
             self._goal[:2] = self.feet.capture.state["centre"][:2]
             self._goal[2] -= _LOWERING_SPEED * dt
-        return self._stance.joint_torques(controller.step(estimator.q, estimator.v, dt))
+        return controller.step(estimator.q, estimator.v, dt)

@@ -18,6 +18,7 @@ from gems_control.vmc.stability import sample_poses
 from gems_description.errors import InputError
 from gems_description.model import Array
 
+_LANDING = 0.04  # s for which a foot's impact may be felt anywhere
 _NOISE_DEVIATIONS = 5.0
 _SMOOTHED_NOISE = 0.4  # What the second filter leaves of velocity noise, at most.
 _LOWEST_GAIN = 40.0  # 1/s to which the observer slows for coarse encoders
@@ -193,6 +194,7 @@ class Tripwire(Check):
         self._levels = limits.force_levels("collision_force")
         self._contact_levels = limits.force_levels("contact_force")
         self._elapsed: float | None = None
+        self._felt_for = 0.0
         self._joints = joints = records(
             robot.nv,
             floor=float,  # uncertainty at no load, from friction and the sensor's resolution
@@ -258,6 +260,8 @@ class Tripwire(Check):
     def monitor(self) -> str | None:
         self.force, self.point_share, self.joint_share = self._locate()
         self._elapsed = self.step.dt if self.step.continues else 0.0
+        if self.step.stepping and self._may_be_a_landing():
+            return None
         felt_on_link = self.step.running and self.links.share >= 1.0
         if self.point_share < 1.0 and self.joint_share < 1.0 and not felt_on_link:
             if self.force < self._quasi_static:
@@ -284,6 +288,14 @@ class Tripwire(Check):
         self.blamed = found.link if found else joint.child
         where = f"{found.size:.0f} N on" if found else "a force on or beyond"
         return f"tripwire: {torque:.1f} N m on joint {joint.name}, from {where} {self.blamed}"
+
+    def _may_be_a_landing(self) -> bool:
+        """Each landing shakes every link. So sudden forces are not sought, and others must last."""
+        self._elapsed = 0.0
+        share = max(self.point_share, self.joint_share, self.force / self._quasi_static)
+        change = self.step.dt * (share if share >= 1.0 else -1.0)  # A hard blow counts sooner.
+        self._felt_for = min(max(self._felt_for + change, 0.0), _LANDING)
+        return self._felt_for < _LANDING
 
     def _at_point(self, index: int) -> str:
         point = self._limits.points[index]

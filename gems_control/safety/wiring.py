@@ -156,7 +156,8 @@ class WiringCheck(Check):
 
     def monitor(self) -> str | None:
         step = self.step
-        if self.handover or step.lowering or not (step.commanding and step.continues):
+        off_its_feet = step.lowering or step.stepping  # A probe would then take a leg away.
+        if self.handover or off_its_feet or not (step.commanding and step.continues):
             self._probe = None
             return self.handover
         suspect = self._find_suspect(step.dt)

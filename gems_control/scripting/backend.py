@@ -53,6 +53,16 @@ class Backend(Protocol):
 
     def send_trajectory(self, part: Part, trajectory: JointTrajectory | None) -> None: ...
 
+    def walks(self) -> bool:
+        """Whether the running mechanism has a gait."""
+
+    def gait_status(self) -> GoalStatus:
+        """Of the last destination."""
+
+    def send_velocity(self, forward: float, left: float, turn_rate: float) -> None: ...
+
+    def send_destination(self, frame: str, position: Array, orientation: Array) -> None: ...
+
     def parameters(self, node: str) -> dict[str, Any]: ...
 
     def set(self, node: str, values: Mapping[str, Any]) -> None: ...

@@ -25,6 +25,7 @@ from gems_control.nodes.paths import path_message
 from gems_control.nodes.trajectories import to_message
 from gems_control.runtime.goals import PosePath
 from gems_control.runtime.progress import GoalStatus
+from gems_control.runtime.steering import GAIT
 from gems_control.runtime.values import quantity_of
 from gems_control.scripting.errors import TimedOutError
 from gems_control.serialization import cdr
@@ -94,7 +95,9 @@ class RosBackend:
     def _read_mechanism(self) -> None:
         """Build the coordinates alone, as the components may need plugins that are not here."""
         sections = ("coordinates.", "tuning.")
-        values = nest({k: v for k, v in self.parameters("vmc").items() if k.startswith(sections)})
+        parameters = self.parameters("vmc")
+        self._stamped: bool | None = parameters.get("gait.stamped")
+        values = nest({k: v for k, v in parameters.items() if k.startswith(sections)})
         values["components"] = {"weight": {"type": "GravityCompensation"}}
         self.mechanism = Mechanism(self._robot, Section(values))
 
@@ -149,18 +152,22 @@ class RosBackend:
         return cdr.read_doubles(self._read(WrenchStamped, topics.CONTACTS + point), 6).copy()
 
     def status(self, part: Part) -> GoalStatus:
-        if part.name not in self._statuses:
-            inbox = Inbox(
-                self._client.node, DiagnosticStatus, topics.STATUS + part.name, topics.LATCHED
-            )
-            self._statuses[part.name] = [inbox, None]
-        entry = self._statuses[part.name]
+        return self._status_of(part.name)
+
+    def gait_status(self) -> GoalStatus:
+        return self._status_of(GAIT)
+
+    def _status_of(self, name: str) -> GoalStatus:
+        if name not in self._statuses:
+            inbox = Inbox(self._client.node, DiagnosticStatus, topics.STATUS + name, topics.LATCHED)
+            self._statuses[name] = [inbox, None]
+        entry = self._statuses[name]
 
         def newest() -> Any:
             entry[1] = entry[0].take_decoded() or entry[1]
             return entry[1]
 
-        return status_of(self._client.wait(topics.STATUS + part.name, newest))
+        return status_of(self._client.wait(topics.STATUS + name, newest))
 
     def _publish(self, topic: str, message: Any) -> None:
         self._client.publish(topic, message)
@@ -184,6 +191,16 @@ class RosBackend:
     def send_trajectory(self, part: Part, trajectory: JointTrajectory | None) -> None:
         message = to_message(trajectory) if trajectory else msg.JointTrajectory()
         self._publish(topics.TRAJECTORIES + part.name, message)
+
+    def walks(self) -> bool:
+        return self._stamped is not None
+
+    def send_velocity(self, forward: float, left: float, turn_rate: float) -> None:
+        self._client.send_velocity(forward, left, turn_rate, stamped=bool(self._stamped))
+        self._sent = True
+
+    def send_destination(self, frame: str, position: Array, orientation: Array) -> None:
+        self._publish(topics.DESTINATION, pose_message(frame, position, orientation))
 
     def parameters(self, node: str) -> dict[str, Any]:
         return {name: plain(value) for name, value in self._client.parameters(node).items()}

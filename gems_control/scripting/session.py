@@ -13,6 +13,7 @@ from gems_control.actuation.formulas import smoothstep_window
 from gems_control.bringup import find_file
 from gems_control.runtime import progress
 from gems_control.runtime.goals import PosePath, moved_by
+from gems_control.runtime.steering import GAIT
 from gems_control.runtime.values import Quantity, frame_of, quantity_of
 from gems_control.scripting.backend import Backend
 from gems_control.scripting.errors import (
@@ -37,6 +38,7 @@ _SPARE_TIME = 20.0  # s that a motion gets by default, beyond its own
 _ANSWER_TIME = 10.0  # s in which vmc must have taken a message
 _RESUME_TIME = 0.3  # s in which the gate blends from its hold to the mechanism
 _ZEROING_TIME = 0.1  # s over which the force before a search is averaged
+_STEERING_RATE = 20.0  # Hz
 _FAILURES = {
     progress.REFUSED: RefusedError,
     progress.BLOCKED: BlockedError,
@@ -303,6 +305,68 @@ class Session(Observer):
             else:
                 backend.send_path(part, None)
 
+    # Walking
+
+    def walk(
+        self, seconds: float, forward: float = 0.0, left: float = 0.0, turn_rate: float = 0.0
+    ) -> None:
+        """Command a velocity for `seconds`, then zero. The robot takes a few more steps to stand.
+
+        Args:
+            seconds: Of the robot's time.
+            forward: Along the robot's own x [m/s]. All three are cut down to the gait's limits.
+            left: Along its y [m/s].
+            turn_rate: About z [rad/s].
+        """
+        self._require_gait()
+        with refusals():
+            velocity = finite("the velocity", [forward, left, turn_rate]).tolist()
+        try:
+            for _ in self.ticks(seconds, _STEERING_RATE):
+                self._backend.send_velocity(*velocity)
+        finally:
+            self._backend.send_velocity(0.0, 0.0, 0.0)
+
+    def walk_to(
+        self, x: float, y: float, heading: float = 0.0, *, frame: str = "", timeout: float = 120.0
+    ) -> None:
+        """Walk to a pose on the floor, and return once the robot stands there. It avoids nothing.
+
+        Args:
+            x: Of the point between the soles [m].
+            y: Likewise.
+            heading: About z [rad].
+            frame: ``odom``, which is the default, or a link where it is now.
+            timeout: For the whole walk [s].
+        """
+        self._require_gait()
+        backend = self._backend
+        number = backend.gait_status().number + 1
+        with refusals():
+            positive("timeout", timeout)
+            finite("the pose", [x, y, heading])
+            backend.send_destination(frame, np.array([x, y, 0.0]), quaternion([0, 0, heading]))
+
+        def ended() -> bool:
+            status = backend.gait_status()
+            return status.number > number or (
+                status.number == number and status.state != progress.MOVING
+            )
+
+        try:
+            self.wait_until(ended, timeout, "the robot to arrive")
+        except BaseException:  # Also an interrupt: a destination would outlast the script.
+            backend.send_velocity(0.0, 0.0, 0.0)
+            raise
+        self._raise_failure(GAIT, number, backend.gait_status())
+
+    def _require_gait(self) -> None:
+        self._require_running()
+        if not self._backend.walks():
+            raise RefusedError("the mechanism has no gait section; load one that has, such as walk")
+        if not self.get("stepping.permitted", "safety"):
+            raise RefusedError("the safety file's stepping.permitted is false")
+
     # Settings and the gate
 
     def set(self, values: Mapping[str, Any], node: str = "vmc") -> None:
@@ -415,9 +479,11 @@ class Session(Observer):
             self._motions.clear()
             raise
         del self._motions[part.name]
-        status = self._backend.status(part)
+        self._raise_failure(part.name, number, self._backend.status(part))
+
+    def _raise_failure(self, name: str, number: int, status: progress.GoalStatus) -> None:
         if status.number != number:
-            raise CancelledError(f"{part.name} was sent another goal")
+            raise CancelledError(f"{name} was sent another goal")
         if status.cause == progress.GATE_STOPPED:
             self._await(lambda: not self.gate.runs, "the gate's cause")
             self._require_running()

@@ -12,7 +12,7 @@ from gems_control.bringup.controllers import CONTROLLERS_FILE
 from gems_control.bringup.descriptions import describe_robot
 from gems_control.bringup.setups import MOUNTS, Setup, chosen_files, find_file, mount_of_mechanism
 from gems_control.dynamics import Robot
-from gems_control.runtime import goals
+from gems_control.runtime import goals, steering
 from gems_control.runtime.contacts import ContactWrenches, Touch
 from gems_control.runtime.limit_changes import LimitChanges
 from gems_control.runtime.progress import GoalStatus, Progress
@@ -138,6 +138,19 @@ class LocalBackend:
     def send_trajectory(self, part: Part, trajectory: JointTrajectory | None) -> None:
         with self._progress.receiving(part.name) as moved:
             moved += goals.send_trajectory(self._cycle, part.name, trajectory)
+
+    def walks(self) -> bool:
+        return self.mechanism.walks
+
+    def gait_status(self) -> GoalStatus:
+        return self._progress.statuses.get(steering.GAIT, GoalStatus())
+
+    def send_velocity(self, forward: float, left: float, turn_rate: float) -> None:
+        steering.send_velocity(self._cycle, forward, left, turn_rate)
+
+    def send_destination(self, frame: str, position: Array, orientation: Array) -> None:
+        with self._progress.receiving(steering.GAIT):
+            steering.send_destination(self._cycle, frame, position.tolist(), orientation.tolist())
 
     def parameters(self, node: str) -> dict[str, Any]:
         if _is_gate(node):

@@ -38,6 +38,7 @@ class Request:
     stamp: int
     torque: Array
     objection: str | None = None
+    stepping: bool = False
 
 
 class _Receiver:
@@ -81,8 +82,10 @@ class ControlEnd(_Receiver):
         self.request: Request | None = None
         gate_end.listener = self
 
-    def send_request(self, stamp: int, torque: Array, objection: str | None) -> None:
-        self.request = Request(stamp, torque, objection)
+    def send_request(
+        self, stamp: int, torque: Array, objection: str | None, stepping: bool
+    ) -> None:
+        self.request = Request(stamp, torque, objection, stepping)
 
     def read_gate_state(self) -> str | None:
         return self.gate_states.popleft() if self.gate_states else None
@@ -113,13 +116,13 @@ class GateEnd(_Receiver):
         self.on_command: Callable[[Array], object] = simulation.command
         self.on_heartbeat: Callable[[float], object] = simulation.heartbeat
 
-    def read_request(self, out: Array) -> tuple[int, str | None] | None:
+    def read_request(self, out: Array) -> tuple[int, str | None, bool] | None:
         request = self.request
         self.request = None
         if request is None:
             return None
         out[:] = request.torque
-        return request.stamp, request.objection
+        return request.stamp, request.objection, request.stepping
 
     def read_battery(self) -> tuple[float, float] | None:
         return self.sample.battery

@@ -207,8 +207,12 @@ class LiveController:
             self._advance_paths(dt)
         if self._moving:
             tau = self._blend(dt)
-        tau = self.payloads.carry(tau, dt, at_once=starting)
+        tau = self._complete(self.payloads.carry(tau, dt, at_once=starting), dt)
         return self._hand_over(tau, q, v, dt) if self._outgoing else tau
+
+    def _complete(self, tau: Array, dt: float) -> Array:
+        """Where a subclass adds its own force to the mechanism's, before any cross-fade."""
+        return tau
 
     def _start(self, q: Array, v: Array) -> None:
         controller = self.controller

@@ -19,6 +19,7 @@ from gems_control.vmc.coordinates.base import COORDINATE_TYPES, POINT, Coordinat
 from gems_control.vmc.coordinates.frames import RelativePose
 from gems_control.vmc.coordinates.states import Time, TrajectoryError
 from gems_control.vmc.element import Element
+from gems_control.vmc.gait_parameters import GAIT, STAMPED
 from gems_control.vmc.limits import MAX_AXES, MAX_ENTRIES, MAX_NESTING, Total, Totals
 from gems_control.vmc.parameters import START, Axes, Form, Parameter, Value, extent, gain
 from gems_control.vmc.plugins import load_plugins
@@ -135,7 +136,7 @@ class Mechanism:
     """
 
     def __init__(self, robot: Robot, document: Section) -> None:
-        document.allow("coordinates", "components", "plugins", "stance", *OPTIONS)
+        document.allow("coordinates", "components", "plugins", "stance", "gait", *OPTIONS)
         self.robot = robot
         self.source = document.source
         self.source_of = document.source_of
@@ -184,14 +185,21 @@ class Mechanism:
             raise document.error("tank", "it cannot bound a trajectory, which keeps its own time")
         if self.has_tank and any(part.type is Time for part in self.evaluated):
             raise document.error("tank", "it cannot bound what a Time coordinate moves")
-        if "stance" in document:
+        self.walks = "gait" in document
+        if self.walks or "stance" in document:
             if not robot.floating:
                 raise document.error(
-                    "stance", "this mechanism is for standing; use the mount 'floor'"
+                    "gait" if self.walks else "stance",
+                    "this mechanism is for standing; use the mount 'floor'",
                 )
             feet = Axes(len(feet_of(robot.model)), "")
             section = document.section("stance").allow(*(p.name for p in STANCE))
             self._read_settings(section, [(p, feet if p.live else _ONE) for p in STANCE])
+        if self.walks:
+            if "gait" in self.coordinates:
+                raise document.error("gait", "no coordinate may have this section's name")
+            section = document.section("gait").allow(*(p.name for p in (*GAIT, STAMPED)))
+            self._read_settings(section, [(p, _ONE) for p in (*GAIT, STAMPED)])
 
     def option(self, path: str) -> float:
         """A number from the ``loop``, ``tuning`` or ``tank`` section."""

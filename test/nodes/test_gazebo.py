@@ -49,3 +49,17 @@ def test_in_gazebo_gems_stands_for_ten_seconds(start):
         [[getattr(state.pose.pose.position, axis) for axis in "xyz"] for state in truth]
     )
     assert abs(places - [0, 0, 0.99]).max() < 0.04
+
+
+def test_in_gazebo_gems_walks_two_metres_and_stands(start):
+    robot = start(plant="gazebo", mount="floor", mechanism="walk")
+    truth = robot.client.collect(Odometry, topics.ODOMETRY)
+    for _ in range(60):
+        robot.client.send_velocity(0.5)
+        robot.log.run(0.1)
+    robot.log.run(3)
+    assert not [state for state in robot.client.gate_states if state.startswith("stopped")]
+    place = truth[-1].pose.pose.position
+    assert place.x > 2
+    assert place.z == pytest.approx(0.99, abs=0.04)
+    assert abs(robot.log.states[-1][1]).max() < 0.3

@@ -9,7 +9,8 @@ import sys
 import numpy as np
 import pytest
 import yaml
-from diagnostic_msgs.msg import DiagnosticStatus
+from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
+from nav_msgs.msg import Odometry
 from scipy.spatial.transform import Rotation
 from std_msgs.msg import Float64
 from support import ROOT
@@ -79,3 +80,23 @@ def test_the_wiping_script_and_the_commands_drive_the_nodes(start, tmp_path, cap
     story = capsys.readouterr().out
     assert "l_hand [m]" in story
     assert 14 < float(story.partition("Largest force on l_hand: ")[2].split()[0]) < 25
+
+
+def test_a_script_walks_the_robot_by_plain_twists_and_to_a_pose(start):
+    nodes = start(mount="floor", mechanism="walk", speed=1)
+    truth = nodes.client.collect(Odometry, topics.ODOMETRY)
+    namespace = nodes.system.plan.namespace
+    with connect(namespace, timeout=60, domain=int(os.environ["ROS_DOMAIN_ID"])) as robot:
+        robot.set({"gait.stamped": False, "gait.lift": "6 cm"})
+        reports = nodes.client.collect(DiagnosticArray, topics.DIAGNOSTICS)
+        robot.set({"gait.forward_speed": 0.2})
+        robot.walk(1.8, forward=0.5)
+        nodes.client.turn()
+        said = [status.message for report in reports for status in report.status]
+        assert any(text.startswith("cut down to 0.20 m/s") for text in said)
+        assert robot.position("pelvis", "odom")[0] > 0.05
+        with pytest.raises(RefusedError, match="nowhere"):
+            robot.walk_to(0, 0, frame="nowhere")
+        robot.walk_to(0.4, 0.0)
+    nodes.client.turn()
+    assert truth[-1].pose.pose.position.x == pytest.approx(0.4, abs=0.08)

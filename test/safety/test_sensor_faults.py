@@ -84,6 +84,9 @@ def test_a_velocity_that_its_position_does_not_show_never_kicks(gems, in_situati
 
 def test_lowering_ends_when_balance_is_back(in_situation):
     def trial(rig):
+        rig.gate.stop("to change a limit")
+        rig.set_limits({"stepping.permitted": False})
+        rig.run(0.3)
         rig.simulation.push("pelvis", [-1300, 0, 0, 0, 0, 0], 0.06)
         rig.run(0.3, lambda: rig.gate.checks.step.lowering)
         lowered = rig.gate.checks.step.lowering
