@@ -12,12 +12,14 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from nav_msgs.msg import Odometry
 from std_msgs.msg import Float64MultiArray
 
 from gems_control.bringup import Setup
 from gems_control.bringup.processes import System, node_command
 from gems_control.nodes import topics
 from gems_control.nodes.client import Client
+from gems_control.nodes.endpoints import Inbox
 from gems_control.nodes.session import FIRST_START, private_session
 from gems_control.reporting.scorecard import Scorecard
 from gems_control.viewer.address import LOOPBACK
@@ -25,6 +27,7 @@ from gems_description.errors import InputError
 from gems_description.model import Array
 
 _WARM_UP = 3.0  # s
+_STEERING_PERIOD = 0.1  # s
 _GROWTH = 2.0  # MB that count as not growing
 
 
@@ -62,7 +65,18 @@ def _use_relays(system: System, priority: int) -> None:
     _place(system)
 
 
-def _measure(system: System, client: Client, seconds: float, changes: float) -> _Run:
+def _pass_time(client: Client, seconds: float, walk: float) -> None:
+    """Sleep, and keep a robot walking at `walk` m/s if that is not 0."""
+    end = time.monotonic() + seconds
+    while (left := end - time.monotonic()) > 0:
+        if walk:
+            client.send_velocity(walk)
+        time.sleep(min(left, _STEERING_PERIOD) if walk else left)
+
+
+def _measure(
+    system: System, client: Client, seconds: float, changes: float, walk: float = 0.0
+) -> _Run:
     batches = client.collect(Float64MultiArray, topics.LATENCY)
     client.wait(
         "answered states",
@@ -81,7 +95,7 @@ def _measure(system: System, client: Client, seconds: float, changes: float) -> 
     )
     for _ in range(2 * len(tuned)):  # The first change of each gain fills a cache.
         client.set("vmc", next(settings))
-    time.sleep(_WARM_UP)
+    _pass_time(client, _WARM_UP, walk)
     client.turn()
     batches.clear()
     before = {name: resident_megabytes(system, name) for name in system.commands}
@@ -90,7 +104,8 @@ def _measure(system: System, client: Client, seconds: float, changes: float) -> 
         if changes:
             client.set("vmc", next(settings))
             count += 1
-        time.sleep(max(count / changes - (time.monotonic() - started), 0) if changes else 1.0)
+        pause = count / changes - (time.monotonic() - started) if changes else 1.0
+        _pass_time(client, pause, walk)
         client.turn()
         # While the gate is stopped its states count as unanswered; a stop must not end the run.
         if client.gate_state.startswith("stopped"):
@@ -101,6 +116,14 @@ def _measure(system: System, client: Client, seconds: float, changes: float) -> 
             )
     memory = {name: (used, resident_megabytes(system, name)) for name, used in before.items()}
     return _Run(np.concatenate([batch.data for batch in batches]), stops, count, memory)
+
+
+def _place_of_root(client: Client) -> complex:
+    """The true x + iy [m]. It listens only for a moment, as that costs the simulator time."""
+    inbox = Inbox(client.node, Odometry, topics.ODOMETRY)
+    position = client.wait(topics.ODOMETRY, inbox.take_decoded).pose.pose.position
+    client.node.destroy_subscription(inbox.subscription)
+    return complex(position.x, position.y)
 
 
 def _open_the_page(client: Client, port: int) -> None:
@@ -135,7 +158,7 @@ def _open_the_page(client: Client, port: int) -> None:
     threading.Thread(target=ask_for_views, daemon=True).start()
 
 
-def run(setup: Setup, seconds: float, changes: float) -> bool:
+def run(setup: Setup, seconds: float, changes: float, walk: float = 0.0) -> bool:
     print(
         f"{seconds:g} s at 1 kHz through vmc and safety, every check on; then up to 60 s through a relay",
         flush=True,
@@ -145,7 +168,9 @@ def run(setup: Setup, seconds: float, changes: float) -> bool:
         if setup.view_port:
             _open_the_page(client, setup.view_port)
         real_time = os.sched_getscheduler(system.process("safety").pid) == os.SCHED_FIFO
-        ours = _measure(system, client, seconds, changes)
+        start = _place_of_root(client) if walk else 0j
+        ours = _measure(system, client, seconds, changes, walk)
+        walked = abs(_place_of_root(client) - start) if walk else 0.0
     with private_session(
         replace(setup, view_port=0), lambda system: _use_relays(system, setup.priority)
     ) as (
@@ -167,7 +192,7 @@ def run(setup: Setup, seconds: float, changes: float) -> bool:
         "states a second", f"{rate:.0f}", "about 1000", abs(rate - 1000) < 10 + 1500 / seconds
     )
     deadline = 0.002 if setup.mount == "floor" else 0.001
-    target = 99.5 if deadline == 0.001 and not (changes or setup.view_port) else 99.0
+    target = 99.5 if (deadline == 0.001 or walk) and not (changes or setup.view_port) else 99.0
     share = ours.within(deadline)
     card.check(
         f"answered within {1e3 * deadline:g} ms",
@@ -175,7 +200,10 @@ def run(setup: Setup, seconds: float, changes: float) -> bool:
         f"{target:g} or more",
         share >= target,
     )
-    if target > 99:
+    if walk:
+        least = 0.8 * walk * seconds
+        card.check("walked", f"{walked:.1f} m", f"{least:.1f} or more", walked >= least)
+    elif target > 99:
         card.check("median over the relay's", f"{ratio:.2f} times", "1.5 or less", ratio <= 1.5)
     card.note("real-time priority", str(setup.priority) if real_time else "none")
     card.note("stops", "; ".join([str(len(ours.stops)), *dict.fromkeys(ours.stops)]))

@@ -33,6 +33,13 @@ def register(commands: Any) -> None:
         "--mount", choices=("gantry", "floor"), default="gantry", help="(default gantry)"
     )
     loop.add_argument(
+        "--walk",
+        type=positive("m/s"),
+        default=0.0,
+        metavar="SPEED",
+        help="walk at this speed meanwhile, on the floor",
+    )
+    loop.add_argument(
         "--view", action="store_true", help="with the viewer's process, and its page open"
     )
     loop.add_argument(
@@ -63,6 +70,7 @@ def register(commands: Any) -> None:
     )
     balance = command(kinds, "balance", "standing, pushes and feats, likewise", _balance)
     balance.add_argument("--seed", type=int, default=0, help="(default 0)")
+    _register_walk(kinds)
     faults = command(kinds, "faults", "single faults at random moments, likewise", _faults)
     faults.add_argument("--seed", type=int, default=0, help="(default 0)")
     faults.add_argument(
@@ -75,6 +83,32 @@ def register(commands: Any) -> None:
     identify.add_argument("--format", choices=("bag", "csv"), default="bag", help="(default bag)")
     command(kinds, "limits", "time and memory at each limit on size, and just past it", _limits)
     command(kinds, "learned", "forward dynamics from identified and learned models", _learned)
+
+
+def _register_walk(kinds: Any) -> None:
+    walk = command(kinds, "walk", "walking, pushes and stops in mid-stride, likewise", _walk)
+    walk.add_argument("--seed", type=int, default=0, help="the first (default 0)")
+    walk.add_argument("--seeds", type=positive(""), default=10, metavar="N", help="(default 10)")
+    walk.add_argument(
+        "--seconds", type=positive("s"), default=60.0, help="at 0.8 m/s, for each seed (default 60)"
+    )
+    walk.add_argument(
+        "--minutes", type=positive(""), default=10.0, help="of random commands in all (default 10)"
+    )
+    walk.add_argument(
+        "--only",
+        nargs="+",
+        default=(),
+        choices=("speed", "directions", "pushes", "stops", "wandering", "beyond", "slabs"),
+        help="parts to run (default all)",
+    )
+
+
+def _walk(options: argparse.Namespace) -> int:
+    from gems_control.bench.walk import run
+
+    seeds = range(abs(options.seed), abs(options.seed) + max(int(options.seeds), 1))
+    return 0 if run(seeds, options.seconds, options.minutes, options.only) else 1
 
 
 def _identify(options: argparse.Namespace) -> int:
@@ -117,15 +151,16 @@ def _loop(options: argparse.Namespace) -> int:
     from gems_control.bench.loop import run
     from gems_control.bringup import Setup
 
-    mechanism = options.mechanism or ("stand" if options.mount == "floor" else "whole_body")
+    mount = "floor" if options.walk else options.mount
+    usual = "walk" if options.walk else "stand" if mount == "floor" else "whole_body"
     setup = Setup(
-        mount=options.mount,
-        mechanism=mechanism,
+        mount=mount,
+        mechanism=options.mechanism or usual,
         priority=options.priority,
         strict_time=True,
         view_port=free_port(port=0) if options.view else 0,
     )
-    return 0 if run(setup, options.seconds, options.changes) else 1
+    return 0 if run(setup, options.seconds, options.changes, options.walk) else 1
 
 
 def _safety(options: argparse.Namespace) -> int:

@@ -15,7 +15,7 @@ def register(commands: Any) -> None:
     parser.add_argument(
         "story",
         nargs="?",
-        choices=("reach", "stand", "identify"),
+        choices=("reach", "stand", "walk", "identify"),
         default="reach",
         help="(default reach)",
     )

@@ -228,6 +228,11 @@ def test_the_loops_nodes_use_no_shared_memory_and_listen_on_loopback_only(start)
         }
 
 
+def test_the_walking_demo_tells_its_story(tmp_path):
+    result = gems_command("demo", "walk", "--plot", tmp_path / "plot.png")
+    assert result.returncode == 0, result.stdout + result.stderr
+
+
 def test_the_standing_demo_tells_its_story(tmp_path):
     result = gems_command("demo", "stand", "--plot", tmp_path / "plot.png")
     assert result.returncode == 0, result.stdout + result.stderr

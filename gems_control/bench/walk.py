@@ -1,0 +1,306 @@
+"""`gems bench walk`: walking, pushes and stops through the gate, judged by ground truth.
+
+Where several trials begin alike, the process is forked, and the copy gets the push or the stop.
+"""
+
+import cmath
+import functools
+import math
+from collections.abc import Callable, Collection, Sequence
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+
+from gems_control.bench.single_faults import in_a_copy
+from gems_control.bench.walking import Velocity, Walking
+from gems_control.dynamics.robot import Robot
+from gems_control.reporting.progress import Progress
+from gems_control.reporting.scorecard import Scorecard
+from gems_control.safety import Limits
+from gems_control.safety.keep_away import stopping_distance
+from gems_control.simulation.scene import Obstacle
+from gems_description.feet import standing_height
+from gems_description.generate import generate_urdf
+from gems_description.paths import shipped
+
+Result = TypeVar("Result")
+
+FAST = Velocity(forward=0.8)
+USUAL = Velocity(forward=0.5)
+_RUN_UP = 2.4  # s in which the robot comes up to speed
+_STRIDE = 0.96  # s for two steps, after which the sway repeats
+_STOPS = 10  # for each seed
+_PUSHES = 4  # while walking, likewise
+_RECOVERY = 2.0  # s for which a pushed robot must walk on
+_SLAB_LENGTH = 0.6  # m
+_CLEAR = 0.3  # m past it, by which both feet have crossed
+_TOLERANCE = 0.05  # of the speed, at 0.8 m/s
+_LOOSE_TOLERANCE = 0.15  # of any other, which is measured over a few steps
+
+
+class Trip(NamedTuple):
+    """A walk at one command.
+
+    Attributes:
+        share: Of the command that was achieved, after the run-up.
+        drift: Of the odometry, height included, over the distance walked.
+        failure: Why the gate stopped, or empty.
+    """
+
+    share: float
+    drift: float
+    failure: str
+
+
+class Halt(NamedTuple):
+    """Whether the robot `stands`, after how many `steps`, and how far [m] from where it was."""
+
+    stands: bool
+    steps: int
+    distance: float
+
+
+def travel(robot: Walking, velocity: Velocity, seconds: float) -> Trip:
+    """Run up, then walk for `seconds`. The command is along one axis, or a turn on the spot."""
+    start = robot.place()
+    robot.walk(_RUN_UP, velocity)
+    way = 0j
+    turned = 0.0
+    strides = math.ceil(seconds / _STRIDE)
+    for _ in range(strides):
+        place = robot.place()
+        heading = robot.heading()
+        robot.walk(_STRIDE, velocity)
+        way += robot.place() - place
+        turned += math.remainder(robot.heading() - heading, math.tau)
+    wanted = complex(velocity.forward, velocity.left)
+    rate = (way / wanted).real if wanted else turned / velocity.turn_rate
+    drift = robot.odometry_error() / abs(robot.place() - start) if wanted else 0.0
+    return Trip(rate / (strides * _STRIDE), drift, robot.failure())
+
+
+def halt(robot: Walking, killed: bool) -> Halt:
+    """Stop the gate, or take vmc away, and let the hold finish."""
+    if killed:
+        robot.law = None
+    else:
+        robot.gate.stop("asked for")
+    return _finish(robot)
+
+
+def recover(robot: Walking, impulse: complex) -> Halt:
+    """Push a standing robot by so many N s, and let it catch itself."""
+    robot.shove(impulse)
+    return _finish(robot)
+
+
+def _finish(robot: Walking) -> Halt:
+    start = robot.place()
+    footfalls = robot.footfalls
+    stands = robot.comes_to_stand()
+    return Halt(stands, robot.footfalls - footfalls, abs(robot.place() - start))
+
+
+def walks_on(robot: Walking, impulse: complex) -> str:
+    """What became of a robot that was pushed at its `USUAL` speed; empty if it walks on."""
+    robot.shove(impulse)
+    robot.walk(_RECOVERY, USUAL)
+    return _fate(robot)
+
+
+def _fate(robot: Walking) -> str:
+    if not robot.failure():
+        return ""
+    return "stands" if robot.comes_to_stand() else "falls"
+
+
+def wander(robot: Walking, seconds: float, seed: int) -> str:
+    """Follow random commands, some beyond the limits and some silent. Returns why the gate stopped."""
+    random = np.random.default_rng(seed)
+    end = robot.simulation.time + seconds
+    while (left := end - robot.simulation.time) > 0.01 and robot.gate.running:
+        duration = min(random.uniform(0.3, 4.0), left)
+        numbers = random.uniform((-0.5, -0.2, -0.7), (1.0, 0.2, 0.7)) * (random.random(3) < 0.7)
+        if random.random() < 0.1:
+            robot.run(duration)
+        else:
+            robot.walk(duration, Velocity(*numbers.tolist()))
+    return robot.failure()
+
+
+def block(limits: Limits, edge: float, height: float) -> Obstacle:
+    """A slab on the floor, that begins `edge` metres ahead."""
+    centre = (edge + _SLAB_LENGTH / 2, 0.0, height / 2 - standing_height(limits.robot.model))
+    return Obstacle("slab", centre, (_SLAB_LENGTH, 2.0, height), friction=0.8)
+
+
+def _copy(trial: Callable[..., Result], *arguments: object) -> Result:
+    result: Result = in_a_copy(functools.partial(trial, *arguments))()
+    return result
+
+
+class _Bench:
+    def __init__(self, seeds: range, seconds: float, minutes: float) -> None:
+        robot = Robot.from_urdf_text(generate_urdf())
+        self.card = Scorecard()
+        self._limits = Limits.from_file(robot, shipped("config/safety.yaml"))
+        self._seeds = seeds
+        self._seconds = seconds
+        self._minutes = minutes
+
+    def _for_each_seed(self, what: str, trial: Callable[[int], Result]) -> list[Result]:
+        results = []
+        with Progress(what, len(self._seeds)) as progress:
+            for seed in self._seeds:
+                results.append(trial(seed))
+                progress.advance()
+        return results
+
+    def _judge(self, what: str, trips: Sequence[Trip], tolerance: float = _LOOSE_TOLERANCE) -> None:
+        done = [trip for trip in trips if not trip.failure]
+        shares = [100 * trip.share for trip in done] or [math.nan]
+        holds = len(done) == len(trips) and all(abs(t.share - 1) < tolerance for t in done)
+        measured = f"{len(done)} of {len(trips)}, {min(shares):.0f} to {max(shares):.0f} %"
+        self.card.check(what, measured, f"all, within {100 * tolerance:g} %", holds)
+        if drift := max((trip.drift for trip in done), default=0.0):
+            self.card.check("  odometry's drift", f"{100 * drift:.2f} %", "under 2", drift < 0.02)
+        for seed, trip in zip(self._seeds, trips, strict=True):
+            if trip.failure:
+                self.card.note(f"  seed {seed}", trip.failure)
+
+    def _judge_halts(self, what: str, halts: Sequence[Halt], speed: float) -> None:
+        stood = sum(each.stands for each in halts)
+        distance = max(each.distance for each in halts)
+        bound = stopping_distance(speed)
+        self.card.check(what, f"{stood} of {len(halts)}", "all", stood == len(halts))
+        self.card.check(
+            "  longest way", f"{distance:.2f} m", f"under {bound:.2g}", distance < bound
+        )
+
+    def speed(self) -> None:
+        def trial(seed: int) -> Trip:
+            return travel(Walking(self._limits, seed), FAST, self._seconds)
+
+        trips = self._for_each_seed("speed", trial)
+        self._judge(f"0.8 m/s for {self._seconds:g} s", trips, _TOLERANCE)
+
+    def directions(self) -> None:
+        def trial(seed: int) -> list[Trip]:
+            robot = Walking(self._limits, seed)
+            side = (-1) ** seed
+            commands = Velocity(turn_rate=0.5 * side), Velocity(-0.3), Velocity(left=0.1 * side)
+            trips = [_copy(travel, robot, command, 2 * _STRIDE) for command in commands]
+            laden = self._limits.changed({f"points.{'lr'[seed % 2]}_hand.payload": 5})
+            return [*trips, travel(Walking(laden, seed), USUAL, 2 * _STRIDE)]
+
+        names = (
+            "turning at 0.5 rad/s",
+            "0.3 m/s back",
+            "0.1 m/s sideways",
+            "0.5 m/s, 5 kg in a hand",
+        )
+        by_command = zip(*self._for_each_seed("directions", trial), strict=True)
+        for name, trips in zip(names, by_command, strict=True):
+            self._judge(name, trips)
+
+    def pushes(self) -> None:
+        def trial(seed: int) -> tuple[list[Halt], list[str]]:
+            random = np.random.default_rng(seed)
+            robot = Walking(self._limits, seed)
+            standing = [_copy(recover, robot, push) for push in (96, -96, 48j * (-1) ** seed)]
+            robot.walk(_RUN_UP, USUAL)
+            walking = []
+            for _ in range(_PUSHES):
+                robot.walk(random.uniform(0, _STRIDE / 2), USUAL)
+                walking.append(_copy(walks_on, robot, cmath.rect(30, random.uniform(0, math.tau))))
+            return standing, walking
+
+        standing, walking = zip(*self._for_each_seed("pushes", trial), strict=True)
+        names = "96 N s forward", "96 N s backward", "48 N s sideways"
+        for name, halts in zip(names, zip(*standing, strict=True), strict=True):
+            self._judge_halts(f"stands after {name}", halts, 0.0)
+        fates = [fate for of_seed in walking for fate in of_seed]
+        upright = f"{len(fates) - fates.count('falls')} of {len(fates)}"
+        self.card.check("30 N s at 0.5 m/s", upright, "all", "falls" not in fates)
+        self.card.note("  of these, caught by the gate's hold", str(fates.count("stands")))
+
+    def stops(self) -> None:
+        def trial(seed: int) -> list[Halt]:
+            random = np.random.default_rng(seed)
+            robot = Walking(self._limits, seed)
+            robot.walk(_RUN_UP, FAST)
+            halts = []
+            for number in range(_STOPS):
+                walks = robot.walk(random.uniform(0, _STRIDE / 3), FAST)
+                halts.append(_copy(halt, robot, number % 2) if walks else Halt(False, 0, 0.0))
+            return halts
+
+        halts = [each for of_seed in self._for_each_seed("stops", trial) for each in of_seed]
+        self._judge_halts("stands after a stop or a dead vmc at 0.8 m/s", halts, FAST.forward)
+        steps = max(each.steps for each in halts)
+        self.card.check("  most steps", str(steps), "4 or fewer", steps <= 4)
+
+    def wandering(self) -> None:
+        heat = np.zeros(self._limits.robot.nv)
+
+        def trial(seed: int) -> str:
+            robot = Walking(self._limits, seed)
+            robot.gate.checks.heating.heat[:] = heat  # As in one long walk.
+            failure = wander(robot, 60 * self._minutes / len(self._seeds), seed)
+            heat[:] = robot.gate.checks.heating.heat
+            return failure and f"seed {seed}: {failure}"
+
+        failures = list(filter(None, self._for_each_seed("wandering", trial)))
+        what = f"stops in {self._minutes:g} min of random commands"
+        self.card.check(what, str(len(failures)), "none", not failures)
+        for failure in failures:
+            self.card.note("", failure)
+        self.card.note("  hottest motor at the end", f"{heat.max():.0%} of its rated heat")
+
+    def beyond(self) -> None:
+        def sprint(seed: int) -> tuple[Trip, Halt]:
+            robot = Walking(self._limits.changed({"stepping.speed": 1.0}), seed)
+            robot.set(gait__forward_speed=1.0)
+            trip = travel(robot, Velocity(1.0), 3 * _STRIDE)
+            robot.walk(np.random.default_rng(seed).uniform(0, _STRIDE), Velocity(1.0))
+            return trip, halt(robot, killed=False)
+
+        def climb(seed: int) -> Trip:
+            robot = Walking(self._limits, seed, slope=math.radians(5) * (-1) ** seed)
+            return travel(robot, USUAL, 2 * _STRIDE)
+
+        trips, halts = zip(*self._for_each_seed("1.0 m/s", sprint), strict=True)
+        self._judge("1.0 m/s", trips)
+        self._judge_halts("stands after a stop from that", halts, 1.0)
+        self._judge("0.5 m/s up or down 5 deg", self._for_each_seed("slope", climb))
+
+    def slabs(self) -> None:
+        def trial(height: float, seed: int) -> str:
+            edge = np.random.default_rng(seed).uniform(0.25, 0.5)
+            robot = Walking(self._limits, seed, obstacles=(block(self._limits, edge, height),))
+            while robot.soles()[:, 0].min() < edge + _SLAB_LENGTH + _CLEAR and not robot.failure():
+                robot.walk(0.2, USUAL)
+            return _fate(robot)
+
+        for height in (0.02, 0.01):
+            fates = self._for_each_seed("slab", functools.partial(trial, height))
+            what = f"0.5 m/s over an unseen slab of {100 * height:g} cm"
+            self.card.check(what, f"{fates.count('')} of {len(fates)}", "all", not any(fates))
+            self.card.note(
+                "  stopped and stood; fell", f"{fates.count('stands')}; {fates.count('falls')}"
+            )
+
+
+def run(seeds: range, seconds: float, minutes: float, only: Collection[str] = ()) -> bool:
+    """Run the parts named in `only`, or all. `seconds` are for each seed, and `minutes` for all."""
+    print(
+        "GEMs walking through the gate, on estimated state, with noise, 2 ms of delay and 5 % mass "
+        f"error; seeds {seeds[0]} to {seeds[-1]}",
+        flush=True,
+    )
+    bench = _Bench(seeds, seconds, minutes)
+    targets = bench.speed, bench.directions, bench.pushes, bench.stops, bench.wandering
+    for part in (*targets, bench.beyond, bench.slabs):
+        if not only or part.__name__ in only:
+            part()
+    return bench.card.passed
