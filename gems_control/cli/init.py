@@ -84,7 +84,7 @@ def _given(options: argparse.Namespace) -> "RobotFile":
 
 
 def _report(starter: "Starter", folder: Path) -> None:
-    from gems_control.starter.files import HANGING, ROBOT
+    from gems_control.starter.files import HANGING, ROBOT, WALKING
     from gems_control.starter.page import GUESS
 
     robot = starter.robot
@@ -98,5 +98,7 @@ def _report(starter: "Starter", folder: Path) -> None:
         start = robot.frame_position(robot.ready_pose, limb.frame, limb.offset)
         place = " ".join(f"{round(x, 2) + 0.0:g}" for x in start)
         print(f"  gems goal {limb.name} X Y Z    # in a second terminal; it starts at {place}")
+    if WALKING in starter.files:
+        print(f"To have it follow cmd_vel, add --mechanism {folder / WALKING}.")
     if starter.stands:
         print(f"On a gantry, give --mechanism {folder / HANGING} in place of --mount floor.")

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from gems_control.dynamics.robot import Robot
+from gems_control.legs.build import build_of
 from gems_control.safety import Limits
 from gems_control.safety.budget import budget
 from gems_control.starter import biped
@@ -15,11 +16,14 @@ from gems_control.starter.safety_page import safety_page
 from gems_control.starter.vendors import vendor_of
 from gems_control.vmc.mechanism import Mechanism
 from gems_control.vmc.stability import Stability
+from gems_description.errors import InputError
+from gems_description.model import Model
 from gems_description.robot_file import RobotFile, adapted_urdf
 
 ROBOT = "robot.yaml"
 MECHANISM = "mechanism.yaml"
 HANGING = "hanging.yaml"
+WALKING = "walking.yaml"
 SAFETY = "safety.yaml"
 
 
@@ -40,6 +44,14 @@ class Starter:
     stands: bool
     files: dict[str, str] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
+
+
+def _can_step(model: Model) -> bool:
+    try:
+        build_of(model)
+    except InputError:
+        return False
+    return True
 
 
 def starter_files(given: RobotFile, folder: Path, *, complete: bool = True) -> Starter:
@@ -78,7 +90,14 @@ def starter_files(given: RobotFile, folder: Path, *, complete: bool = True) -> S
         Stability(Mechanism(Robot(model, bool(used_legs)), page.document(name))).check()
         files[name] = page.text
 
-    page = safety_page(robot, arms or limbs, vendor_of(urdf))
+    walks = bool(legs) and _can_step(model)
+    if walks:
+        page = mechanism_page(model, limbs, legs, walks=True)
+        Stability(Mechanism(Robot(model, floating=True), page.document(WALKING))).check()
+        files[WALKING] = page.text
+        notes.append(f"{SAFETY} permits stepping, during which no contact force is limited.")
+
+    page = safety_page(robot, arms or limbs, vendor_of(urdf), steps=walks)
     problems = budget(Limits(robot, page.document(SAFETY))).problems
     notes += [f"{SAFETY}: {problem}." for problem in problems]
     files[SAFETY] = page.text

@@ -11,7 +11,7 @@ from gems_control.dynamics.robot import Robot
 from gems_control.starter.anatomy import Limb
 from gems_control.starter.biped import Leg
 from gems_control.starter.gains import Impedance, fit, typical_inertia
-from gems_control.starter.page import Page, metres, position, quantity, rounded
+from gems_control.starter.page import GUESS, Page, metres, position, quantity, rounded
 from gems_control.starter.poses import comfortable_range
 from gems_control.vmc.stability import sample_poses
 from gems_description.feet import feet_of, standing_height
@@ -35,6 +35,7 @@ _EFFORT_SHARE = 0.3  # of the weakest joint's peak, which one spring may take
 _LEAST_LEVER = 0.01  # m
 _KNEE_GIVE = 0.5  # rad past its bound, at which the spring would take peak torque
 _STRAIGHTEST_KNEE = math.radians(10)
+_GAIT = {"forward_speed": "0.3 m/s", "backward_speed": "0.15 m/s", "sideways_speed": "0.08 m/s"}
 
 
 def loop_delay(plant: PlantSettings) -> float:
@@ -54,13 +55,19 @@ class _Pair:
     comment: str = ""
 
 
-def mechanism_page(model: Model, limbs: Sequence[Limb], legs: Sequence[Leg] = ()) -> Page:
-    """The mechanism for a robot with a fixed root, or for one that stands on its `legs`."""
-    return _Designer(model, limbs, legs).page()
+def mechanism_page(
+    model: Model, limbs: Sequence[Limb], legs: Sequence[Leg] = (), *, walks: bool = False
+) -> Page:
+    """The mechanism for a robot with a fixed root, or for one that stands or `walks` on its `legs`."""
+    return _Designer(model, limbs, legs, walks).page()
 
 
 class _Designer:
-    def __init__(self, model: Model, limbs: Sequence[Limb], legs: Sequence[Leg]) -> None:
+    def __init__(
+        self, model: Model, limbs: Sequence[Limb], legs: Sequence[Leg], walks: bool
+    ) -> None:
+        self.walks = walks
+        self.balances = bool(legs) and not walks
         self.model = model
         self.legs = legs
         self.fixed = Robot(model)
@@ -69,7 +76,7 @@ class _Designer:
         self.inertias = np.array([self.robot.mass_matrix(q) for q in self.poses])
         arms = [limb for limb in limbs if limb.name not in {leg.limb.name for leg in legs}]
         self.tools = [pair for limb in arms for pair in self._tool(limb)]
-        self.pairs = self.tools + (self._balance() if legs else [])
+        self.pairs = self.tools + (self._balance() if self.balances else [])
         self.led = {joint.name for limb in arms for joint in limb.joints if self._leads(joint.name)}
         self.joints = {name: self._joint(name) for name in self.robot.joint_names}
         impedances = [pair.impedance for pair in self.pairs] + list(self.joints.values())
@@ -198,11 +205,13 @@ class _Designer:
             "inertia that robot.yaml gives it, and gems check prints how far each may go."
         )
         page.section("loop", {"delay": quantity(1e3 * loop_delay(self.model.plant), "ms", 3)})
-        if self.legs:
+        if self.walks:
+            page.section("gait", _GAIT, f"{GUESS}: how fast it can walk. The gait has the legs.")
+        if self.balances:
             page.section("stance", {"friction": 0.6, "margin": "5 mm", "load": [1, 1]})
         coordinates = {pair.name: pair.coordinate for pair in self.pairs}
         coordinates["posture"] = {"type": "Joints", "goal": "start"}
-        if self.legs:
+        if self.balances:
             coordinates["knees"] = {"type": "Joints", "names": [leg.knee.name for leg in self.legs]}
         page.section("coordinates", coordinates, "A goal of 'start' is the value at activation.")
         page.section("components", {"weight": {"type": "GravityCompensation"}})
@@ -221,7 +230,7 @@ class _Designer:
         page.entry("posture_spring", spring, 1)
         damper = {"type": "LinearDamper", "coordinate": "posture", "damping": damping}
         page.entry("posture_damper", damper, 1)
-        if self.legs:
+        if self.balances:
             knees = [leg.knee for leg in self.legs]
             ranges = np.array([comfortable_range(knee) for knee in knees])
             for bounds, knee in zip(ranges, knees, strict=True):

@@ -19,8 +19,10 @@ _RAMP_TIME = 0.3  # s in which the strongest joint must be able to let go
 _RATE_SHARE = 0.9  # of a vendor's limit, since messages do not arrive evenly
 
 
-def safety_page(robot: Robot, watched: Sequence[Limb], vendor: Vendor | None = None) -> Page:
-    """Limits that watch the tool of each limb in `watched`."""
+def safety_page(
+    robot: Robot, watched: Sequence[Limb], vendor: Vendor | None = None, *, steps: bool = False
+) -> Page:
+    """Limits that watch the tool of each limb in `watched`, and let a robot that `steps` do so."""
     model = robot.model
     page = Page(
         f"Limits of the safety gate for {model.name}. What is left out has its default, and "
@@ -69,6 +71,14 @@ def safety_page(robot: Robot, watched: Sequence[Limb], vendor: Vendor | None = N
     strength = np.clip(1.5 * _MODEL_ERROR * (abs(weights) / peak).max(), _LEAST_HOLD, 1.0)
     page.section("hold", {})
     page.entry("strength", quantity(100 * strength, "%"), 1, "of peak; pushed harder, it yields")
+
+    if steps:
+        page.section(
+            "stepping",
+            {"permitted": True, "speed": "0.3 m/s"},
+            "On the floor it may walk, and the hold steps out of a push. No contact force is "
+            "limited meanwhile: keep people away, or set permitted to false.",
+        )
 
     period = model.plant.period
     page.section("timing", {})

@@ -9,8 +9,9 @@ from support import ROOT, public_urdf
 
 from gems_control import Controller, Robot
 from gems_control.cli.main import main
+from gems_control.runtime.steering import send_velocity
 from gems_control.safety import Gate, Limits
-from gems_control.simulation.rig import Rig
+from gems_control.simulation.rig import STANDING_FLAWS, Rig
 from gems_control.simulation.scene import Scene
 from gems_control.vmc.stability import Stability
 from gems_description.feet import feet_of, imu_of, standing_height
@@ -22,11 +23,11 @@ CASES = ROOT / "test/description/cases"
 class Rehearsal(Rig):
     """The three files of a folder, on the simulator. The gate waits until it is reset."""
 
-    def __init__(self, folder, urdf=None, scene=None, standing=False):
+    def __init__(self, folder, urdf=None, scene=None, standing=False, mechanism="mechanism.yaml"):
         self.robot = Robot.from_urdf_text(adapted_urdf(folder / "robot.yaml", urdf=urdf))
         self.limits = Limits.from_file(self.robot, folder / "safety.yaml")
         scene = scene or Scene(delay=0.002)
-        super().__init__(self.limits, folder / "mechanism.yaml", scene, standing)
+        super().__init__(self.limits, folder / mechanism, scene, standing)
         self.gate = Gate(self.limits, standing=standing)
 
     def tool(self):
@@ -128,6 +129,26 @@ def test_the_g1_stands_through_a_push_and_a_stop(init):
     g1.run(1.5)
     assert_upright()
     Stability(Controller.from_file(g1.robot, folder / "hanging.yaml").mechanism).check()
+
+
+def test_the_g1_walks_and_its_hold_finishes_the_walk(init):
+    folder = init(public_urdf("g1_29dof_rev_1_0.urdf"))
+    scene = Scene(mass_error=0.05, **STANDING_FLAWS)
+    g1 = Rehearsal(folder, scene=scene, standing=True, mechanism="walking.yaml")
+    g1.run(0.2)
+    g1.gate.reset()
+    places = []
+    for _ in range(20):
+        send_velocity(g1.tuning.cycle, 0.3, 0.0, 0.0)
+        g1.run(0.24)
+        places.append(g1.centre()[0])
+    assert g1.gate.running
+    assert (places[-1] - places[-9]) / 1.92 == pytest.approx(0.3, rel=0.05)
+    g1.law = None
+    g1.run(2.0)
+    pose, twist = g1.simulation.plant.base()
+    assert pose[2] == pytest.approx(standing_height(g1.robot.model), abs=0.03)
+    assert abs(twist).max() < 0.2
 
 
 def test_a_sole_is_measured_on_a_mesh_as_on_the_box_that_others_fitted_to_it(init):
