@@ -21,6 +21,7 @@ from gems_description.model import Model
 
 _HEADROOM = 5.0  # A slider reaches this many times the file's value, if that is stable.
 _MOST_BOUNDS = 200
+_TUNED = ("components.", "gait.")
 
 
 def _size(value: Any) -> Any:
@@ -64,10 +65,20 @@ class Gains:
         self._gains: dict[str, _Gain] = {}
         self._weights: set[str] = set()
 
+    @property
+    def walks(self) -> bool:
+        """Whether the mechanism has a gait."""
+        return "gait.stamped" in self._gains
+
+    @property
+    def stamped(self) -> bool:
+        """Whether that takes its velocities with a stamp."""
+        return self.walks and bool(self._gains["gait.stamped"].value)
+
     def reload(self, client: Client) -> None:
         in_file = json.loads(client.trigger(topics.AS_LOADED))
         values = client.parameters("vmc")
-        paths = [path for path in in_file if path.startswith("components.") and path in values]
+        paths = [path for path in in_file if path.startswith(_TUNED) and path in values]
         gains = {}
         for path, descriptor in client.descriptors("vmc", paths).items():
             if descriptor.additional_constraints not in ("", FIXED):
@@ -94,7 +105,7 @@ class Gains:
         # A plugin is code, which a name that came over the network must not run.
         document = nest({path: value for path, value in in_file.items() if path != "plugins"})
         try:
-            robot = Robot(self._model, floating="stance" in document)
+            robot = Robot(self._model, floating="stance" in document or "gait" in document)
             bounds = Stability(Mechanism(robot, Section(document))).bounds(most=_MOST_BOUNDS)
         except InputError:
             bounds = []

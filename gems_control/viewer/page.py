@@ -20,6 +20,7 @@ from gems_description.files.quantities import to_si
 
 _FRAME = 1 / 25  # s
 _SLOW_PERIOD = 0.5  # s
+_PAD_SPEEDS = (0.3, 0.1, 0.4)  # m/s lengthwise, m/s sideways, rad/s
 
 
 class Page:
@@ -66,6 +67,7 @@ class Page:
             "mechanism": self._gains.mechanism if self._status.hears("vmc") else "",
             "goals": [target._asdict() for target in self._goals.targets.values()],
             "gains": self._gains.view(),
+            "walks": self._gains.walks and self._status.hears("vmc"),
             "pushable": self._pushable,
             "groups": self._markers.groups,
             "follows": self._body.follows if self._body.stands else None,
@@ -99,6 +101,8 @@ class Page:
                 queue(lambda client: {"file": client.trigger(topics.DUMP)})
             case {"do": "push", "link": str(link), "force": [_, _, _] as force}:
                 queue(lambda client: _push(client, link, force))
+            case {"do": "walk", "way": [-1 | 0 | 1, -1 | 0 | 1, -1 | 0 | 1] as way}:
+                queue(lambda client: self._walk(client, way), key="/walk")
             case {"do": "show", "group": str(group), "on": bool(on)}:
                 self._markers.groups = self._markers.groups | {group: on}
                 reply({})
@@ -120,6 +124,14 @@ class Page:
         if self._status.gate_state == DISCONNECTED:  # It would wait, and start whichever gate came.
             raise InputError("no gate is there to reset")
         client.trigger("safety/reset")
+
+    def _walk(self, client: Client, way: Sequence[int]) -> None:
+        if not self._gains.walks:
+            raise InputError("the mechanism has no gait")
+        if any(way) and not self._status.gate_state.startswith(("running", "limited")):
+            raise InputError(f"the gate is {self._status.gate_state}")
+        velocity = [share * speed for share, speed in zip(way, _PAD_SPEEDS, strict=True)]
+        client.send_velocity(*velocity, stamped=self._gains.stamped)
 
     def _read_parameters(self, client: Client, node: str) -> None:
         if node == "vmc":

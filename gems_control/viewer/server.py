@@ -25,6 +25,7 @@ _FILES = {
     "/panel.js": ("panel.js", "text/javascript"),
     "/entries.js": ("entries.js", "text/javascript"),
     "/charts.js": ("charts.js", "text/javascript"),
+    "/pad.js": ("pad.js", "text/javascript"),
 }
 
 Reply = Callable[[dict[str, Any]], None]

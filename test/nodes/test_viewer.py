@@ -11,7 +11,7 @@ from pathlib import PurePosixPath
 
 import numpy as np
 import pytest
-from geometry_msgs.msg import Point, Pose, PoseStamped
+from geometry_msgs.msg import Point, Pose, PoseStamped, TwistStamped
 from matplotlib.image import imread
 from nav_msgs.msg import Odometry
 from rcl_interfaces.msg import ParameterEvent
@@ -402,3 +402,25 @@ def test_the_scene_has_meshes_and_markers_on_their_links_and_follows_the_robot(m
         root = only(viser.MeshHandle)[1] - body.robot.frame_position(q, "hand")
         assert root == pytest.approx([distance, 0, 0])
     server.stop()
+
+
+def test_the_pad_walks_the_robot_only_while_it_is_held(start, user):
+    robot = start(view_port=user.port, speed=1, mount="floor", mechanism="walk")
+    client = robot.client
+    truth = client.collect(Odometry, "simulator/odometry")
+    sent = []
+    client.node.create_subscription(TwistStamped, "cmd_vel", sent.append, 100)
+    user.open(client)
+    user.button("Ahead").hover()
+    user.page.mouse.down()
+    client.wait("a few steps", lambda: truth and truth[-1].pose.pose.position.x > 0.2)
+    user.page.mouse.up()
+    client.wait("the release", lambda: sent[-1].twist.linear.x == 0)
+    count = len(sent)
+    robot.log.run(2.5)
+    assert {message.twist.linear.x for message in sent} == {0.3, 0.0}
+    assert len(sent) == count
+    assert abs(truth[-1].twist.twist.linear.x) < 0.05
+    assert not client.gate_state.startswith("stopped")
+    user.tab("Show")
+    expect(user.page.get_by_label("footholds")).to_be_checked()

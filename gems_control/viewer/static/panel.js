@@ -2,6 +2,7 @@
 
 import { Chart } from "./charts.js";
 import { element, gainControl, goalControl } from "./entries.js";
+import { drivePad } from "./pad.js";
 
 const RETRY = 1000; // ms
 const TICK = 500; // ms
@@ -14,6 +15,7 @@ const NO_VIEW = {
   goals: [],
   gains: [],
   pushable: [],
+  walks: false,
   groups: {},
   follows: null,
   readings: {},
@@ -78,7 +80,7 @@ function controlList(container, layoutOf, make, arrange = (controls) => controls
 function byComponent(controls, gains) {
   const folders = new Map();
   gains.forEach(({ path, folded }, i) => {
-    const name = path.split(".")[1];
+    const name = path.split(".").at(-2);
     if (!folders.has(name)) {
       folders.set(name, element("details", { open: !folded }, element("summary", {}, name)));
     }
@@ -125,6 +127,7 @@ function show(next) {
   showGains(view.gains);
   showGroups(Object.entries(view.groups).sort());
   showLinks(view.pushable);
+  byId("pad").hidden = !view.walks;
   push.hidden = !view.pushable.length;
   byId("follow").hidden = view.follows === null;
   follow.checked = view.follows;
@@ -133,6 +136,8 @@ function show(next) {
 byId("stop").onclick = () => ask({ do: "stop" });
 byId("reset").onclick = () => ask({ do: "reset" });
 follow.onchange = () => ask({ do: "follow", on: follow.checked });
+
+drivePad(byId("pad"), ask);
 
 byId("save").onclick = async () => {
   const { file } = await ask({ do: "save" });

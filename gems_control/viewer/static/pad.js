@@ -1,0 +1,30 @@
+// Walks the robot for as long as a button is held. If the page dies, the gait's timeout stops it.
+
+const REPEAT = 100; // ms
+
+/** Each button in `pad` has a `data-way`: its share of the speed ahead, to the left and turning. */
+export function drivePad(pad, ask) {
+  let timer = null;
+
+  function release() {
+    if (timer === null) return;
+    clearInterval(timer);
+    timer = null;
+    ask({ do: "walk", way: [0, 0, 0] });
+  }
+
+  for (const button of pad.querySelectorAll("button")) {
+    const send = () => ask({ do: "walk", way: JSON.parse(button.dataset.way) });
+    button.onpointerdown = (event) => {
+      if (event.button !== 0) return;
+      clearInterval(timer);
+      timer = setInterval(() => (pad.offsetParent ? send() : release()), REPEAT);
+      send();
+    };
+    button.onpointerleave = release;
+  }
+  for (const name of ["pointerup", "pointercancel", "blur", "contextmenu"]) {
+    addEventListener(name, release);
+  }
+  document.addEventListener("visibilitychange", release);
+}
