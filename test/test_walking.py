@@ -9,14 +9,17 @@ from support import ROOT
 
 from gems_control import InputError, Robot, simulate
 from gems_control.bench import walk
+from gems_control.bench.injection import FAULTS
 from gems_control.bench.single_faults import in_a_copy
 from gems_control.bench.walking import Velocity, Walking
 from gems_control.cli.main import main
 from gems_control.legs.build import build_of
 from gems_control.legs.drawing import gait_figures
 from gems_control.legs.motion import Motion
+from gems_control.legs.velocity_command import VelocityCommand
 from gems_control.runtime.steering import send_destination, send_velocity
 from gems_control.safety import Limits
+from gems_control.safety.budget import budget
 from gems_control.scripting import RefusedError
 
 
@@ -98,8 +101,10 @@ def test_the_hold_finishes_the_walk(striding, killed, later):
     assert halt.distance < 1
 
 
-def test_no_reset_and_no_other_mechanism_in_mid_stride(striding):
+def test_no_reset_other_mechanism_or_joint_limit_in_mid_stride(striding):
     def trial(robot):
+        with pytest.raises(InputError, match="while the robot steps"):
+            robot.set_limits({"stepping.joint_speed": 0.9})
         with pytest.raises(InputError, match="while the robot steps"):
             robot.tuning.reload()
         robot.gate.stop("asked for")
@@ -217,6 +222,73 @@ def test_bad_commands_are_refused(robot):
         robot.set(gait__swing_time=2.0)
 
 
+def test_a_walk_toward_a_zone_ends_before_it_and_may_then_lead_away(gems, write):
+    wall = "keep_out: {wall: {plane: [-1, 0, 0], position: [1.6, 0, 0]}}"
+    file = write((ROOT / "config/safety.yaml").read_text() + wall)
+    robot = Walking(Limits.from_file(gems, file))
+    robot.walk(5.0, walk.FAST)
+    assert "would reach wall" in robot.gate.cause
+    assert robot.comes_to_stand()
+    hands = [robot.truth.frame_position(robot.true_q, hand)[0] for hand in ("l_hand", "r_hand")]
+    assert 0.8 < max(*hands, *robot.soles()[:, 0]) < 1.45
+    robot.gate.reset()
+    assert robot.walk(2.0, Velocity(-0.3))
+
+
+@pytest.mark.parametrize("name", ["IMU: silence", "foot load: silence"])
+def test_the_hold_finishes_the_walk_without_a_sensor(striding, name):
+    def trial(robot):
+        (fault,) = [fault for fault in FAULTS if fault.name == name]
+        fault.inject(robot, np.random.default_rng(1))
+        return robot.walk(0.5, walk.FAST), robot.comes_to_stand()
+
+    assert striding(trial) == (False, True)
+
+
+def test_a_controller_that_says_it_steps_must_step(standing):
+    def trial(robot):
+        robot.on_request = lambda request: setattr(request, "stepping", True) or request
+        robot.run(3.1, lambda: not robot.gate.running)
+        arm = robot.truth.joint_names.index("l_elbow")
+        return robot.gate.cause, robot.gate.checks.command.rate[arm]
+
+    assert standing(trial) == ("stepping: the controller has taken no step for 3 s", 2000)
+
+
+def test_while_something_else_drives_the_robot_the_gate_does_not_count_as_stepping(striding):
+    def trial(robot):
+        robot.gate.stop("asked for")
+        robot.gate.commanding = False
+        robot.on_sample = lambda sample: setattr(robot.gate, "commanding", False)
+        robot.step()
+        return robot.gate.checks.step.stepping, robot.gate.hold.stepping
+
+    assert striding(trial) == (False, False)
+
+
+@pytest.mark.parametrize(
+    ("path", "value"),
+    [
+        ("joints.torque", {"default": 1, "*_knee": 0.45}),
+        ("stepping.torque_rate", 3000),
+        ("stepping.joint_speed", 0.5),
+    ],
+)
+def test_limits_that_suffice_only_to_stand_are_flagged(limits, path, value):
+    weak = limits.changed({path: value})
+    problems = budget(weak, standing=True).problems
+    assert problems
+    assert all(problem.startswith(path) and "to step" in problem for problem in problems)
+
+
+def test_no_direction_is_faster_than_the_gate_permits():
+    speeds = {"forward_speed": 0.3, "backward_speed": 1.0, "sideways_speed": 0.5}
+    command = VelocityCommand(speeds | {"turn_rate": 0.5, "timeout": 0.5})
+    command.set_velocity(-1.0, 0.2, 0.0)
+    assert abs(command.advance(0.4, 0.001)[0]) == pytest.approx(0.4)
+    assert command.cut.endswith("by the gate")
+
+
 def test_a_script_walks_to_a_pose():
     with simulate("walk", scene=ROOT / "config/flawed_scene.yaml") as robot:
         with pytest.raises(RefusedError, match="finite"):
@@ -230,5 +302,8 @@ def test_a_script_walks_to_a_pose():
 
 
 def test_check_says_how_far_people_must_keep_away(capsys):
-    assert main(["check", "walk", "--safety", str(ROOT / "config/safety.yaml")]) == 0
-    assert "Keep people" in capsys.readouterr().out
+    assert (
+        main(["check", "walk", "--mount", "floor", "--safety", str(ROOT / "config/safety.yaml")])
+        == 0
+    )
+    assert "Keep people 3.5 m from its path" in capsys.readouterr().out

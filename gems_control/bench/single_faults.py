@@ -24,6 +24,7 @@ from gems_control.reporting.scorecard import Scorecard
 from gems_control.safety import Limits
 from gems_control.simulation.rig import FLAWS, Rig
 from gems_control.simulation.scene import Scene
+from gems_description.feet import leg_joints
 from gems_description.generate import generate_urdf
 from gems_description.model import Array
 from gems_description.paths import shipped
@@ -62,7 +63,10 @@ class Referee:
         self._top_speed = np.array([joint.speed for joint in limits.robot.model.actuated])
         self._peak = limits.peak_torque
         self._rate = limits.per_joint("joints.torque_rate")
-        self._stepping_rate = np.maximum(self._rate, limits["stepping.torque_rate"])
+        of_legs = 0.0
+        if rig.truth.floating:
+            of_legs = leg_joints(limits.robot.model) * limits["stepping.torque_rate"]
+        self._stepping_rate = np.maximum(self._rate, of_legs)
         self._command = rig.gate.output.copy()
         self._commanded_at = rig.simulation.time - rig.simulation.period
         self._states_before = len(rig.gate_end.states)

@@ -200,6 +200,20 @@ def _remember_attitudes(s: _State, dt: float) -> bool:
     return _angle_between(s.feet[firmest].attitude, s.feet[firmest].rotation) < _FLAT
 
 
+@helper
+def _pass_on_attitude(s: _State) -> None:
+    """Without the IMU, a foot that takes the load is taken to lie on the other's floor."""
+    old = s.feet[s.memory.firmest_foot]
+    for f in range(s.feet.size):
+        if s.contacts[f].trust > s.contacts[s.memory.firmest_foot].trust:
+            new = s.feet[f]
+            heading = math.atan2(new.rotation[1], new.rotation[0])
+            turned = (0.0, 0.0, heading - math.atan2(old.attitude[1], old.attitude[0]))
+            for axis in range(0, 9, 3):
+                store(new.attitude, axis, turn(turned, triple(old.attitude, axis)))
+            s.memory.firmest_foot = f
+
+
 @kernel
 def _fuse_velocity(
     s: _State, sensed: ImuState, frames: Frames, v: Array, use_imu: float, firm: float, dt: float
@@ -219,6 +233,8 @@ def _fuse_velocity(
     velocity = by_legs
     at_odds = False
     flat = _remember_attitudes(s, dt) if use_imu else False
+    if memory.stepping and not use_imu:
+        _pass_on_attitude(s)
     if use_imu and memory.started:
         force = rotate(s.rotation, rotate(s.pose, triple(sensed.specific_force, 0)))
         bias = triple(memory.bias, 0)
@@ -351,6 +367,8 @@ class BaseEstimator:
         use_imu = float(self._imu_fault is None)
         disagreement = self._orient(use_imu)
         self._locate()
+        if self.contacts.fault and self._memory["stepping"]:  # No load tells where the ground is.
+            self.contacts.feet["ground"] = self.contacts.feet["height"].min()
         self.contacts.update(dt)
         if self._fuse_velocity(use_imu, float(self.contacts.load > self._firm_load), dt):
             self._without_accelerometer_for = _IMU_PROBATION

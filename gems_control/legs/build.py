@@ -18,8 +18,8 @@ class Leg(NamedTuple):
     foot: Foot
     side: float  # 1 for the left leg, -1 for the right
     hip: Array  # in the root's frame
-    length: float  # from the hip to the foot's origin, with the knee straight
-    knee: int  # the joint that shortens it most, among the actuated ones
+    length: float  # from the hip to the foot's origin, when it is straight
+    bending: int  # the joint that shortens it most, among the actuated ones
     straight: float  # its angle then
     ankle: int  # the joint that pitches the foot, among the actuated ones
     ankle_sign: float  # 1 if it lowers the toes as it grows
@@ -72,13 +72,13 @@ def _leg(robot: Robot, foot: Foot, side: float) -> Leg:
         poses[:, robot.joint_index(joint.name)] = angles(joint)
         return [float(np.linalg.norm(robot.frame_position(q, foot.link) - hip)) for q in poses]
 
-    knee = max(chain, key=lambda joint: np.ptp(lengths(joint)))
-    by_knee = lengths(knee)
+    bending = max(chain, key=lambda joint: np.ptp(lengths(joint)))
+    by_bend = lengths(bending)
     pitching = robot.frame_jacobian(ready, foot.link)[4]
     ankle = max(chain[-2:], key=lambda joint: abs(pitching[robot.joint_index(joint.name)]))
     index = robot.joint_index(ankle.name)
     sign = float(np.sign(pitching[index]))
     limit = min(sign * end for end in working_range(ankle.travel, ankle.soft))
-    straight = float(angles(knee)[np.argmax(by_knee)])
-    bending = robot.joint_index(knee.name)
-    return Leg(foot, side, hip, max(by_knee), bending, straight, index, sign, limit)
+    straight = float(angles(bending)[np.argmax(by_bend)])
+    row = robot.joint_index(bending.name)
+    return Leg(foot, side, hip, max(by_bend), row, straight, index, sign, limit)

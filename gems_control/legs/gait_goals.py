@@ -98,7 +98,7 @@ def _point_toes(t: _Tables, index: int, planned: float, rate: float, reserve: fl
 
 @helper
 def _toe_off(t: _Tables, index: int) -> None:
-    """On a long step the rear heel rises, so that the knee is bending when the swing begins."""
+    """On a long step the rear heel rises, so that the leg is bending when the swing begins."""
     gait = t.gait
     foot = t.feet[index]
     ahead = t.feet[1 - index].position

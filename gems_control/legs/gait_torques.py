@@ -65,7 +65,7 @@ _HEADING_SOFTNESS = (
 _TORQUE_SHARE = 0.95
 _SPEED_SHARE = 0.85
 _JOINT_MARGIN = 0.045  # rad
-_LEAST_BEND = 0.15  # rad of a knee
+_LEAST_BEND = 0.15  # rad from a straight leg
 _HORIZON = 0.025  # s in which a joint is brought to the speed that it may have
 _HARDEST_BRAKING = 150.0  # rad/s^2
 _LEAST_LOAD = 0.3  # share of the weight that stays on the ground
@@ -328,11 +328,11 @@ class GaitTorques:
             row["lower"] = lower + _JOINT_MARGIN
             row["upper"] = upper - _JOINT_MARGIN
         for leg in build.legs:  # A straight leg cannot be shortened in time.
-            knee = joints[np.searchsorted(legs, leg.knee)]
-            if knee["upper"] - leg.straight > leg.straight - knee["lower"]:
-                knee["lower"] = max(knee["lower"], leg.straight + _LEAST_BEND)
+            bending = joints[np.searchsorted(legs, leg.bending)]
+            if bending["upper"] - leg.straight > leg.straight - bending["lower"]:
+                bending["lower"] = max(bending["lower"], leg.straight + _LEAST_BEND)
             else:
-                knee["upper"] = min(knee["upper"], leg.straight - _LEAST_BEND)
+                bending["upper"] = min(bending["upper"], leg.straight - _LEAST_BEND)
         count = _BASE + len(legs)
         size = count + 12
         rows = count + 2 * _CONE

@@ -109,11 +109,12 @@ class VelocityCommand:
             most = pace * float(limit)
             given.append(min(max(value, -most), most))
             shares += abs(given[-1]) / most if most else 0.0
-        forward, left, turning = (value * _COMBINED / max(shares, _COMBINED) for value in given)
+        excess = math.hypot(given[0], given[1]) / permitted
+        forward, left, turning = (value / max(shares / _COMBINED, excess, 1.0) for value in given)
         self.cut = ""
         if math.dist(asked, (forward, left, turning)) > _DEAD_BAND and not self.destination:
             self.cut = (
                 f"cut down to {forward:.2f} m/s ahead, {left:.2f} m/s to the left and "
-                f"{turning:.2f} rad/s, by {'the gate' if pace < 1 else 'the limits of the gait'}"
+                f"{turning:.2f} rad/s, by {'the gate' if pace < 1 or excess > 1 else 'the limits of the gait'}"
             )
         return complex(forward, left), turning

@@ -24,7 +24,7 @@ _HEARTBEAT_PERIOD = 0.01  # s
 _SHARING_PERIOD = 0.1  # s between estimates for vmc, while the gate holds
 _LOCKSTEP_PATIENCE = 0.2  # s of wall time that a live controller gets for each state
 _TIME_TO_REST = (0.3, 2.0)  # s: the least and the most that a shutdown holds
-_TIME_TO_STAND = 4.0  # s: the most, while the robot is still stepping
+_TIME_TO_STAND = 3.0  # s: the most while the robot steps; `gems up` kills the gate after 4
 
 
 class Status(NamedTuple):

@@ -25,6 +25,9 @@ _NODE_LATENCY = 0.001  # s allowed for both nodes
 _SLOWEST_RAMP = 0.6  # s from full torque to none
 _SLOWEST_STANDING_RAMP = 0.15  # s, likewise
 _SLOWEST_LEG = 1.5  # rad/s
+_SLOWEST_STEPPING_RAMP = 0.03  # s from full torque to none
+_SLOWEST_STEPPING_LEG = 6.0  # rad/s
+_STEPPING_RESERVE = 1.5  # times the torque for standing on one foot
 _LONGEST_STANDING_DELAY = 0.015  # s
 _MAX_TRIPWIRE_SHARE = 0.8  # of a force limit, to leave room for the estimate's error
 Q = pint.Quantity
@@ -183,7 +186,36 @@ def _on_feet(result: Budget, limits: Limits, robot: Robot) -> Array:
         result.problems.append(
             f"timing.plant_delay: the hold cannot balance with over {1e3 * _LONGEST_STANDING_DELAY:g} ms"
         )
+    if limits["stepping.permitted"]:
+        _stepping(result, limits, robot)
     return weight[legs]
+
+
+def _stepping(result: Budget, limits: Limits, robot: Robot) -> None:
+    """Check what a step needs: one leg that carries the robot, and one that swings in time."""
+    legs = leg_joints(robot.model)
+    names = np.array(robot.joint_names)
+    q = robot.ready_pose
+    carrying = np.zeros(robot.nv)
+    for foot in feet_of(robot.model):
+        # The ground pushes from the sole toward the centre of mass.
+        line = robot.center_of_mass(q) - robot.frame_position(q, foot.link, foot.centre)
+        force = GRAVITY * robot.mass * line / line[2]
+        carrying += force @ robot.frame_jacobian(q, foot.link, foot.centre)[:3]
+    needed = _STEPPING_RESERVE * abs(robot.gravity_torque(q) - carrying)
+    peak = limits.per_joint("joints.torque") * limits.peak_torque
+    rates = np.maximum(limits.per_joint("joints.torque_rate"), limits["stepping.torque_rate"])
+    shares = np.maximum(limits.per_joint("joints.speed"), limits["stepping.joint_speed"])
+    speeds = shares * [joint.speed for joint in robot.model.actuated]
+    for path, failing, fault in (
+        ("joints.torque", needed > peak, "is too weak to step"),
+        ("stepping.torque_rate", peak / rates > _SLOWEST_STEPPING_RAMP, "is too slow to step"),
+        ("stepping.joint_speed", speeds < _SLOWEST_STEPPING_LEG, "is too slow to step"),
+    ):
+        result.problems += [
+            f"{path}: {name} {fault}, and stepping.permitted is true"
+            for name in names[legs & failing]
+        ]
 
 
 def _torque(result: Budget, limits: Limits, robot: Robot, weights: Array) -> None:

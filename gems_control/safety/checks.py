@@ -31,6 +31,7 @@ from gems_control.safety.support import Gantry, Support
 from gems_control.safety.timing import Timing
 from gems_control.safety.tripwire import Tripwire
 from gems_control.safety.wiring import WiringCheck
+from gems_control.safety.zones_ahead import ZonesAhead
 from gems_control.sensing.joints import JointSensors
 from gems_description.model import Array
 
@@ -46,6 +47,7 @@ CHECKS: list[type[Check]] = [
     SteppingCheck,
     Tripwire,
     ClearanceCheck,
+    ZonesAhead,
     ContactCheck,
     JointLimits,
     BalanceCheck,

@@ -169,7 +169,7 @@ class Gate:
         if "observed" in self._faults or self._handover:
             self._follow_handover()
         self._fit_hold()
-        self.hold.observe(dt)
+        self.hold.observe(dt, self.commanding)
         self.requests.grow_older(min(dt, self.limits["timing.request_timeout"] / 3), stamp)
         self._judge_requests()
         return True
@@ -178,6 +178,8 @@ class Gate:
         """Whatever held the robot until now carried its weight, and the hold anchors anew."""
         checks = self.checks
         states = self.states
+        if checks.step.stepping and not self.commanding:
+            checks.stepping.follow(False)
         self.hold.engage(0.0)
         if not self.started:
             self.started = True
@@ -379,8 +381,10 @@ class Gate:
             raise InputError(
                 f"{looser[0]}: a limit cannot be loosened while running; stop the gate first"
             )
-        if self.checks.step.stepping and checks.limits.hold_differs_from(self.limits):
-            raise InputError("payloads and the hold cannot change while the robot steps")
+        if self.checks.step.stepping and checks.limits.steps_differ_from(self.limits):
+            raise InputError(
+                "payloads, the hold and the joints' limits cannot change while the robot steps"
+            )
         peak = checks.command.peak
         weight = abs(self.checks.terms.weight)
         for joint in np.flatnonzero((peak < self.checks.command.peak) & (weight > STRENGTH * peak)):

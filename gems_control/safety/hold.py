@@ -86,8 +86,11 @@ class Hold:
         """Whether it is taking steps, or has yet to stand still after them."""
         return False
 
-    def observe(self, dt: float) -> None:
-        """A new state has come, `dt` seconds after the last, whether or not the hold is in force."""
+    def observe(self, dt: float, commanding: bool) -> None:
+        """Called for each state, `dt` seconds after the last, also while the hold is not in force.
+
+        The gate is `commanding` unless something else drives the robot.
+        """
 
     def _mechanism(self, robot: Robot) -> dict[str, Any]:
         """The contents of a mechanism file. `fit` gives it its gains."""

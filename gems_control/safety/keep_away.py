@@ -2,6 +2,7 @@
 
 from gems_control.legs.build import build_of
 from gems_control.safety.limits import Limits
+from gems_control.safety.stepping import tolerated_speed
 from gems_description.errors import InputError
 from gems_description.feet import standing_height
 
@@ -34,12 +35,14 @@ def keep_away_lines(limits: Limits) -> list[str]:
     if not limits["stepping.permitted"]:
         return ["", "Stepping is not permitted: a push that the ankles cannot take is a fall."]
     speed = limits["stepping.speed"]
-    stopping = stopping_distance(speed)
+    stopping = stopping_distance(tolerated_speed(speed))
     height = _height(limits)
     return [
         "",
         f"On the floor it may step, at up to {speed:g} m/s. No contact force is limited while it does.",
         f"Keep people {stopping + height:.1f} m from its path: {stopping:.1f} m to come to a stand, "
         f"and {height:.1f} m in case it falls.",
-        "The first is from simulations of GEMs. Measure it for a real robot, or for another one.",
+        f"The first is for {tolerated_speed(speed):.2f} m/s, at which the gate stops a walk, and is "
+        "scaled from simulations of GEMs.",
+        "Measure it for a real robot, or for another one.",
     ]

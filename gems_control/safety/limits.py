@@ -164,6 +164,12 @@ class Limits:
         paths = ("hold.strength", "stepping.permitted")
         return self.payloads != old.payloads or any(self[path] != old[path] for path in paths)
 
+    def steps_differ_from(self, old: "Limits") -> bool:
+        """Whether a step that began under `old` might not be finished under these limits."""
+        paths = [path for path in LIMITS if path.startswith("joints.")]
+        paths += ["stepping.joint_speed", "stepping.torque_rate"]
+        return self.hold_differs_from(old) or any(self[path] != old[path] for path in paths)
+
     def describe(self) -> list[str]:
         """One line per section, with the values in force."""
         sections: dict[str, list[str]] = {}

@@ -1,7 +1,7 @@
 """The stepping check: whether the robot may step, whether it is stepping, and how fast it may walk.
 
 A controller says in each request whether it is stepping, and the hold says so of itself. Meanwhile
-joints may be faster, and no contact force is limited.
+the legs may be faster, and no contact force is limited.
 """
 
 import math
@@ -20,14 +20,20 @@ if TYPE_CHECKING:
 
 _SPEED_MEMORY = 0.5  # s; a step, over which the speed is averaged
 _OVERSPEED = (1.15, 0.15)  # the factor and the m/s by which that may pass the limit
+_LONGEST_PAUSE = 3.0  # s without a step, for which a controller may say that it steps
 _SLOW_FROM = 0.65  # share of its rated heat from which a motor slows the walk
 _SLOW_WITHIN = 2.0  # V above where motion is scaled back, likewise
 _RECOVERY = 0.1  # share of the speed that is given back in a second
 _SPEED_STEP = 0.02  # m/s; the permitted speed is passed on in such steps
 
 
+def tolerated_speed(limit: float) -> float:
+    """The speed [m/s] at which the gate stops a walk, for a ``stepping.speed`` of `limit`."""
+    return _OVERSPEED[0] * limit + _OVERSPEED[1]
+
+
 class SteppingCheck(Check):
-    """Sets ``step.stepping``. Stops a controller that steps unpermitted, too fast, or only half way."""
+    """Sets ``step.stepping``. Stops a controller that steps unpermitted, too fast or not at all."""
 
     name = "stepping"
     limits: ClassVar[dict[str, Limit]] = {
@@ -42,7 +48,7 @@ class SteppingCheck(Check):
             "Share of the URDF's speed limit, for stepping legs", 0.95, "", LOWER, upper=1
         ),
         "stepping.torque_rate": limit(
-            "Fastest change of a command, while the robot steps", 12000.0, "N*m/s", LOWER
+            "Fastest change of a stepping leg's command", 12000.0, "N*m/s", LOWER
         ),
     }
 
@@ -58,8 +64,10 @@ class SteppingCheck(Check):
         self._slow_residual = context.observer.residuals.slow
         self._rate = context.command.rate
         self._standing_rate = self._rate.copy()
-        self._stepping_rate = np.maximum(self._rate, limits["stepping.torque_rate"])
-        self._too_fast = _OVERSPEED[0] * limits["stepping.speed"] + _OVERSPEED[1]
+        self._stepping_rate = np.maximum(self._rate, self._legs * limits["stepping.torque_rate"])
+        self._too_fast = tolerated_speed(limits["stepping.speed"])
+        self._planted = b""
+        self._stepless_for = 0.0
         self._velocity = 0j
         self._pace = 1.0
         self._slowed_by = ""
@@ -91,11 +99,17 @@ class SteppingCheck(Check):
     def monitor(self) -> str | None:
         step = self.step
         if not step.stepping:
+            self._stepless_for = max(self._stepless_for - step.dt, 0.0)
             return None
         # The limiters take it for the model's error. On a leg that has just lifted, it is the ground's.
         self._slow_residual[self._legs] = 0.0
         if not step.running:
             return "stepping: the hold has yet to bring the robot to a stand"
+        planted = self._feet.estimator.contacts.feet["planted"].tobytes()
+        self._stepless_for = self._stepless_for + step.dt if planted == self._planted else 0.0
+        self._planted = planted
+        if self._stepless_for > _LONGEST_PAUSE:
+            return f"stepping: the controller has taken no step for {_LONGEST_PAUSE:g} s"
         x, y, _ = self._feet.capture.state["velocity"].tolist()
         self._velocity += step.dt / _SPEED_MEMORY * (complex(x, y) - self._velocity)
         if abs(self._velocity) < self._too_fast:
@@ -134,6 +148,8 @@ class SteppingCheck(Check):
 
     def take_over(self, old: "SteppingCheck") -> None:
         self._velocity = old._velocity
+        self._planted = old._planted
+        self._stepless_for = old._stepless_for
         self._pace = old._pace
         self._slowed_by = old._slowed_by
         self.follow(self.step.stepping)

@@ -30,6 +30,7 @@ class SteppingHold(StandingHold):
                 for part in ("spring", "damper")
             ]
         )
+        self._commanding = True
         self._lagging_centre = 0j
         self._seen_velocity = 0j  # of the centre of mass, from its positions alone
         self._lowest = _UPRIGHT * self.walker.goals.root["standing_height"]
@@ -46,7 +47,7 @@ class SteppingHold(StandingHold):
         walker = self.walker
         if lowering:
             walker.restart()
-        elif not walker.stepping and self._needs_a_step():
+        elif not walker.stepping and self._commanding and self._needs_a_step():
             walker.restart(stepping=True, from_standing=True)
         if not walker.stepping:
             return super().step(q, v, dt, lowering)
@@ -65,7 +66,8 @@ class SteppingHold(StandingHold):
         agrees = abs(self._seen_velocity - velocity) < _DISAGREEMENT * abs(velocity)
         return bool(agrees and estimator.q[2] - estimator.soles[:, 2].min() > self._lowest)
 
-    def observe(self, dt: float) -> None:
+    def observe(self, dt: float, commanding: bool) -> None:
+        self._commanding = commanding
         centre = complex(*self.feet.capture.state["centre"][:2].tolist())
         self._seen_velocity = (centre - self._lagging_centre) / (_LAG + dt)
         self._lagging_centre += dt * self._seen_velocity

@@ -149,7 +149,7 @@ def test_a_torque_limit_that_cannot_carry_the_stance_is_refused(in_situation):
 
 def test_a_torque_limit_is_also_judged_for_the_present_stance(in_situation):
     def trial(rig):
-        limits = {"joints.torque": {"default": 1, "*_knee": 0.45}}
+        limits = {"joints.torque": {"default": 1, "*_knee": 0.45}, "stepping.permitted": False}
         try:
             rig.set_limits(limits)
         except InputError as error:
