@@ -200,8 +200,12 @@ class Checks:
     def clamp(self) -> None:
         """Make a command of `wanted` by the torque and rate limits alone."""
         self._clamp_torque()
-        self._clamp_rate(self.step.dt)
+        self._limit_rate()
         self._predict()
+
+    def _limit_rate(self) -> bool:
+        # A stamp that leaps ahead may be the clock's fault, and must not let the torque leap too.
+        return bool(self._clamp_rate(min(self.step.dt, 2 * self.timing.period)))
 
     def assume(self, torque: Array) -> None:
         """Take a torque as the command, whatever the limits: one that was recorded."""
@@ -219,7 +223,7 @@ class Checks:
         self._slowed = slowed and self.step.running and isinstance(self.support, Feet)
         if self._slowed:
             self._relief[:] = self._solver.correction
-        if self._clamp_rate(self.step.dt):
+        if self._limit_rate():
             # One step can seldom meet them all, and must not enlist every joint in the attempt.
             acting = self._correct(_YIELDING) or acting
             if slowed and self.joints.constrain(0):  # Of all limits, a joint's has the least room.

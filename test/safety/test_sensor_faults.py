@@ -1,5 +1,6 @@
 """Bad readings, through the cycles that the nodes run, judged by the simulator's ground truth."""
 
+import dataclasses
 import math
 
 import numpy as np
@@ -187,3 +188,16 @@ def test_after_a_jump_the_hold_stays_where_the_joint_really_is(gems, in_situatio
 
     moved, fastest = in_situation("hanging", trial)
     assert (moved < 0.01, fastest < 0.1) == (True, True)
+
+
+def test_a_stamp_that_leaps_ahead_does_not_let_the_torque_leap(in_situation):
+    def trial(rig):
+        before = rig.gate.output.copy()
+        rig.on_sample = lambda sample: setattr(sample, "stamp", sample.stamp + 12_000_000)
+        rig.on_request = lambda request: dataclasses.replace(request, torque=request.torque + 40)
+        rig.step()
+        return (
+            abs(rig.gate.output - before) / rig.gate.limits.per_joint("joints.torque_rate")
+        ).max()
+
+    assert 0.001 <= in_situation("hanging", trial) < 0.0021
