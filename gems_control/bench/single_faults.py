@@ -79,7 +79,10 @@ class Referee:
         simulation = self._rig.simulation
         # The gate goes by the states' stamps, and a fault may put one of those a period or two out.
         elapsed = simulation.time - self._commanded_at + 2 * simulation.period
-        rate = self._stepping_rate if self._rig.gate.checks.step.stepping else self._rate
+        gate = self._rig.gate
+        rate = self._stepping_rate if gate.checks.step.stepping else self._rate
+        if gate.checks.step.stepping and not gate.running:
+            rate = np.maximum(rate, gate.limits["stepping.torque_rate"])
         within = (abs(torque) <= self._peak) & (abs(torque - self._command) <= rate * elapsed)
         self._bad_command |= not within.all()
         self._command = torque.copy()

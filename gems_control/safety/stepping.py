@@ -48,7 +48,7 @@ class SteppingCheck(Check):
             "Share of the URDF's speed limit, for stepping legs", 0.95, "", LOWER, upper=1
         ),
         "stepping.torque_rate": limit(
-            "Fastest change of a stepping leg's command", 12000.0, "N*m/s", LOWER
+            "Fastest change of a stepping leg's command, or the hold's", 12000.0, "N*m/s", LOWER
         ),
     }
 
@@ -65,6 +65,8 @@ class SteppingCheck(Check):
         self._rate = context.command.rate
         self._standing_rate = self._rate.copy()
         self._stepping_rate = np.maximum(self._rate, self._legs * limits["stepping.torque_rate"])
+        # The hold's upper body must keep up with its legs, or a hard shove backward is a fall.
+        self._hold_rate = np.maximum(self._rate, limits["stepping.torque_rate"])
         self._too_fast = tolerated_speed(limits["stepping.speed"])
         self._planted = b""
         self._stepless_for = 0.0
@@ -104,6 +106,7 @@ class SteppingCheck(Check):
         # The limiters take it for the model's error. On a leg that has just lifted, it is the ground's.
         self._slow_residual[self._legs] = 0.0
         if not step.running:
+            self._rate[:] = self._hold_rate
             return "stepping: the hold has yet to bring the robot to a stand"
         planted = self._feet.estimator.contacts.feet["planted"].tobytes()
         self._stepless_for = self._stepless_for + step.dt if planted == self._planted else 0.0
