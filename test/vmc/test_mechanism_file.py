@@ -3,7 +3,7 @@ import pytest
 import yaml
 from support import ROOT
 
-from gems_control import Controller, InputError
+from gems_control import Controller, InputError, Robot
 from gems_description.files.document import nest
 
 CLEAN = """\
@@ -18,8 +18,10 @@ components:
 
 def torque(robot, path):
     controller = Controller.from_file(robot, path)
-    controller.step(robot.ready_pose, np.zeros(31), 0.001)
-    return controller.step(robot.ready_pose + 0.05, np.ones(31), 0.001)
+    controller.step(robot.ready_pose, np.zeros(robot.nv), 0.001)
+    moved = robot.ready_pose.copy()
+    moved[-31:] += 0.05
+    return controller.step(moved, np.ones(robot.nv), 0.001)
 
 
 def test_a_file_as_people_type_it_gives_the_clean_files_torque(gems, write):
@@ -91,6 +93,7 @@ def test_a_mistake_is_named_with_file_and_key(gems, write, old, new, message):
     ids=lambda p: p.stem,
 )
 def test_the_parameters_load_back_as_the_same_mechanism(gems, write, path):
+    gems = Robot(gems.model, floating=path.stem == "walk")
     parameters = Controller.from_file(gems, path).parameters()
     dump = write(yaml.safe_dump({"/vmc": {"ros__parameters": nest(parameters)}}))
     assert Controller.from_file(gems, dump).parameters() == parameters
