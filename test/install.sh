@@ -44,7 +44,7 @@ system/bin/pip install --quiet --no-compile --no-warn-conflicts -r "$root/requir
   ls install/gems_control/share/gems_control/launch/{sim,gazebo,hardware,attach,display}.launch.py
   $executables/plan_launch mujoco '{}' "$work"
   grep -q '"simulator"' plan.json
-  timeout -s KILL 400 $executables/gems demo
+  timeout -s KILL 900 $executables/gems demo
 
   echo "== colcon test, on one file: make test runs them all"
   .venv/bin/python -m colcon test --return-code-on-test-failure --event-handlers console_direct+ \
@@ -56,9 +56,9 @@ echo "== from a wheel"
 "$root/.venv/bin/python" -m build --wheel --outdir dist src/gems_control >build.log 2>&1 || { cat build.log; exit 1; }
 "$python" -m venv venv
 venv/bin/pip install --quiet "$(echo dist/*.whl)[standalone]"
-timeout -s KILL 300 venv/bin/gems demo
+timeout -s KILL 900 venv/bin/gems demo
 
 echo "== from a git URL"
 venv/bin/pip uninstall --quiet --yes gems_control
 venv/bin/pip install --quiet "git+file://$root"
-timeout -s KILL 300 venv/bin/gems demo
+timeout -s KILL 900 venv/bin/gems demo

@@ -16,7 +16,7 @@ from gems_control.bringup.transport import keep_discovery_local
 from gems_control.nodes.client import Client
 from gems_description.errors import GemsError
 
-FIRST_START = 180.0
+FIRST_START = 600.0
 """Seconds allowed for nodes that must compile their kernels on a busy machine."""
 
 

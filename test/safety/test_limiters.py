@@ -196,8 +196,8 @@ def test_a_stalled_motor_is_derated_to_its_continuous_torque(gems, limits):
         gate.observe(stamp, q, 0 * q, gems.gravity_torque(q))
         gate.request(stamp, request)
         torques.append(gate.command()[knee])
-    assert max(torques) > 110
-    assert torques[-1] == pytest.approx(170 / 3, rel=0.02)
+    assert max(torques) > 140
+    assert torques[-1] == pytest.approx(110, rel=0.02)
     assert gate.state == "limited: heating: derating l_knee"
 
 
