@@ -117,7 +117,7 @@ function show(next) {
   byId("state").className = mode;
   document.body.classList.toggle("offline", mode === "disconnected");
   document.title = `${view.robot || "gems_control"}: ${mode}`;
-  const running = [mechanism && `Mechanism: ${mechanism}`, view.safetyMode && `Safety mode: ${view.safetyMode}`];
+  const running = [view.safetyMode && `Safety mode: ${view.safetyMode}`, mechanism && `Mechanism: ${mechanism}`];
   setText(byId("running"), running.filter(Boolean).join(" · "));
   byId("running").title = view.mechanism;
   document.body.classList.toggle("without-vmc", !mechanism);
