@@ -20,6 +20,7 @@ class Running:
 
     def __init__(self, system, client):
         self.system, self.client = system, client
+        client.timeout = 180  # On a busy host, a simulated second may take ten.
         client.wait_for_gate("running", "limited", timeout=FIRST_START)
         self.robot = Robot.from_urdf_text(client.description())
         self.log = JointLog(client, self.robot.joint_names)

@@ -40,7 +40,7 @@ def test_a_trajectory_is_followed_refused_with_its_cause_and_cancelled_by_a_stop
         "a refusal",
         lambda: any("outside its range" in s.message for r in reports for s in r.status),
     )
-    send(20.0, -0.5)
+    send(8.0, -0.5)
     client.wait("the elbow to move", lambda: robot.log.q[elbow] > -1.48)
     client.trigger("safety/stop")
     robot.log.run(0.5)
