@@ -72,7 +72,7 @@ def run() -> bool:
     card.check(
         "largest torque difference", f"{difference:.1e} N m", "under 1e-6", difference < 1e-6
     )
-    card.check("speed over the peer's", f"{peer / own:.1f} times", "5 or more", peer / own >= 5)
+    card.check("speed over the peer's", f"{peer / own:.1f} times", "10 or more", peer / own >= 10)
     card.check(
         "time for ten times the components",
         f"{larger / own:.1f} times",

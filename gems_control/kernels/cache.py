@@ -26,10 +26,12 @@ _SHARED_BY_KERNELS = (
     "geometry/distances.py",
     "geometry/manifold.py",
     "kernels/compiled.py",
+    "kernels/record_arguments.py",
     "kernels/small_matrices.py",
     "safety/command.py",
     "safety/joint_limits.py",
     "sensing/channels.py",
+    "vmc/robot_rows.py",
 )
 
 
@@ -38,7 +40,8 @@ class _TolerantCache(FunctionCache):
 
     def load_overload(self, *arguments: Any) -> Any:
         try:
-            return super().load_overload(*arguments)
+            # Numba's own method first loads its whole compiler, which cached kernels do not need.
+            return self._load_overload(*arguments)
         except (OSError, EOFError, pickle.UnpicklingError):
             return None
 
@@ -81,6 +84,15 @@ def _folder() -> Path | None:
         else:
             return root / name
     return None
+
+
+def marker(name: str) -> Path | None:
+    """A file's path in the cache that changes with the sources, Python and Numba. None without a cache."""
+    if (folder := _folder()) is None:
+        return None
+    stamps = sorted((str(path), path.stat().st_mtime) for path in _PACKAGE.rglob("*.py"))
+    state = repr((stamps, sys.version_info[:2], numba.__version__))
+    return folder / f"{name}-{hashlib.sha256(state.encode()).hexdigest()[:12]}"
 
 
 def cache_for(function: Callable[..., Any]) -> Any:

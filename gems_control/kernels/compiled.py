@@ -14,10 +14,14 @@ from numba.extending import intrinsic, register_jitable
 
 from gems_control.actuation import formulas
 from gems_control.kernels.cache import cache_for
+from gems_control.kernels.record_arguments import by_address
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Record = Any
 Records = Any
+
+KERNELS: list[Any] = []
+"""Those of every module that has been imported."""
 
 # Reordered sums vectorise. NaN and infinity keep their meaning, as the checks rely on them.
 # Without Numba's runtime a kernel cannot allocate, and counts no references, which halves its time.
@@ -48,6 +52,7 @@ def kernel(function: Function) -> Function:
     """Compile `function` on first use, and keep the machine code on disk."""
     dispatcher = numba.njit(**_OPTIONS)(function)
     dispatcher._cache = cache_for(function)
+    KERNELS.append(dispatcher)
     return dispatcher
 
 
@@ -61,6 +66,7 @@ def bind(function: Any, *fixed: Any, floats: int = 0) -> Callable[..., Any]:
 
     The result skips Numba's type dispatch, and never compiles in the middle of the loop.
     """
+    fixed = tuple(map(by_address, fixed))
     signature = (*map(numba.typeof, fixed), *[numba.float64] * floats)
     return functools.partial(function.compile(signature), *fixed)
 

@@ -165,7 +165,8 @@ class Controller:
     def load_state(self, q: Any, v: Any) -> None:
         kinematics = self._kinematics
         try:
-            kinematics.q[:], kinematics.v[:] = q, v
+            kinematics.q[...] = q
+            kinematics.v[...] = v
             usable = (
                 len(q) == len(kinematics.q) and len(v) == len(kinematics.v) and kinematics.expand()
             )

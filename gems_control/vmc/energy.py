@@ -5,14 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gems_control.dynamics.coupling import Indices
-from gems_control.kernels.compiled import bind, kernel
+from gems_control.kernels.compiled import Record, bind, kernel, record, window
+from gems_control.vmc.components.base import Kind
 from gems_control.vmc.mechanism import Mechanism
-from gems_control.vmc.program import Program
+from gems_control.vmc.program import POWER, STORED, VALUE, Program, Tables
 from gems_description.model import Array
 
-_DISSIPATED, _SOURCED, _PORT, _TANK, _CAPACITY, _REFILL = range(6)
-_DISSIPATION, _SOURCE = 1, 3  # `Kind`
+_STORAGE, _DISSIPATION, _INERTANCE, _SOURCE = map(int, Kind)  # Plain numbers index faster.
 _RESERVE = 0.1  # Sources fade out over this last share of the tank, rather than chatter at empty.
 
 
@@ -33,64 +32,63 @@ class Energy(NamedTuple):
     port_power: float
 
 
+class _Memory(NamedTuple):
+    """How things stood when work was last booked."""
+
+    forces: Array  # of each component, end to end
+    values: Array  # of their coordinates, likewise
+    tau: Array
+    q: Array  # of the joints
+
+
 @kernel
-def _account(
-    components: Indices,
-    values: Array,
-    forces: Array,
-    tau: Array,
-    v: Array,
-    before: Array,
-    books: Array,
-    scale: Array,
-    dt: float,
-) -> None:
+def _account(t: Tables, tau: Array, v: Array, before: _Memory, books: Record, dt: float) -> None:
     """Book the work done since `before` (mean force times distance), then remember the present.
 
     Distances rather than rates, because a sampled velocity may lag its position by half a step.
     """
-    joints = before.size - 2 * forces.size - tau.size
+    values = t.table[VALUE]
     injected = lost = 0.0
-    for c in range(components.shape[0]):
-        row, size, first, kind = (
-            components[c, 1],
-            components[c, 2],
-            components[c, 5],
-            components[c, 6],
-        )
+    for component in t.components:
+        shape = (component.width,)
+        f = window(t.forces, component.first_force, shape)
+        y = window(values, component.row, shape)
+        old_f = window(before.forces, component.first_force, shape)
+        old_y = window(before.values, component.first_force, shape)
         work = 0.0
-        for i in range(size):
-            k = 2 * (first + i)
-            work += 0.5 * (forces[first + i] + before[k]) * (values[row + i] - before[k + 1])
-            before[k], before[k + 1] = forces[first + i], values[row + i]
-        if dt > 0.0 and kind == _DISSIPATION:
+        for i in range(f.size):
+            work += 0.5 * (f[i] + old_f[i]) * (y[i] - old_y[i])
+            old_f[i] = f[i]
+            old_y[i] = y[i]
+        if dt > 0.0 and component.kind == _DISSIPATION:
             lost -= work
-        elif dt > 0.0 and kind == _SOURCE:
-            books[_SOURCED] += work
-            injected += work * components[c, 7]
-    base, start = tau.size - joints, 2 * forces.size
+        elif dt > 0.0 and component.kind == _SOURCE:
+            books.source += work
+            injected += work * component.metered
+    base = tau.size - before.q.size
+    port = 0.0
     for j in range(tau.size):
         moved = v[j] * dt
         if j >= base:
-            moved = values[j - base] - before[start + tau.size + j - base]
-            before[start + tau.size + j - base] = values[j - base]
-        if dt > 0.0:
-            books[_PORT] += 0.5 * (tau[j] + before[start + j]) * moved
-        before[start + j] = tau[j]
-    books[_DISSIPATED] += lost
-    if books[_CAPACITY] < math.inf:
-        books[_TANK] = min(books[_TANK] + books[_REFILL] * lost - injected, books[_CAPACITY])
-        scale[0] = min(max(books[_TANK] / (_RESERVE * books[_CAPACITY]), 0.0), 1.0)
+            moved = values[j - base] - before.q[j - base]
+            before.q[j - base] = values[j - base]
+        port += 0.5 * (tau[j] + before.tau[j]) * moved
+        before.tau[j] = tau[j]
+    books.port += port if dt > 0.0 else 0.0
+    books.dissipated += lost
+    if books.capacity < math.inf:
+        books.tank = min(books.tank + books.refill * lost - injected, books.capacity)
+        t.source_scale[0] = min(max(books.tank / (_RESERVE * books.capacity), 0.0), 1.0)
 
 
 @kernel
-def _damper_work(components: Indices, values: Array, forces: Array, before: Array) -> float:
+def _damper_work(t: Tables, before: _Memory) -> float:
     """What dampers have dissipated since `before`."""
     lost = 0.0
-    for c in range(components.shape[0]):
-        _, row, size, _, _, first, kind, _ = components[c]
-        for i in range(size if kind == _DISSIPATION else 0):
-            lost -= forces[first + i] * (values[row + i] - before[2 * (first + i) + 1])
+    for component in t.components:
+        for i in range(component.width if component.kind == _DISSIPATION else 0):
+            k = component.first_force + i
+            lost -= t.forces[k] * (t.table[VALUE, component.row + i] - before.values[k])
     return lost
 
 
@@ -98,59 +96,61 @@ class Ledger:
     """Keeps the balance of one program."""
 
     def __init__(self, mechanism: Mechanism, program: Program) -> None:
-        self._program, self._totals = program, program.tables.totals
-        capacity = mechanism.option("tank.capacity")
-        self._books = np.array([0, 0, 0, capacity, capacity, mechanism.option("tank.refill")])
-        before = np.zeros(
-            2 * program.forces.size + program.tau.size + len(mechanism.robot.joint_names)
+        self._program = program
+        self._totals = program.tables.totals
+        self._books = books = record(
+            dissipated=float, source=float, port=float, tank=float, capacity=float, refill=float
         )
-        self.account = bind(
-            _account,
-            program.tables.components,
-            program.values,
-            program.forces,
-            program.tau,
-            program.kinematics.v,
-            before,
-            self._books,
-            program.tables.source_scale,
-            floats=1,
+        books["tank"] = books["capacity"] = mechanism.option("tank.capacity")
+        books["refill"] = mechanism.option("tank.refill")
+        before = _Memory(
+            forces=np.zeros_like(program.forces),
+            values=np.zeros_like(program.forces),
+            tau=np.zeros_like(program.tau),
+            q=np.zeros(len(mechanism.robot.joint_names)),
         )
+        state = (program.tau, program.kinematics.v)
+        self.account = bind(_account, program.tables, *state, before, books, floats=1)
         """Book the work of a step of `dt`. With 0, only take the present as the new start."""
-        self._damper_work = bind(
-            _damper_work, program.tables.components, program.values, program.forces, before
-        )
+        self._damper_work = bind(_damper_work, program.tables, before)
 
     @property
     def stored(self) -> float:
-        return float(self._totals[0, 0] + self._totals[0, 2])
+        return float(self._totals[STORED, _STORAGE] + self._totals[STORED, _INERTANCE])
 
     @property
     def tank(self) -> float:
-        return float(self._books[_TANK])
+        return float(self._books["tank"])
 
     def restart(self) -> None:
-        self._books[:_TANK] = 0.0
-        self._books[_TANK] = self._books[_CAPACITY]
+        books = self._books
+        books["dissipated"] = books["source"] = books["port"] = 0.0
+        books["tank"] = books["capacity"]
         self._program.tables.source_scale[0] = 1.0
 
     def book_source(self, injected: float) -> None:
-        self._books[_SOURCED] += injected
+        self._books["source"] += injected
 
     def book_dragging(self) -> None:
         """Count the work of goals that have just moved against their dampers."""
         lost = self._damper_work()
-        self._books[_SOURCED] += lost
-        self._books[_DISSIPATED] += lost
+        self._books["source"] += lost
+        self._books["dissipated"] += lost
 
     def book_change(self, injected: float) -> None:
         """Count the energy that a change of goals or gains put in."""
         self.book_source(injected)
-        self._books[_TANK] = min(self._books[_TANK] - injected, self._books[_CAPACITY])
+        self._books["tank"] = min(self.tank - injected, self._books["capacity"])
         self.account(0.0)
 
     def report(self) -> Energy:
-        port_power = float(self._program.tau @ self._program.kinematics.v)
-        powers = -float(self._totals[1, _DISSIPATION]), float(self._totals[1, _SOURCE]), port_power
-        dissipated, source, port, tank = self._books[:4].tolist()
-        return Energy(self.stored, dissipated, source, port, tank, *powers)
+        return Energy(
+            stored=self.stored,
+            dissipated=float(self._books["dissipated"]),
+            source=float(self._books["source"]),
+            port=float(self._books["port"]),
+            tank=self.tank,
+            dissipated_power=-float(self._totals[POWER, _DISSIPATION]),
+            source_power=float(self._totals[POWER, _SOURCE]),
+            port_power=float(self._program.tau @ self._program.kinematics.v),
+        )

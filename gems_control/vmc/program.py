@@ -6,83 +6,58 @@ compiled alone and reached by its address, so a new type needs no change here.
 
 import functools
 import math
+from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from gems_control.dynamics.coupling import Coupling, Indices
-from gems_control.dynamics.kinematics import Frames, Kinematics, frame_pose, twist
+from gems_control.dynamics.kinematics import Kinematics
 from gems_control.dynamics.robot import Robot
-from gems_control.kernels.compiled import bind, call, helper, kernel, window
-from gems_control.kernels.small_matrices import Triple, add, combine, cross, norm, triple
+from gems_control.kernels.compiled import (
+    Record,
+    Records,
+    bind,
+    call,
+    helper,
+    kernel,
+    records,
+    window,
+)
+from gems_control.kernels.small_matrices import (
+    Triple,
+    add,
+    combine,
+    cross,
+    norm,
+    store,
+    subtract,
+    triple,
+)
 from gems_control.vmc.components.base import Kind
 from gems_control.vmc.coordinates.frames import FrameOrientation
 from gems_control.vmc.mechanism import Mechanism, Part
+from gems_control.vmc.robot_rows import RobotRows, add_torque, read_motion, write_jacobian
 from gems_description.model import Array
 
 VALUE, RATE, FORCE = range(3)
+STORED, POWER = range(2)
 
 
 class Tables(NamedTuple):
     """A mechanism as arrays."""
 
-    # address, row, size, inputs (start, count), numbers (start, count), slopes, the goal that is
-    # subtracted, and the goal that is an orientation
-    coordinates: Indices
-    components: Indices  # address, row, size, numbers (start, rows), forces, kind, metered
-    inputs: Indices
-    robot_rows: Indices  # the rows of the centre of mass, then of each frame
+    coordinates: Records  # in the order in which they are evaluated
+    components: Records
+    inputs: NDArray[np.uint64]  # the rows that each coordinate reads; unsigned ones index faster
     numbers: Array  # every setting
     number_rates: Array  # how fast each goal among them moves
     table: Array  # VALUE, RATE and FORCE of each row
     slopes: Array  # each coordinate's derivative by its inputs
-    robot_slopes: Array  # Jacobian of `robot_rows`
-    gathered: Array
+    gathered: Array  # the values of one coordinate's inputs, then their rates
     forces: Array  # of each component, end to end
-    totals: Array  # per kind: stored energy, and power given to the coordinates
+    totals: Array  # per kind: the STORED energy, and the POWER given to the coordinates
     source_scale: Array  # what the tank leaves to metered sources, 0 to 1
-
-
-class Centre(NamedTuple):
-    """Pinocchio's centre of mass leaves out what is fixed to the world; `fixed` puts it back."""
-
-    moving: Array
-    jacobian: Array
-    fixed: Array  # its moment over the total mass, then the share of mass that moves
-
-
-@helper
-def _robot_rows(t: Tables, frames: Frames, centre: Centre, coupling: Coupling) -> None:
-    values, slopes = t.table[VALUE], t.robot_slopes
-    source, gain, _ = coupling
-    flat = window(slopes, 0, (slopes.size,))
-    for i in range(flat.size):
-        flat[i] = 0.0
-    for axis in range(3):
-        values[t.robot_rows[axis]] = centre.fixed[axis] + centre.fixed[3] * centre.moving[axis]
-        for rate in range(source.shape[0]):
-            for k in range(source.shape[1]):
-                slopes[axis, source[rate, k]] += (
-                    gain[rate, k] * centre.fixed[3] * centre.jacobian[rate, axis]
-                )
-    for index in range(frames.carrier.size):
-        first = 3 + 12 * index
-        pose = window(values, t.robot_rows[first], (12,))
-        frame_pose(frames, index, pose)
-        for link in range(frames.chain.shape[1]):
-            rate = frames.chain[index, link]
-            if rate < 0:
-                break
-            linear, angular = twist(frames, index, rate)
-            for start in range(0, 12, 3):
-                velocity = combine(
-                    1.0, cross(angular, triple(pose, start)), 1.0 * (start == 9), linear
-                )
-                for k in range(source.shape[1]):
-                    for axis in range(3):
-                        slopes[first + start + axis, source[rate, k]] += (
-                            gain[rate, k] * velocity[axis]
-                        )
 
 
 @helper
@@ -96,36 +71,51 @@ def _angular_velocity(rotation: Triple, rate: Triple) -> Triple:
 
 
 @helper
+def _compute(t: Tables, coordinate: Record, y: Array, y_rate: Array) -> None:
+    """Run a coordinate's function, and find its rate from its slopes."""
+    count = coordinate.input_count
+    inputs = window(t.inputs, coordinate.first_input, (count,))
+    x = window(t.gathered, 0, (count,))
+    x_rate = window(t.gathered, count, (count,))
+    dy_dx = window(t.slopes, coordinate.first_slope, (y.size, count))
+    for j in range(count):
+        x[j] = t.table[VALUE, inputs[j]]
+        x_rate[j] = t.table[RATE, inputs[j]]
+    numbers = window(t.numbers, coordinate.first_number, (coordinate.number_count,))
+    call(coordinate.address, x, numbers, y, dy_dx)
+    turn = coordinate.orientation_goal
+    if turn >= 0 and norm(triple(t.number_rates, turn)) > 0.0:
+        # To the error, a goal that turns is a link that turns the other way.
+        spin = _angular_velocity(triple(t.numbers, turn), triple(t.number_rates, turn))
+        for axis in range(0, count, 3):
+            store(x_rate, axis, subtract(triple(x_rate, axis), cross(spin, triple(x, axis))))
+    for i in range(y.size):
+        total = 0.0
+        for j in range(count):
+            total += dy_dx[i, j] * x_rate[j]
+        y_rate[i] = total
+
+
+@helper
 def _forward(t: Tables) -> None:
     values, rates = t.table[VALUE], t.table[RATE]
-    for c in range(t.coordinates.shape[0]):
-        address, row, size, first, count, numbers, number_count, slopes, goal, turn = t.coordinates[
-            c
-        ]
-        y = window(values, row, (size,))
-        if address == 0:
-            for i in range(size):
-                y[i], rates[row + i] = values[t.inputs[first + i]], rates[t.inputs[first + i]]
+    for coordinate in t.coordinates:
+        size = coordinate.width
+        y = window(values, coordinate.row, (size,))
+        y_rate = window(rates, coordinate.row, (size,))
+        if coordinate.address:
+            _compute(t, coordinate, y, y_rate)
         else:
-            x, dy_dx = window(t.gathered, 0, (count,)), window(t.slopes, slopes, (size, count))
-            for j in range(count):
-                x[j] = values[t.inputs[first + j]]
-            call(address, x, window(t.numbers, numbers, (number_count,)), y, dy_dx)
+            inputs = window(t.inputs, coordinate.first_input, (size,))
             for i in range(size):
-                total = 0.0
-                for j in range(count):
-                    total += dy_dx[i, j] * rates[t.inputs[first + j]]
-                rates[row + i] = total
-            if turn >= 0 and norm(triple(t.number_rates, turn)) > 0.0:
-                # To the error, a goal that turns is a link that turns the other way.
-                spin = _angular_velocity(triple(t.numbers, turn), triple(t.number_rates, turn))
-                for j in range(count):
-                    carried = cross(spin, triple(x, j - j % 3))[j % 3]
-                    for i in range(size):
-                        rates[row + i] -= dy_dx[i, j] * carried
-        for i in range(size if goal >= 0 else 0):
-            y[i] -= t.numbers[goal + i]
-            rates[row + i] -= t.number_rates[goal + i]
+                y[i] = values[inputs[i]]
+                y_rate[i] = rates[inputs[i]]
+        if coordinate.subtracted_goal >= 0:
+            goal = window(t.numbers, coordinate.subtracted_goal, (size,))
+            goal_rate = window(t.number_rates, coordinate.subtracted_goal, (size,))
+            for i in range(size):
+                y[i] -= goal[i]
+                y_rate[i] -= goal_rate[i]
 
 
 @helper
@@ -133,64 +123,63 @@ def _apply_components(t: Tables) -> None:
     values, rates, forces = t.table[VALUE], t.table[RATE], t.table[FORCE]
     for row in range(forces.size):
         forces[row] = 0.0
-    for kind in range(4):
-        t.totals[0, kind], t.totals[1, kind] = 0.0, 0.0
-    for c in range(t.components.shape[0]):
-        address, row, size, numbers, rows, first, kind, metered = t.components[c]
-        y, rate = window(values, row, (size,)), window(rates, row, (size,))
-        f = window(t.forces, first, (size,))
-        energy = call(address, y, rate, window(t.numbers, numbers, (rows, size)), f)
-        scale, power = t.numbers[numbers + rows * size], 0.0  # `enabled` follows the parameters.
+    for kind in range(t.totals.shape[1]):
+        t.totals[STORED, kind] = 0.0
+        t.totals[POWER, kind] = 0.0
+    for component in t.components:
+        size = component.width
+        y = window(values, component.row, (size,))
+        rate = window(rates, component.row, (size,))
+        parameters = window(t.numbers, component.first_number, (component.parameter_rows, size))
+        f = window(t.forces, component.first_force, (size,))
+        energy = call(component.address, y, rate, parameters, f)
+        scale = t.numbers[component.enabled]
+        power = 0.0
         for i in range(size):
             power += f[i] * rate[i]
-        if metered and power >= 0.0:
+        if component.metered and power >= 0.0:
             scale *= t.source_scale[0]
+        on_coordinate = window(forces, component.row, (size,))
         for i in range(size):
             f[i] *= scale
-            forces[row + i] += f[i]
-        t.totals[0, kind] += scale * energy
-        t.totals[1, kind] += scale * power
+            on_coordinate[i] += f[i]
+        t.totals[STORED, component.kind] += scale * energy
+        t.totals[POWER, component.kind] += scale * power
 
 
 @helper
 def _backward(t: Tables) -> None:
     forces = t.table[FORCE]
-    for c in range(t.coordinates.shape[0] - 1, -1, -1):
-        address, row, size, first, count, _, _, slopes, _, _ = t.coordinates[c]
-        for i in range(size):
-            if address == 0:
-                forces[t.inputs[first + i]] += forces[row + i]
-            else:
-                for j in range(count):
-                    forces[t.inputs[first + j]] += (
-                        t.slopes[slopes + i * count + j] * forces[row + i]
-                    )
+    for index in range(t.coordinates.size - 1, -1, -1):
+        coordinate = t.coordinates[index]
+        f = window(forces, coordinate.row, (coordinate.width,))
+        inputs = window(t.inputs, coordinate.first_input, (coordinate.input_count,))
+        if not coordinate.address:
+            for i in range(f.size):
+                forces[inputs[i]] += f[i]
+            continue
+        dy_dx = window(t.slopes, coordinate.first_slope, (f.size, inputs.size))
+        for i in range(f.size):
+            force = f[i]
+            for j in range(inputs.size):
+                forces[inputs[j]] += dy_dx[i, j] * force
 
 
 @kernel
-def _evaluate(
-    t: Tables, frames: Frames, centre: Centre, coupling: Coupling, q: Array, v: Array, tau: Array
-) -> bool:
+def _evaluate(t: Tables, robot: RobotRows, q: Array, v: Array, tau: Array) -> bool:
+    values, rates, forces = t.table[VALUE], t.table[RATE], t.table[FORCE]
     base = 6 * (q.size - v.size)
     joints = v.size - base
     for j in range(joints):
-        t.table[VALUE, j], t.table[RATE, j] = q[q.size - joints + j], v[base + j]
-    _robot_rows(t, frames, centre, coupling)
-    slopes = t.robot_slopes
-    for i in range(t.robot_rows.size):
-        total = 0.0
-        for j in range(v.size):
-            total += slopes[i, j] * v[j]
-        t.table[RATE, t.robot_rows[i]] = total
+        values[j] = q[q.size - joints + j]
+        rates[j] = v[base + j]
+    read_motion(robot, v, values, rates)
     _forward(t)
     _apply_components(t)
     _backward(t)
     for j in range(v.size):
-        tau[j] = t.table[FORCE, j - base] if j >= base else 0.0
-    for i in range(t.robot_rows.size):
-        force = t.table[FORCE, t.robot_rows[i]]
-        for j in range(v.size):
-            tau[j] += slopes[i, j] * force
+        tau[j] = forces[j - base] if j >= base else 0.0
+    add_torque(robot, values, forces, tau)
     total = 0.0
     for j in range(v.size):
         total += tau[j]
@@ -198,20 +187,20 @@ def _evaluate(
 
 
 @kernel
-def _chain(t: Tables, jacobian: Array) -> None:
+def _chain(t: Tables, robot: RobotRows, jacobian: Array) -> None:
     """Complete the Jacobian of every row, given those of joints and virtual states."""
-    for i in range(t.robot_rows.size):
-        for k in range(t.robot_slopes.shape[1]):
-            jacobian[t.robot_rows[i], k] = t.robot_slopes[i, k]
-    for c in range(t.coordinates.shape[0]):
-        address, row, size, first, count, _, _, slopes, _, _ = t.coordinates[c]
-        for i in range(size):
-            for k in range(jacobian.shape[1]):
-                jacobian[row + i, k] = 0.0
-            for j in range(count):
-                slope = t.slopes[slopes + i * count + j] if address else 1.0 * (i == j)
-                for k in range(jacobian.shape[1] if slope != 0.0 else 0):
-                    jacobian[row + i, k] += slope * jacobian[t.inputs[first + j], k]
+    write_jacobian(robot, t.table[VALUE], jacobian)
+    for coordinate in t.coordinates:
+        inputs = window(t.inputs, coordinate.first_input, (coordinate.input_count,))
+        dy_dx = window(t.slopes, coordinate.first_slope, (coordinate.width, inputs.size))
+        for i in range(coordinate.width):
+            row = jacobian[coordinate.row + i]
+            for k in range(row.size):
+                row[k] = 0.0
+            for j in range(inputs.size):
+                slope = dy_dx[i, j] if coordinate.address else 1.0 * (i == j)
+                for k in range(row.size if slope != 0.0 else 0):
+                    row[k] += slope * jacobian[inputs[j], k]
 
 
 class Program:
@@ -220,22 +209,15 @@ class Program:
     def __init__(self, mechanism: Mechanism) -> None:
         self._robot = robot = mechanism.robot
         self.kinematics = kinematics = Kinematics(robot)
-        self.force_starts: dict[str, int] = {}
-        self.tables = tables = self._lay_out(mechanism)
+        self.tables = tables = _lay_out(mechanism)
+        starts = tables.components["first_force"].tolist()
+        self.force_starts: dict[str, int] = dict(zip(mechanism.components, starts, strict=True))
         self.numbers, self.forces = tables.numbers, tables.forces
         self.values, self.rates, self.row_forces = tables.table
         self.tau = np.zeros(robot.nv)
-        fixed = robot.tree.inertias[0]
-        centre = Centre(
-            kinematics.data.com[0],
-            kinematics.data.Jcom.reshape(3, -1).T,
-            np.append(fixed.lever * fixed.mass, robot.mass - fixed.mass) / robot.mass,
-        )
-        frames = kinematics.frames(
-            [k[0] for k in mechanism.frames], [k[1] for k in mechanism.frames]
-        )
-        state = (kinematics.coupling, kinematics.q, kinematics.v)
-        self.evaluate = bind(_evaluate, tables, frames, centre, *state, self.tau)
+        self._robot_rows = RobotRows.of(mechanism, kinematics)
+        state = (kinematics.q, kinematics.v)
+        self.evaluate = bind(_evaluate, tables, self._robot_rows, *state, self.tau)
         """Compute every row and `tau`, and say whether `tau` is finite."""
         own_rows = [*range(len(robot.joint_names)), *mechanism.state_rows]
         self._jacobian = np.zeros((mechanism.row_count, robot.base_size + len(own_rows)))
@@ -254,70 +236,93 @@ class Program:
 
     def jacobian(self) -> Array:
         """Each row's rate per unit of the robot's rates, then of the virtual states'. Reused."""
-        self._chain = self._chain or bind(_chain, self.tables, self._jacobian)
+        self._chain = self._chain or bind(_chain, self.tables, self._robot_rows, self._jacobian)
         self._chain()
         return self._jacobian
 
-    def _lay_out(self, mechanism: Mechanism) -> Tables:
-        coordinates, components, inputs = [], [], list[int]()
-        slope_count = force_count = 0
-        for part in mechanism.evaluated:
-            kind: Any = part.type
-            goal = part.settings["goal"].start if "goal" in part.settings else -1
-            code, rows, count = kind.compiled(), part.signal.rows, len(part.inputs)
-            numbers = _span(part, without="goal_speed")
-            coordinates.append(
-                (
-                    code.address if code else 0,
-                    rows[0],
-                    len(rows),
-                    len(inputs),
-                    count,
-                    *numbers,
-                    slope_count,
-                    goal if kind.subtracts_goal else -1,
-                    goal if kind is FrameOrientation else -1,
-                )
-            )
-            inputs += part.inputs
-            slope_count += len(rows) * count if code else 0
-        for part in mechanism.components.values():
-            kind, rows = part.type, part.signal.rows
-            start, count = _span(part, without="enabled")
-            metered = kind.kind is Kind.SOURCE and not kind.carries_weight
-            components.append(
-                (
-                    kind.compiled().address,
-                    rows[0],
-                    len(rows),
-                    start,
-                    count // len(rows),
-                    force_count,
-                    kind.kind,
-                    metered,
-                )
-            )
-            self.force_starts[part.name] = force_count
-            force_count += len(rows)
-        robot_rows = [
-            *mechanism.center_of_mass(),
-            *(r for rows in mechanism.frames.values() for r in rows),
-        ]
-        return Tables(
-            np.array(coordinates, dtype=np.int64).reshape(-1, 10),
-            np.array(components, dtype=np.int64),
-            np.array(inputs, dtype=np.int64),
-            np.array(robot_rows, dtype=np.int64),
-            mechanism.numbers(),
-            np.zeros(mechanism.number_count),
-            np.zeros((3, mechanism.row_count)),
-            np.zeros(slope_count),
-            np.zeros((len(robot_rows), mechanism.robot.nv)),
-            np.zeros(len(inputs)),
-            np.zeros(force_count),
-            np.zeros((2, len(Kind))),
-            np.ones(1),
-        )
+
+def _coordinate_records(parts: Sequence[Part]) -> Records:
+    table = records(
+        len(parts),
+        address=int,  # of its function, or 0 if it only picks its inputs
+        row=int,
+        width=int,
+        first_input=int,
+        input_count=int,
+        first_number=int,
+        number_count=int,
+        first_slope=int,
+        slope_count=int,
+        subtracted_goal=int,  # where it starts among the numbers, or -1
+        orientation_goal=int,  # likewise
+    )
+    for entry, part in zip(table, parts, strict=True):
+        kind: Any = part.type
+        code = kind.compiled()
+        goal = part.settings["goal"].start if "goal" in part.settings else -1
+        entry["address"] = code.address if code else 0
+        entry["row"] = part.signal.rows[0]
+        entry["width"] = len(part.signal.rows)
+        entry["input_count"] = len(part.inputs)
+        entry["first_number"], entry["number_count"] = _span(part, without="goal_speed")
+        entry["slope_count"] = entry["width"] * entry["input_count"] if code else 0
+        entry["subtracted_goal"] = goal if kind.subtracts_goal else -1
+        entry["orientation_goal"] = goal if kind is FrameOrientation else -1
+    table["first_input"] = _starts(table["input_count"])
+    table["first_slope"] = _starts(table["slope_count"])
+    return table
+
+
+def _component_records(parts: Collection[Part]) -> Records:
+    table = records(
+        len(parts),
+        address=int,
+        row=int,
+        width=int,
+        first_number=int,
+        parameter_rows=int,
+        enabled=int,  # where that setting is among the numbers
+        first_force=int,
+        kind=int,
+        metered=bool,  # whether the tank bounds it
+    )
+    for entry, part in zip(table, parts, strict=True):
+        kind: Any = part.type
+        start, count = _span(part, without="enabled")
+        entry["address"] = kind.compiled().address
+        entry["row"] = part.signal.rows[0]
+        entry["width"] = len(part.signal.rows)
+        entry["first_number"] = start
+        entry["parameter_rows"] = count // entry["width"]
+        entry["enabled"] = part.settings["enabled"].start
+        entry["kind"] = kind.kind
+        entry["metered"] = kind.kind is Kind.SOURCE and not kind.carries_weight
+    table["first_force"] = _starts(table["width"])
+    return table
+
+
+def _lay_out(mechanism: Mechanism) -> Tables:
+    coordinates = _coordinate_records(mechanism.evaluated)
+    components = _component_records(mechanism.components.values())
+    inputs = [row for part in mechanism.evaluated for row in part.inputs]
+    return Tables(
+        coordinates=coordinates,
+        components=components,
+        inputs=np.array(inputs, dtype=np.uint64),
+        numbers=mechanism.numbers(),
+        number_rates=np.zeros(mechanism.number_count),
+        table=np.zeros((3, mechanism.row_count)),
+        slopes=np.zeros(coordinates["slope_count"].sum()),
+        gathered=np.zeros(2 * len(inputs)),
+        forces=np.zeros(components["width"].sum()),
+        totals=np.zeros((2, len(Kind))),
+        source_scale=np.ones(1),
+    )
+
+
+def _starts(sizes: NDArray[np.int64]) -> NDArray[np.int64]:
+    """Where blocks of these sizes start, when laid end to end."""
+    return np.cumsum(sizes) - sizes
 
 
 def _span(part: Part, without: str) -> tuple[int, int]:
