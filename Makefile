@@ -35,7 +35,7 @@ test-install: .venv/developing
 .venv/installed: setup.py requirements/pins.txt
 	$(PYTHON) -m venv .venv
 	$(PIP) -c requirements/pins.txt -e ".[standalone]"
-	@echo "Compiling the control kernels, once."
+	$(BIN)/python -m compileall -q gems_control gems_description
 	$(BIN)/python -m gems_control.warm_up
 	touch $@
 

@@ -153,7 +153,7 @@ def tell(plot: Path, view_port: int = 0) -> bool:
     """Run the story, and say whether it happened."""
     check_destination(plot)
     print(
-        "Starting description, vmc, safety and simulator. The first run compiles for a minute or two.",
+        "Starting description, vmc, safety and simulator.",
         flush=True,
     )
     with stage(

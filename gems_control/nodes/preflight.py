@@ -15,6 +15,7 @@ from sensor_msgs.msg import JointState
 from std_msgs.msg import String
 
 from gems_control.bringup import Plan, Setup, checked_namespace, plan
+from gems_control.bringup.compiling import compile_once
 from gems_control.bringup.installation import check_installation
 from gems_control.bringup.launch_arguments import setup_from_arguments
 from gems_control.bringup.locks import SIMULATOR, lock_role
@@ -43,7 +44,9 @@ def running_description(setup: Setup) -> str:
 
 
 def preflight(setup: Setup, planned: Plan) -> list[str]:
-    """Check the installation and the namespace, and confine this process if the robot is simulated.
+    """Check the installation and the namespace, and compile the kernels if that is still to do.
+
+    If the robot is simulated, this also confines the process to its host.
 
     Returns:
         The warnings to show, the plan's among them.
@@ -61,6 +64,7 @@ def preflight(setup: Setup, planned: Plan) -> list[str]:
         states = Inbox(client.node, JointState, topics.STATES)
         discovered = time.monotonic() + rivals.discovery_time()
         check_installation()
+        compile_once(setup.mount)
         time.sleep(max(discovered - time.monotonic(), 0.0))
         if brings_plant:
             rivals.refuse_manager(client.node)

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from gems_control.bringup import Setup
+from gems_control.bringup.compiling import compile_once
 from gems_control.bringup.processes import System
 from gems_control.bringup.transport import keep_discovery_local
 from gems_control.nodes.client import Client
@@ -26,6 +27,7 @@ def private_session(
 ) -> Iterator[tuple[System, Client]]:
     """Start `setup` where it can meet no other robot. If it fails, the nodes' output is shown."""
     keep_discovery_local()
+    compile_once(setup.mount)
     # A namespace of its own keeps commands apart; a domain of its own keeps /clock apart too.
     domain = int(os.environ.get("ROS_DOMAIN_ID") or 1 + os.getpid() % 100)
     with (
