@@ -1,7 +1,8 @@
-"""Real-time priority and locked memory, where the host permits them."""
+"""Real-time priority, locked memory and wakeful processors, where the host permits them."""
 
 import ctypes
 import os
+import struct
 from concurrent.futures import ThreadPoolExecutor
 
 USUAL_PRIORITY = 45
@@ -15,6 +16,7 @@ HOW_TO_PERMIT = (
 
 _MCL_CURRENT = 1
 _MCL_ONFAULT = 4
+_WAKE_LATENCY = "/dev/cpu_dma_latency"
 
 
 def usual_priority(lockstep: bool) -> int:
@@ -35,3 +37,21 @@ def lock_memory() -> bool:
     Later mappings are left free, since past the user's limit they would fail.
     """
     return bool(ctypes.CDLL(None).mlockall(_MCL_CURRENT | _MCL_ONFAULT) == 0)
+
+
+def keep_processors_awake() -> bool:
+    """Until this process ends, keep idle processors from sleeping. Says whether that was permitted.
+
+    Waking one can take longer than a whole period, above all on a virtual machine.
+    """
+    try:
+        # Linux heeds the request for as long as the file stays open.
+        os.write(os.open(_WAKE_LATENCY, os.O_WRONLY), struct.pack("i", 0))
+    except OSError:
+        return False
+    return True
+
+
+def return_free_memory() -> None:
+    """Give the system back what starting up has used and freed."""
+    ctypes.CDLL(None).malloc_trim(0)

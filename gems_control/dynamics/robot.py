@@ -2,6 +2,7 @@
 
 import copy
 import dataclasses
+import functools
 import xml.etree.ElementTree as ET
 from collections.abc import Mapping
 from pathlib import Path
@@ -60,7 +61,6 @@ class Robot:
         self.base_size = 6 if floating else 0
         self.nv = self.base_size + len(self.joint_names)
         self.nq = self.nv + floating
-        self._data = self.tree.createData()
         self._spread = np.zeros((self.tree.nv, self.nv))  # G
         self._spread[: self.base_size, : self.base_size] = np.eye(self.base_size)
         self._offset = np.zeros(self.tree.nv)
@@ -84,6 +84,11 @@ class Robot:
         """Share of each motor's torque that adds to its Coulomb friction."""
         ready = [joint.ready for joint in model.actuated]
         self._ready = np.array([0, 0, 0, 0, 0, 0, 1.0] * floating + ready)
+
+    @functools.cached_property
+    def _data(self) -> pin.Data:
+        """Made on demand, as it takes megabytes."""
+        return self.tree.createData()
 
     @classmethod
     def from_urdf(cls, path: str | Path, floating: bool = False) -> "Robot":

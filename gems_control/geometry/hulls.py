@@ -8,7 +8,6 @@ import xml.etree.ElementTree as ET
 from pathlib import Path
 
 import numpy as np
-from scipy.spatial import ConvexHull
 
 from gems_description.meshes import MeshReader
 from gems_description.model import Array, MeshShape
@@ -21,6 +20,8 @@ _THINNEST = 1e-4  # m; a flat mesh is made this thick, so that it has a hull
 
 def thinned_hull(points: Array) -> Array:
     """Few of `points`, whose convex hull holds all of them within `TOLERANCE`."""
+    from scipy.spatial import ConvexHull  # Large, and not needed once the hulls are on disk.
+
     if np.linalg.svd(points - points.mean(axis=0), compute_uv=False)[2:].sum() < _THINNEST:
         points = np.vstack([points, *(points + step for step in _THINNEST * np.eye(3))])
     outer = points[ConvexHull(points, qhull_options="QJ").vertices]

@@ -2,9 +2,9 @@
 
 from typing import NamedTuple
 
+import daqp
 import numpy as np
 from numpy.typing import NDArray
-from scipy.optimize import nnls
 
 from gems_control.dynamics.coupling import Coupling
 from gems_control.dynamics.kinematics import Frames, frame_pose, twist
@@ -31,6 +31,7 @@ from gems_description.paths import shipped
 # the weight comes first; the body may turn a little for the sake of a horizontal force.
 _PRIORITIES = (1.0, 1.0, 10.0, 3.0, 3.0, 1.0)
 _SPREAD = 0.03  # Cost of each force, which shares the load out among the corners.
+_NO_PUSH = 1e-6  # N; DAQP's tolerance
 
 
 def with_balance(document: Section) -> Section:
@@ -182,10 +183,24 @@ class Stance:
         sharing = self._sharing
         sharing.tau[:] = tau
         self._pose_problem()
-        if not self._update_pushes():  # SciPy's solver is sure, but takes ten times as long.
-            sharing.pushes[:] = nnls(sharing.matrix, sharing.wanted, maxiter=1000)[0]
+        if not self._update_pushes():
+            self._solve_afresh()
         self._stand_on()
         return sharing.tau[6:].copy()
+
+    def _solve_afresh(self) -> None:
+        """DAQP needs no guess at which edges push, but takes ten times as long."""
+        sharing = self._sharing
+        count = sharing.pushes.size
+        pushes, _, outcome, _ = daqp.solve(
+            sharing.matrix.T @ sharing.matrix,
+            -sharing.wanted @ sharing.matrix,
+            np.zeros((0, count)),
+            np.full(count, 1e30),
+            np.zeros(count),
+        )
+        if outcome > 0:  # Otherwise the last guess stands, in which no edge pulls either.
+            sharing.pushes[:] = np.where(pushes > _NO_PUSH, pushes, 0.0)
 
     def wrenches(self) -> Array:
         """The force and torque last asked of the ground, for each foot in its own frame."""

@@ -28,7 +28,7 @@ from rclpy.utilities import get_rmw_implementation_identifier
 from std_msgs.msg import String
 
 from gems_control.bringup import MOUNTS
-from gems_control.bringup.priority import lock_memory
+from gems_control.bringup.priority import keep_processors_awake, lock_memory, return_free_memory
 from gems_control.bringup.processes import BAD_INPUT
 from gems_control.bringup.transport import without_shared_memory
 from gems_control.nodes import topics
@@ -218,12 +218,15 @@ class LoopNode(Node):
             )
         if self._priority and not lock_memory():
             self.get_logger().debug("memory stays unlocked, as the memlock limit is too low")
+        if self._priority and not keep_processors_awake():
+            self.get_logger().debug("idle processors may sleep, as /dev/cpu_dma_latency is closed")
 
     def run(self) -> None:
         self.preparing = True
         self.prepare()
         self.preparing = False
         gc.collect()
+        return_free_memory()
         gc.freeze()  # A full collection over all that was imported would take 100 ms.
         sys.setswitchinterval(_GIL_HANDOVER)
         self._claim_processor()

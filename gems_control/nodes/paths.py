@@ -3,7 +3,7 @@
 from typing import Any
 
 import numpy as np
-import scipy.interpolate  # noqa: F401  # Now, as loading it for the first path would hold the loop up.
+import scipy.linalg  # noqa: F401  # Now, as loading it for the first path would hold the loop up.
 from geometry_msgs.msg import Transform
 from rclpy.duration import Duration
 from trajectory_msgs.msg import MultiDOFJointTrajectory, MultiDOFJointTrajectoryPoint

@@ -1,9 +1,9 @@
 """What the gate guards, as figures: the links' capsules, and the zones."""
 
+import math
 from collections.abc import Collection
 
-import numpy as np
-from scipy.spatial.transform import Rotation
+import pinocchio as pin
 
 from gems_control.geometry.distances import HalfSpace
 from gems_control.reporting.figures import GHOST, Figure, capsule
@@ -36,12 +36,13 @@ def zones(limits: Limits, frame: str) -> list[Figure]:
 def _zone(zone: Zone) -> Figure:
     colour = _STAY_IN if zone.name == "stay_in" else _KEEP_OUT
     if shape := zone.shape:
-        turn = Rotation.from_euler("xyz", shape.origin.rpy)
+        rpy = shape.origin.rpy
         figure = Figure("zones", shape.kind, [shape.origin.xyz], shape.extents, colour)
     else:
         plane = zone.obstacles[0]
         assert isinstance(plane, HalfSpace)
         x, y, z = plane.normal
-        turn = Rotation.from_euler("ZY", [np.arctan2(y, x), np.arctan2(np.hypot(x, y), z)])
+        rpy = (0.0, math.atan2(math.hypot(x, y), z), math.atan2(y, x))
         figure = Figure("zones", "box", [plane.position], _PLANE, colour)
-    return figure._replace(orientation=tuple(turn.as_quat().tolist()))
+    turn = pin.Quaternion(pin.rpy.rpyToMatrix(*rpy))
+    return figure._replace(orientation=tuple(turn.coeffs().tolist()))

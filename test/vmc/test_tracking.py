@@ -1,11 +1,13 @@
 import numpy as np
 import pytest
+from scipy.interpolate import CubicSpline
 from support import GRIP, Rig, derivative, sliders
 
 from gems_control import Controller, InputError
 from gems_control.simulation.scene import Payload, Scene
 from gems_control.vmc import JointTrajectory
 from gems_control.vmc.tracking.adaptation import PayloadEstimator
+from gems_control.vmc.tracking.trajectory import spline_slopes
 
 ARM = ["l_shoulder_pitch", "l_shoulder_roll", "l_elbow", "l_wrist_pitch"]
 SPRING = {
@@ -186,3 +188,12 @@ def test_adaptation_finds_an_unknown_payload_and_removes_its_error(gems):
         errors.append(abs(rig.trace(8, lambda: rig.controller.value("path"))[-2000:]).max())
     assert rig.controller.payload_mass("learn") == pytest.approx(2.0, abs=0.1)
     assert errors[0] > 5 * errors[1]
+
+
+@pytest.mark.parametrize("count", [2, 3, 4, 50])
+@pytest.mark.parametrize("ends", ["clamped", "natural"])
+def test_missing_rates_are_those_of_scipys_cubic_spline(count, ends, random):
+    times = np.cumsum(random.uniform(0.01, 1, count))
+    values = random.normal(size=(count, 3))
+    ours = spline_slopes(times, values, ends_at_rest=ends == "clamped")
+    assert ours == pytest.approx(CubicSpline(times, values, bc_type=ends)(times, 1), abs=1e-9)

@@ -45,6 +45,34 @@ def _table(name: str, values: Any, shape: tuple[int, ...]) -> Array:
     return table
 
 
+def spline_slopes(times: Array, values: Array, *, ends_at_rest: bool) -> Array:
+    """At each row of `values`, the slope of the cubic spline through them.
+
+    At its ends either the slope or the curvature is zero. SciPy's `CubicSpline` gives the same, but
+    importing it adds 25 MB to a node.
+    """
+    from scipy.linalg import solve_banded  # Slow to import, and the gate never needs it.
+
+    slopes = np.zeros_like(values)
+    if len(times) < 2:
+        return slopes
+    weights = 1 / np.diff(times)
+    # Row i says that the curvature is the same on both sides of point i.
+    bands = np.zeros((3, len(times)))
+    above, diagonal, below = bands
+    above[1:] = weights
+    below[:-1] = weights
+    diagonal[:] = 2 * (above + below)
+    unknown = slice(1, -1) if ends_at_rest else slice(None)
+    # A column at a time, since SciPy holds the interpreter while it solves.
+    for column, result in zip(values.T, slopes.T, strict=True):
+        rises = 3 * np.diff(column) * weights**2
+        sums = np.append(rises, 0.0) + np.append(0.0, rises)
+        if sums[unknown].size:
+            result[unknown] = solve_banded((1, 1), bands[:, unknown], sums[unknown])
+    return slopes
+
+
 class JointTrajectory(Spline):
     """What a ``trajectory_msgs/JointTrajectory`` holds: a row per time [s], and a column per name.
 
@@ -73,25 +101,12 @@ class JointTrajectory(Spline):
             )
         shape = (len(self.times), len(self.names))
         q = _table("positions", positions, shape)
-        v = (
-            self._slopes(q, "clamped")
-            if velocities is None
-            else _table("velocities", velocities, shape)
-        )
-        a = (
-            self._slopes(v, "natural")
-            if accelerations is None
-            else _table("accelerations", accelerations, shape)
-        )
+        if velocities is None:
+            v = spline_slopes(self.times, q, ends_at_rest=True)
+        else:
+            v = _table("velocities", velocities, shape)
+        if accelerations is None:
+            a = spline_slopes(self.times, v, ends_at_rest=False)
+        else:
+            a = _table("accelerations", accelerations, shape)
         super().__init__(self.times, np.stack([q, v, a], axis=1))
-
-    def _slopes(self, values: Array, ends: str) -> Array:
-        from scipy.interpolate import (
-            CubicSpline,  # Slow to import, and most mechanisms never need it.
-        )
-
-        if len(values) < 2:
-            return np.zeros_like(values)
-        # SciPy holds the interpreter while it solves, so long ones go a joint at a time.
-        groups = np.array_split(values, values.shape[1] if len(values) > CHUNK else 1, axis=1)
-        return np.hstack([CubicSpline(self.times, y, bc_type=ends)(self.times, 1) for y in groups])
