@@ -131,7 +131,8 @@ def _ready_position(joint: ET.Element, ready: Section, key: str) -> float:
     position = ready.number(key, unit)
     (lower, upper), _, _ = read_limits(joint)
     if lower == -math.inf:
-        lower, upper = -math.tau, math.tau
+        lower = -math.tau
+        upper = math.tau
     if lower < upper and not lower - _ROUNDING <= position <= upper + _ROUNDING:
         raise ready.error(
             key,

@@ -143,7 +143,8 @@ def _misnamed_joints(model: Model) -> list[str]:
         for name, end, link, point, direction in _MOTIONS:
             joint = model.joints[side + name]
             end = 1 - end if sign < 0 and not name.endswith(("pitch", "elbow", "knee")) else end
-            limit, other = joint.soft[end], joint.soft[1 - end]
+            limit = joint.soft[end]
+            other = joint.soft[1 - end]
             # Halfway, since a limb turned by 180 degrees is neither forward nor outward.
             turned = model.placements({joint.name: limit / 2})[side + link][:3, :3] @ point
             if turned @ (direction * mirror) < 0.1 or abs(limit) < abs(other) - 1e-9:

@@ -117,7 +117,8 @@ class _Builder:
                 raise segment.error("joints", unknown("joint", name, self.declared))
             joint = _one_of(self.shared_by[name], self.declared[name])
             joint = _mirrored(joint) if side == "r_" else joint
-            label, number = side + name, 1
+            label = side + name
+            number = 1
             while label in self.joints:
                 number += 1
                 label = f"{side}{name}_{number}"
@@ -132,7 +133,8 @@ class _Builder:
             self.joints[label] = dataclasses.replace(
                 joint, name=label, parent=parent, child=link, origin=Origin(xyz)
             )
-            parent, xyz = link, (0.0, 0.0, 0.0)
+            parent = link
+            xyz = (0.0, 0.0, 0.0)
 
 
 def _read_joint(name: str, section: Section, drives: dict[str, Section]) -> Joint:
@@ -210,7 +212,9 @@ def _solid(name: str, segment: Section, body_mass: float, side: str) -> Link:
     if kind == "box":
         x, y, z = (length**2 / 12 for length in size)
     else:
-        x, y, z = size[0] ** 2 / 4, size[0] ** 2 / 4, size[1] ** 2 / 12
+        x = size[0] ** 2 / 4
+        y = size[0] ** 2 / 4
+        z = size[1] ** 2 / 12
     mass = body_mass * segment.positive("share", "")
     centre = Origin((0.0, 0.0, size[-1] / 2 if segment.flag("rises", False) else -size[-1] / 2))
     colour = segment.vector("colour", "", 3)

@@ -58,7 +58,8 @@ def imu_of(model: Model) -> Sensor:
 
 def leg_joints(model: Model) -> NDArray[np.bool_]:
     """For each actuated joint, whether it lies between the root and a foot."""
-    joint_to, legs = {joint.child: joint for joint in model.joints.values()}, set()
+    joint_to = {joint.child: joint for joint in model.joints.values()}
+    legs = set()
     for foot in feet_of(model):
         link = foot.link
         while joint := joint_to.get(link):

@@ -73,7 +73,8 @@ def read_identification(path: str | Path, model: Model) -> Model:
 
 def _link(link: Link, entry: Section) -> Link:
     entry.allow("mass", "centre", "inertia")
-    mass, centre = entry.positive("mass", "kg"), entry.vector("centre", "m", 3)
+    mass = entry.positive("mass", "kg")
+    centre = entry.vector("centre", "m", 3)
     xx, xy, xz, yy, yz, zz = inertia = entry.vector("inertia", "kg*m^2", 6)
     least, middle, most = np.linalg.eigvalsh([[xx, xy, xz], [xy, yy, yz], [xz, yz, zz]])
     if least + middle < most - 1e-6 * abs(most):
@@ -95,7 +96,8 @@ def identified(urdf: str, path: str | Path) -> str:
     """A URDF with a file's values. An empty path changes nothing."""
     if not path:
         return urdf
-    declared, robot = parse_urdf(urdf), parse_xml(urdf)
+    declared = parse_urdf(urdf)
+    robot = parse_xml(urdf)
     model = read_identification(path, declared)
     for element in robot.iterfind("link"):
         name = element.attrib["name"]

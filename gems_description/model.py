@@ -42,7 +42,8 @@ class Origin:
             for axis, angle in zip(np.eye(3), self.rpy, strict=True)
         )
         transform = np.eye(4)
-        transform[:3, :3], transform[:3, 3] = yaw @ pitch @ roll, self.xyz
+        transform[:3, :3] = yaw @ pitch @ roll
+        transform[:3, 3] = self.xyz
         return transform
 
 

@@ -221,7 +221,8 @@ def _joint(element: ET.Element, control: ET.Element, extension: dict[str, str]) 
         kind = "fixed"
     if kind not in JOINT_KINDS:
         raise InputError(unknown("type", kind, JOINT_KINDS))
-    parent, child = _attribute(element, "parent", "link"), _attribute(element, "child", "link")
+    parent = _attribute(element, "parent", "link")
+    child = _attribute(element, "child", "link")
     joint = Joint(element.get("name", ""), kind, parent, child, read_origin(element))
     if kind == "fixed":
         return joint
@@ -238,10 +239,8 @@ def _joint(element: ET.Element, control: ET.Element, extension: dict[str, str]) 
         soft = soft if soft[0] < soft[1] else travel
     mimic = None
     if element.find("mimic") is not None:
-        multiplier, offset = (
-            _number(element, "mimic", "multiplier", 1),
-            _number(element, "mimic", "offset"),
-        )
+        multiplier = _number(element, "mimic", "multiplier", 1)
+        offset = _number(element, "mimic", "offset")
         mimic = Mimic(_attribute(element, "mimic", "joint"), multiplier, offset)
     if mimic is None and not passive:
         _check_limits(travel, effort, speed)

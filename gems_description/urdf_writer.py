@@ -93,5 +93,6 @@ def _add_joint(robot: ET.Element, joint: Joint) -> None:
         k_velocity=numbers(joint.effort / (_TAPER_SPEED_SHARE * joint.speed)),
     )
     if mimic := joint.mimic:
-        multiplier, offset = numbers(mimic.multiplier), numbers(mimic.offset)
+        multiplier = numbers(mimic.multiplier)
+        offset = numbers(mimic.offset)
         add(element, "mimic", joint=mimic.leader, multiplier=multiplier, offset=offset)

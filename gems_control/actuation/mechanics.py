@@ -18,7 +18,8 @@ def calc_kinetic_energy(mass: Quantity, velocity: Quantity) -> Quantity:
 def calc_reduced_mass(mass_a: Quantity, mass_b: Quantity) -> Quantity:
     """Mass [kg] that acts in a collision of two free bodies: 1 / (1/m_a + 1/m_b)."""
     read = Arguments()
-    a, b = read.positive("mass_a", mass_a, "kg"), read.positive("mass_b", mass_b, "kg")
+    a = read.positive("mass_a", mass_a, "kg")
+    b = read.positive("mass_b", mass_b, "kg")
     return quantity(formulas.reduced_mass(a, b), "kg")
 
 

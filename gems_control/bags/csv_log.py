@@ -38,10 +38,13 @@ class _Table:
     """The rows under a heading. Plain numbers go to NumPy's parser, and anything else line by line."""
 
     def __init__(self, headings: list[str], delimiter: str, columns: Sequence[Column]) -> None:
-        self._headings, self._delimiter, self._columns = headings, delimiter, columns
+        self._headings = headings
+        self._delimiter = delimiter
+        self._columns = columns
 
     def parse(self, lines: list[str], first_number: int) -> Array:
-        delimiter, text = self._delimiter, "".join(lines)
+        delimiter = self._delimiter
+        text = "".join(lines)
         # NumPy would not notice the extra cells that unquoted decimal commas make.
         if text.count(delimiter) == len(lines) * (len(self._headings) - 1) and text.endswith("\n"):
             try:

@@ -118,7 +118,9 @@ class Bag:
         first = None
         refusal = None
         while batch := list(itertools.islice(messages, STRETCH)):
-            times, rows, count = np.zeros(len(batch)), np.zeros((len(batch), *row.shape)), 0
+            times = np.zeros(len(batch))
+            rows = np.zeros((len(batch), *row.shape))
+            count = 0
             for _, recorded, data in batch:
                 try:
                     stamp = reader.read(data) or recorded  # Some drivers leave the stamp at 0.
@@ -126,7 +128,9 @@ class Bag:
                     refusal = error
                     continue
                 first = stamp if first is None else first
-                times[count], rows[count], count = 1e-9 * (stamp - first), row, count + 1
+                times[count] = 1e-9 * (stamp - first)
+                rows[count] = row
+                count = count + 1
             progress(len(batch))
             if count:
                 yield times[:count], rows[:count]
@@ -137,7 +141,9 @@ class Bag:
         self, topic: str, names: Sequence[str], fields: Sequence[str]
     ) -> tuple[Array, Array]:
         """Times of recording [s], and for each a row per field. An absent field is NaN."""
-        row, times, rows = np.zeros((len(fields), len(names))), [], []
+        row = np.zeros((len(fields), len(names)))
+        times = []
+        rows = []
         reader = JointStateReader(names, row, fields, optional=fields)
         for _, time, data in self.raw(topic):
             reader.read(data)

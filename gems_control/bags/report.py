@@ -33,7 +33,8 @@ def report(bag: Bag, plot: Path) -> list[str]:
     for topic in (writer.STATES, writer.DESCRIPTION, writer.CHECKS, writer.LIMITS):
         bag.require(topic)
     robot = Robot.from_urdf_text(bag.texts(writer.DESCRIPTION)[-1][1])
-    limits, names = recorded_limits(bag, robot), robot.joint_names
+    limits = recorded_limits(bag, robot)
+    names = robot.joint_names
     assert limits
     times, speeds = bag.joint_table(writer.STATES, names, ("velocity",))
     asked_at, asked = bag.joint_table(writer.REQUESTS, names, ("effort",))

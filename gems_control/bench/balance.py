@@ -72,7 +72,8 @@ def begin_squat(robot: Standing) -> Array:
 def squat(limits: Limits, seed: int) -> tuple[float, float]:
     """Worst error of depth during 2 s at the bottom, and of height after rising [m]."""
     robot = Standing(limits, seed)
-    top, depths = begin_squat(robot), []
+    top = begin_squat(robot)
+    depths = []
     robot.run(2.2)
     for _ in range(20):
         robot.run(0.1)
@@ -103,10 +104,8 @@ def one_foot(limits: Limits, seed: int) -> float:
 
 def reach(limits: Limits, seed: int) -> tuple[float, float]:
     """Worse hand's error [m], and the spine's bend [rad], for goals beyond the arms alone."""
-    robot, goals = (
-        Standing(limits, seed),
-        {"l_hand": (0.62, 0.22, 0.2), "r_hand": (0.62, -0.22, 0.2)},
-    )
+    robot = Standing(limits, seed)
+    goals = {"l_hand": (0.62, 0.22, 0.2), "r_hand": (0.62, -0.22, 0.2)}
     posture = robot.goal("posture")
     posture[1] = math.radians(8)  # The trunk's pitch, which each of its three segments takes.
     robot.set(

@@ -132,7 +132,8 @@ def collide(limits: Limits, trial: Trial, *, checks: bool, obstacle: bool = True
         math.inf if trial.clamped else region.mass,
     )
     simulation = Simulation(robot.model, Scene((body,), mass_error=0.05, seed=trial.seed, **FLAWS))
-    plant, driver = simulation.plant, _driver(robot, trial)
+    plant = simulation.plant
+    driver = _driver(robot, trial)
     assert isinstance(plant, MujocoPlant)
     simulation.place(trial.pose)
     gate = Gate(limits) if checks else None
@@ -145,7 +146,8 @@ def collide(limits: Limits, trial: Trial, *, checks: bool, obstacle: bool = True
         if plant.touches_obstacle(0):  # It was put inside another limb, which is no collision.
             return Outcome(0.0, 0.0, 0.0)
     driver.set("components.drive.force", trial.force * trial.direction)
-    shares, watched = [0.0], [point.name for point in limits.points].index(trial.hand)
+    shares = [0.0]
+    watched = [point.name for point in limits.points].index(trial.hand)
 
     def touching() -> bool:
         if gate:
@@ -170,7 +172,8 @@ def obstacle_error(region: str) -> float:
         </geometry></visual></link><joint name="slide" type="prismatic"><parent link="base"/>
         <child link="ball"/><limit lower="-1" upper="1" effort="1" velocity="9"/></joint></robot>"""
     )
-    stiffness, speed = REGIONS[region].stiffness, 0.8
+    stiffness = REGIONS[region].stiffness
+    speed = 0.8
     plant = MujocoPlant(robot.model, [Obstacle("body", (0.12, 0.0, 0.0), (_RADIUS,), stiffness)])
     plant.place(np.zeros(1), speed)
     peak = 0.0

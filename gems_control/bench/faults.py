@@ -61,7 +61,8 @@ def hold_drift(limits: Limits, seed: int, seconds: float = 10.0) -> float:
     _send_hands(live, np.random.default_rng(seed))
     loop.run(2.0)
     loop.gate.stop("asked for")
-    start, drift = _hands(loop), 0.0
+    start = _hands(loop)
+    drift = 0.0
     for _ in range(round(seconds / 0.1)):
         loop.run(0.1)
         drift = max(drift, float(np.linalg.norm(_hands(loop) - start, axis=1).max()))
@@ -72,13 +73,12 @@ def free_motion(
     limits: Limits, seed: int, seconds: float, progress: Callable[[float], None] = lambda _: None
 ) -> tuple[list[str], float]:
     """Causes of stops, and the largest felt force, while hands, trunk, neck and legs move about."""
-    (loop, live), random, stops, felt = (
-        reaching(limits, seed),
-        np.random.default_rng(seed),
-        [],
-        [0.0],
-    )
-    gate, robot = loop.gate, limits.robot
+    (loop, live) = reaching(limits, seed)
+    random = np.random.default_rng(seed)
+    stops = []
+    felt = [0.0]
+    gate = loop.gate
+    robot = limits.robot
     assert gate
     _hurry(live, 120)
     swing = np.array(
@@ -113,7 +113,8 @@ def free_motion(
 
 def detection_time(limits: Limits, seed: int) -> float:
     """Seconds from a step of twice the collision force, at a hand, to the stop."""
-    (loop, live), random = reaching(limits, seed), np.random.default_rng(seed)
+    (loop, live) = reaching(limits, seed)
+    random = np.random.default_rng(seed)
     gate = loop.gate
     assert gate
     _send_hands(live, random)
@@ -129,7 +130,8 @@ def detection_time(limits: Limits, seed: int) -> float:
 def dead_controller_time(limits: Limits, seed: int) -> float:
     """Seconds from a controller's last request to the stop."""
     loop, _ = reaching(limits, seed)
-    gate, loop.law = loop.gate, None
+    gate = loop.gate
+    loop.law = None
     assert gate
     time = loop.run(0.1, lambda: not gate.running)
     return time if "request" in gate.cause else np.inf
@@ -139,25 +141,28 @@ def brown_out(limits: Limits, seed: int, *, checks: bool) -> tuple[float, float]
     """Lowest true bus voltage, and the trunk's sag [rad], while the legs kick on a weak pack."""
     limits = unslowed(limits, {"droop.resistance": WEAK_PACK})
     loop, live = reaching(limits, seed, battery_resistance=WEAK_PACK)
-    robot, battery = limits.robot, loop.simulation.battery
+    robot = limits.robot
+    battery = loop.simulation.battery
     _send_hands(live, np.random.default_rng(seed))
     loop.run(1.5)
     kicking = np.array([n.endswith(("hip_pitch", "knee")) for n in robot.joint_names])
     trunk = np.array(["trunk" in name for name in robot.joint_names])
-    start, lowest, sag = loop.q, np.inf, 0.0
+    start = loop.q
+    lowest = np.inf
+    sag = 0.0
 
     def kick(q: Array, v: Array, dt: float) -> Array:
         return live.step(q, v, dt) + 70 * kicking * np.sin(
             2 * np.pi * 1.5 * dt * (loop.simulation.steps - began)
         )
 
-    loop.law, loop.gate, began = kick, loop.gate if checks else None, loop.simulation.steps
+    loop.law = kick
+    loop.gate = loop.gate if checks else None
+    began = loop.simulation.steps
     for _ in range(3000):
         loop.step()
-        lowest, sag = (
-            min(lowest, battery.voltage),
-            max(sag, float(abs(loop.q - start)[trunk].max())),
-        )
+        lowest = min(lowest, battery.voltage)
+        sag = max(sag, float(abs(loop.q - start)[trunk].max()))
     return lowest, sag
 
 

@@ -28,8 +28,10 @@ from gems_description.paths import shipped
 
 def _round_trip(robot: Robot) -> Array:
     """1 kHz states of a flawed robot, over a motion that ends where it began."""
-    scene, random = load_scene(shipped("config/hidden_scene.yaml")), np.random.default_rng(0)
-    true, motion = Robot(flawed(robot.model, scene, random)), design(robot, robot.ready_pose, 30.0)
+    scene = load_scene(shipped("config/hidden_scene.yaml"))
+    random = np.random.default_rng(0)
+    true = Robot(flawed(robot.model, scene, random))
+    motion = design(robot, robot.ready_pose, 30.0)
     states = np.array([motion.at(t) for t in np.arange(0, motion.duration, 0.001)])
     states[:, 2] = [true.inverse_dynamics(*state, friction=True) for state in states]
     noise = np.array([[scene.position_noise], [scene.velocity_noise], [scene.torque_noise]])
@@ -82,15 +84,18 @@ def _identify(log: Path) -> tuple[float, float]:
 
 
 def run(minutes: float, kind: str) -> bool:
-    robot, card = Robot.from_urdf_text(generate_urdf()), Scorecard()
+    robot = Robot.from_urdf_text(generate_urdf())
+    card = Scorecard()
     print(
         f"GEMs' 31 joints at 1 kHz, as a {kind}; about {90 * minutes:.0f} MB of temporary files",
         flush=True,
     )
-    states, results = _round_trip(robot), list[float]()
+    states = _round_trip(robot)
+    results = list[float]()
     for length in (minutes / 10, minutes):
         with tempfile.TemporaryDirectory(prefix="gems-") as folder:
-            log, write = Path(folder) / "log", _write_bag if kind == "bag" else _write_csv
+            log = Path(folder) / "log"
+            write = _write_bag if kind == "bag" else _write_csv
             write(log, robot.joint_names, states, round(60_000 * length))
             seconds, memory = _identify(log)
             card.note(f"{length:g} minutes", f"{seconds:.1f} s, {memory:.0f} MB")

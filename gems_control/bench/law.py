@@ -16,12 +16,14 @@ from gems_description.generate import generate_urdf
 from gems_description.model import Array
 from gems_description.paths import shipped
 
-_STATES, _ROUNDS = 500, 21
+_STATES = 500
+_ROUNDS = 21
 
 
 def peer_step(controller: Controller) -> Callable[[Array, Array], Callable[[], Array]]:
     """Given a state, a call that makes the peer's controller step. Packing its input is not timed."""
-    peer, robot = library(), PeerRobot(controller.robot)
+    peer = library()
+    robot = PeerRobot(controller.robot)
     other = peer.VMCController(robot.compile(robot.translate(nest(controller.parameters()))))
 
     def prepared(q: Array, v: Array) -> Callable[[], Array]:

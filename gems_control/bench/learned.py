@@ -47,8 +47,10 @@ def _states(robot: Robot, count: int, random: np.random.Generator) -> Array:
 def gaussian_process(inputs: Array, outputs: Array) -> Callable[[Array], Array]:
     """One process per output: a squared exponential with a length per input, plus noise."""
     library = optional_module("sklearn.gaussian_process", "a Gaussian process", "scikit-learn")
-    kernels, (mean, scale) = library.kernels, (inputs.mean(axis=0), inputs.std(axis=0))
-    scaled, processes = (inputs - mean) / scale, []
+    kernels = library.kernels
+    (mean, scale) = (inputs.mean(axis=0), inputs.std(axis=0))
+    scaled = (inputs - mean) / scale
+    processes = []
     for output in outputs.T:
         kernel = kernels.ConstantKernel(10.0) * kernels.RBF(np.full(len(mean), 10.0), (0.5, 1e3))
         kernel += kernels.WhiteKernel(1e-3, (1e-6, 1.0))

@@ -99,7 +99,9 @@ def _measure(
     client.turn()
     batches.clear()
     before = {name: resident_megabytes(system, name) for name in system.commands}
-    started, count, stops = time.monotonic(), 0, []
+    started = time.monotonic()
+    count = 0
+    stops = []
     while time.monotonic() - started < seconds:
         if changes:
             client.set("vmc", next(settings))
@@ -186,7 +188,8 @@ def run(setup: Setup, seconds: float, changes: float, walk: float = 0.0) -> bool
             f"  {name:<16}{len(result.latencies):>8}{result.percentile(50):>8.0f} µs{result.percentile(99):>8.0f} µs"
             f"{result.within(0.001):>12.2f} %{result.within(0.002):>12.2f} %"
         )
-    card, ratio = Scorecard(), ours.percentile(50) / relay.percentile(50)
+    card = Scorecard()
+    ratio = ours.percentile(50) / relay.percentile(50)
     rate = len(ours.latencies) / seconds
     card.check(
         "states a second", f"{rate:.0f}", "about 1000", abs(rate - 1000) < 10 + 1500 / seconds

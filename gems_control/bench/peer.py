@@ -16,7 +16,8 @@ def library() -> Any:
 
 def _kinematics(model: Model) -> Any:
     """The peer's model of a tree of revolute joints. Links share their parents' expressions."""
-    casadi, names = optional_module("casadi", "this comparison"), [j.name for j in model.actuated]
+    casadi = optional_module("casadi", "this comparison")
+    names = [j.name for j in model.actuated]
     joint_to = {joint.child: joint for joint in model.joints.values()}
     known: dict[tuple[int, str], Any] = {}
 
@@ -27,7 +28,8 @@ def _kinematics(model: Model) -> Any:
         if key not in known:
             joint = joint_to[link]
             rotation, position = frame(q, joint.parent, None)
-            mimic, origin = joint.mimic or Mimic(joint.name), joint.origin.matrix()
+            mimic = joint.mimic or Mimic(joint.name)
+            origin = joint.origin.matrix()
             angle = mimic.multiplier * q[names.index(mimic.leader)] + mimic.offset
             along = np.outer(joint.axis, joint.axis)
             across = casadi.cos(angle) * (np.eye(3) - along) + casadi.sin(angle) * pin.skew(
@@ -46,7 +48,8 @@ class PeerRobot:
     """A robot as the peer's mechanism, with a mass on each link."""
 
     def __init__(self, robot: Robot) -> None:
-        peer, self.size = library(), len(robot.joint_names)
+        peer = library()
+        self.size = len(robot.joint_names)
         self.model = _kinematics(robot.model)
         self.mechanism = peer.Mechanism("robot", model=self.model)
         for name, link in robot.model.links.items():
@@ -59,7 +62,9 @@ class PeerRobot:
 
     def translate(self, parameters: dict[str, Any]) -> dict[str, Any]:
         """The peer's components, for a nested mechanism of the types that the benchmark uses."""
-        peer, coordinates, components = library(), {}, {}
+        peer = library()
+        coordinates = {}
+        components = {}
         for name, entry in parameters["coordinates"].items():
             goal = entry.get("goal")
             if entry["type"] == "FrameOrientation":

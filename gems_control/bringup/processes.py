@@ -112,7 +112,8 @@ class System:
 
     def start(self, name: str) -> None:
         child = self._children.setdefault(name, _Child(self.commands[name]))
-        child.started, child.restart_at = time.monotonic(), None
+        child.started = time.monotonic()
+        child.restart_at = None
         # Its own session keeps a terminal's Ctrl-C from ending all nodes at once.
         child.process = subprocess.Popen(
             child.command,

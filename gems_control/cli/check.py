@@ -33,7 +33,8 @@ def register(commands: Any) -> None:
 def run(options: argparse.Namespace) -> int:
     if not (options.mechanism or options.safety):
         raise InputError("give a mechanism FILE, or --safety FILE")
-    robot, problems = load_robot(options), []
+    robot = load_robot(options)
+    problems = []
     if options.mechanism:
         problems += _mechanism(robot, options.mechanism, options.mount)
     if options.safety:

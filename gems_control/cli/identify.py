@@ -210,10 +210,8 @@ def _payload(robot: "Robot", samples: "Samples", link: str, notes: list[str]) ->
 def _spring(samples: "Samples", sliding: bool) -> None:
     from gems_control.identification.spring import fit_spring
 
-    fit, (effort, length, mass) = (
-        fit_spring(samples),
-        ("N", "m", "kg") if sliding else ("N*m", "rad", "kg*m^2"),
-    )
+    fit = fit_spring(samples)
+    (effort, length, mass) = ("N", "m", "kg") if sliding else ("N*m", "rad", "kg*m^2")
     print(f"The effort of {samples.names[0]} {'works against' if fit.driven else 'acts as'}:")
     print(f"  stiffness: {fit.stiffness:.5g} {effort}/{length}")
     print(f"  damping: {fit.damping:.5g} {effort}*s/{length}")

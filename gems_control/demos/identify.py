@@ -24,7 +24,8 @@ from gems_description.identification import identification_text
 from gems_description.model import Array
 from gems_description.paths import shipped
 
-_SECONDS, _WEIGHING = 25.0, 6.0
+_SECONDS = 25.0
+_WEIGHING = 6.0
 _PAYLOAD = 2.0  # kg
 _PLOTTED = ("trunk_pitch", "l_shoulder_roll", "r_hip_pitch")
 
@@ -64,13 +65,15 @@ def _plot(path: Path, robot: Robot, torques: Array) -> None:
 def tell(plot: Path, view_port: int = 0) -> bool:
     """Run the story, and say whether it happened."""
     check_destination(plot)
-    declared, hidden = Robot.from_urdf_text(generate_urdf()), shipped("config/hidden_scene.yaml")
+    declared = Robot.from_urdf_text(generate_urdf())
+    hidden = shipped("config/hidden_scene.yaml")
     setup = Setup(
         scene=str(hidden), lockstep=True, speed=1.0 if view_port else 10.0, view_port=view_port
     )
     with tempfile.TemporaryDirectory(prefix="gems-") as name:
         folder = Path(name)
-        file, loaded = folder / "identification.yaml", folder / "scene.yaml"
+        file = folder / "identification.yaml"
+        loaded = folder / "scene.yaml"
         print(
             "The simulator hides a robot whose links are each 25 % off, with other friction, and noise."
         )

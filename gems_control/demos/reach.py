@@ -38,7 +38,8 @@ class _Reaching(Story):
             self.client.send_goal(name, goal)
         self.log.run(2.8)
         for name in GOALS:
-            travel, miss = float(np.linalg.norm(self.hand(name) - before[name])), self.miss(name)
+            travel = float(np.linalg.norm(self.hand(name) - before[name]))
+            miss = self.miss(name)
             self.say(
                 f"{name} has travelled {100 * travel:.0f} cm, and rests {1e3 * miss:.1f} mm from its goal."
             )
@@ -67,7 +68,8 @@ class _Reaching(Story):
         )
         self.client.set("vmc", {_STIFFNESS: "0.8 N/mm"})
         self.log.run(0.4)
-        soft, value = self.give(), self.client.parameters("vmc", [_STIFFNESS])[_STIFFNESS]
+        soft = self.give()
+        value = self.client.parameters("vmc", [_STIFFNESS])[_STIFFNESS]
         self.say(f"It reads back as {value:g} N/m, and the same press gives {1e3 * soft:.1f} mm.")
         self.checks.append(
             (
@@ -117,7 +119,8 @@ class _Reaching(Story):
         )
         self.client.send_goal("l_hand", GOALS["l_hand"])
         self.log.run(1.5)
-        miss, state = self.miss("l_hand"), self.client.gate_state
+        miss = self.miss("l_hand")
+        state = self.client.gate_state
         self.checks.append(
             (
                 "l_hand from its goal after the reset",

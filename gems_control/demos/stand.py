@@ -24,7 +24,8 @@ LIFT = 0.08  # m
 class _Standing(Story):
     def __init__(self, system: System, client: Client) -> None:
         super().__init__(client)
-        self.system, self.floating = system, Robot(self.robot.model, floating=True)
+        self.system = system
+        self.floating = Robot(self.robot.model, floating=True)
         self.truth = client.collect(Odometry, topics.ODOMETRY)
         client.wait("the true base state", lambda: self.truth)
         self.home = client.parameters("vmc", ["coordinates.centre.goal"])["coordinates.centre.goal"]
@@ -102,7 +103,8 @@ class _Standing(Story):
         self.say("Back on both feet, it is pushed backward at the pelvis: 350 N for 0.1 s.", "push")
         self.client.push("pelvis", (-350.0, 0.0, 0.0))
         self.log.run(2.5)
-        slip, state = math.dist(planted, self.foot()), self.client.gate_state
+        slip = math.dist(planted, self.foot())
+        state = self.client.gate_state
         self.checks.append(
             ("foot's shift after the push", f"{1e3 * slip:.1f} mm", "under 10", slip < 0.01)
         )
@@ -118,7 +120,8 @@ class _Standing(Story):
         self.say("Halfway into another squat, vmc is killed.", "vmc killed")
         self.system.process("vmc").kill()
         self.log.run(4.0)
-        centre, state = self.centre(), self.client.gate_state
+        centre = self.centre()
+        state = self.client.gate_state
         self.say(f"The gate says '{state}', and keeps the balance itself.")
         upright = (
             centre[2] > 0.7

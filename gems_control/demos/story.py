@@ -35,7 +35,8 @@ def stage(
 
 class Story:
     def __init__(self, client: Client) -> None:
-        self.client, self.robot = client, Robot.from_urdf_text(client.description())
+        self.client = client
+        self.robot = Robot.from_urdf_text(client.description())
         self.log = JointLog(client, self.robot.joint_names)
         self.start = self.log.times[-1]
         self.events: list[tuple[float, str]] = []

@@ -34,7 +34,9 @@ def _motion_at(robot: Robot, data: Any, link: str | None, point: Array) -> tuple
     """A link's axes, and of its point that is at `point`: Jacobian, twist, and acceleration at a = 0."""
     if link is None:
         return np.eye(3), np.zeros((6, robot.nv)), np.zeros(6), np.zeros(6)
-    tree, index, axes = robot.tree, robot.frame_id(link), pin.LOCAL_WORLD_ALIGNED
+    tree = robot.tree
+    index = robot.frame_id(link)
+    axes = pin.LOCAL_WORLD_ALIGNED
     joint = tree.frames[index].parentJoint
     placement = pin.SE3(np.eye(3), data.oMi[joint].actInv(point))
     jacobian = np.zeros((6, tree.nv))
@@ -54,12 +56,15 @@ def _linearised(
     """J and c of ``J a + c = 0``, and each constraint's directions among a wrench's six."""
     if isinstance(constraints, Constraint) or not constraints:
         raise InputError("constraints must be a list of one Constraint or more")
-    tree, data = robot.tree, robot.tree.createData()
+    tree = robot.tree
+    data = robot.tree.createData()
     rates = robot.coupling_matrix @ checked("v", v, robot.nv)
     pin.forwardKinematics(tree, data, robot.full_positions(q), rates, np.zeros(tree.nv))
     pin.computeJointJacobians(tree, data)
     pin.updateFramePlacements(tree, data)
-    rows, drifts, directions = [], [], []
+    rows = []
+    drifts = []
+    directions = []
     for constraint in constraints:
         point = robot.frame_position(q, constraint.frame, constraint.offset)
         _, *own = _motion_at(robot, data, constraint.frame, point)

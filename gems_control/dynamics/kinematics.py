@@ -34,7 +34,8 @@ class Kinematics:
         self.robot = robot
         self.data = robot.tree.createData()
         self.coupling = robot.coupling
-        self.q, self.v = robot.ready_pose, np.zeros(robot.nv)
+        self.q = robot.ready_pose
+        self.v = np.zeros(robot.nv)
         self.q_full = robot.full_positions(self.q)
         self.expand = bind(expand_positions, self.coupling, self.q, self.v, self.q_full)
         """Fill `q_full` from `q`, and say whether the state is finite."""
@@ -92,7 +93,8 @@ def _joint_poses(data: Any) -> Array:
     """All of ``data.oMi`` as one view. Reading the poses one by one costs 1 µs each."""
     first = data.oMi[0].rotation
     for index in range(len(data.oMi)):
-        pose, start = data.oMi[index], first.ctypes.data + 96 * index
+        pose = data.oMi[index]
+        start = first.ctypes.data + 96 * index
         if (pose.rotation.ctypes.data, pose.translation.ctypes.data) != (start, start + 72):
             raise GemsError(f"Pinocchio {pin.__version__} is not supported: it copies joint poses")
     return np.lib.stride_tricks.as_strided(first, (len(data.oMi), 12), (96, 8))
@@ -101,7 +103,8 @@ def _joint_poses(data: Any) -> Array:
 @helper
 def frame_pose(frames: Frames, index: int, pose: Array) -> None:
     """Write the pose of frame `index`."""
-    joint, local = frames.joint_poses[frames.carrier[index]], frames.placement[index]
+    joint = frames.joint_poses[frames.carrier[index]]
+    local = frames.placement[index]
     for start in range(0, 12, 3):
         column = rotate(joint, triple(local, start))
         if start == 9:
@@ -116,7 +119,8 @@ def frame_pose(frames: Frames, index: int, pose: Array) -> None:
 def twist(frames: Frames, index: int, rate: int) -> tuple[Triple, Triple]:
     """Linear (at the origin) and angular velocity per unit of a full rate, as frame `index` is seen."""
     row = frames.twists[rate]
-    linear, angular = triple(row, 0), triple(row, 3)
+    linear = triple(row, 0)
+    angular = triple(row, 3)
     if frames.in_base[index]:
         base = frames.joint_poses[1]
         linear = combine(1.0, linear, 1.0, cross(angular, triple(base, 9)))

@@ -22,12 +22,15 @@ def joint_reactions(
 
     The drive's torque is part of it, but not what the rotor and friction take.
     """
-    tree, data, positions = robot.tree, robot.tree.createData(), robot.full_positions(q)
+    tree = robot.tree
+    data = robot.tree.createData()
+    positions = robot.full_positions(q)
     pin.framesForwardKinematics(tree, data, positions)
     applied = [pin.Force.Zero() for _ in range(tree.njoints)]
     for link, wrench in (external or {}).items():
         index = robot.frame_id(link)
-        joint, origin = tree.frames[index].parentJoint, data.oMf[index].translation
+        joint = tree.frames[index].parentJoint
+        origin = data.oMf[index].translation
         in_world = pin.SE3(np.eye(3), origin).act(
             pin.Force(checked(f"external[{link!r}]", wrench, 6))
         )

@@ -45,7 +45,9 @@ def probe_dynamics(
     if not 0 < step < np.inf:
         raise InputError(f"step must be a finite number above 0, got {step}")
     size = np.size(v)
-    positions, rates, rest = checked("q", q, np.size(q)), checked("v", v, size), np.zeros(size)
+    positions = checked("q", q, np.size(q))
+    rates = checked("v", v, size)
+    rest = np.zeros(size)
 
     def torque(v: Array, a: Array) -> Array:
         answer = inverse_dynamics(positions.copy(), v.copy(), a.copy())

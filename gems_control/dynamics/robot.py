@@ -55,7 +55,8 @@ class Robot:
     """
 
     def __init__(self, model: Model, floating: bool = False) -> None:
-        self.model, self.floating = model, floating
+        self.model = model
+        self.floating = floating
         self.joint_names = [joint.name for joint in model.actuated]
         self.tree = build_tree(model, floating)
         self.base_size = 6 if floating else 0
@@ -148,7 +149,8 @@ class Robot:
 
     def _in_own_coordinates(self, other: "Robot") -> "Robot":
         other.joint_names = list(self.joint_names)
-        other._spread, other._ready = self._spread.copy(), self._ready.copy()
+        other._spread = self._spread.copy()
+        other._ready = self._ready.copy()
         return other
 
     @property

@@ -15,7 +15,8 @@ class Transmission:
     """
 
     def __init__(self, joints: Sequence[str], motors: Sequence[str], matrix: ArrayLike) -> None:
-        self.joints, self.motors = tuple(joints), tuple(motors)
+        self.joints = tuple(joints)
+        self.motors = tuple(motors)
         self.matrix = np.array(matrix, dtype=float)
         size = len(self.joints)
         if len(self.motors) != size or self.matrix.shape != (size, size):

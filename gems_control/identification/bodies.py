@@ -54,7 +54,8 @@ class Bodies:
     """The links that each joint moves as one, and their declared pseudo-inertias in its frame."""
 
     def __init__(self, robot: Robot) -> None:
-        self._model, tree = robot.model, robot.tree
+        self._model = robot.model
+        tree = robot.tree
         self.names = [robot.model.joints[name].child for name in list(tree.names)[1:]]
         self.declared = np.zeros((len(self.names), 4, 4))
         self._members: dict[str, tuple[int, Any, Array]] = {}

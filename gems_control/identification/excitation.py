@@ -25,7 +25,8 @@ from gems_description.model import Array
 _DURATIONS = (0.6, 1.4)  # s of one move
 _CANDIDATES = 3
 _JOINT_SPEED = 2.0  # rad/s, and at most `_SPEED_SHARE` of a joint's limit
-_SPEED_SHARE, _TORQUE_SHARE = 0.3, 0.45
+_SPEED_SHARE = 0.3
+_TORQUE_SHARE = 0.45
 _LASTING_SHARE = 0.7  # of a joint's continuous torque, for weight alone
 _CHECKED_EVERY = 0.04  # rad, or m, along a move
 _PEAK_CURVATURE = 5.7735  # of a smoothstep
@@ -42,7 +43,8 @@ class Bounds:
 
 def limb_of(robot: Robot, frame: str) -> list[str]:
     """The joints between a link and the nearest fork of the tree: those to move to weigh its load."""
-    tree, rows = robot.tree, list[int]()
+    tree = robot.tree
+    rows = list[int]()
     joint = tree.frames[robot.frame_id(frame)].parentJoint
     while joint and (len(rows) < 3 or len(tree.children[joint]) < 2):
         rows.append(joint - 1)
@@ -54,10 +56,14 @@ def limb_of(robot: Robot, frame: str) -> list[str]:
 
 class _Designer:
     def __init__(self, robot: Robot, start: Array, bounds: Bounds, seed: int) -> None:
-        self._robot, self._bounds, self._random = robot, bounds, np.random.default_rng(seed)
-        self._clearance, self._regression = Clearance(robot, start), Regression(robot)
+        self._robot = robot
+        self._bounds = bounds
+        self._random = np.random.default_rng(seed)
+        self._clearance = Clearance(robot, start)
+        self._regression = Regression(robot)
         self._information = Prior(self._regression, Bodies(robot)).information
-        self._data, joints = robot.tree.createData(), robot.model.actuated
+        self._data = robot.tree.createData()
+        joints = robot.model.actuated
         chosen = np.array(
             [not bounds.joints or name in bounds.joints for name in robot.joint_names]
         )
@@ -86,7 +92,8 @@ class _Designer:
 
     def too_fast(self, q: Array, step: Array, duration: float) -> Array:
         """The joints that move a link too fast, or too hard, on this move."""
-        robot, data = self._robot, self._data
+        robot = self._robot
+        data = self._data
         rates = SMOOTHSTEP_PEAK_SLOPE * step / duration
         pin.forwardKinematics(
             robot.tree, data, robot.full_positions(q + step / 2), robot.coupling_matrix @ rates
@@ -113,7 +120,8 @@ class _Designer:
         return offenders
 
     def _candidate(self, q: Array, duration: float) -> Array:
-        random, longest = self._random, self._speeds * duration / SMOOTHSTEP_PEAK_SLOPE
+        random = self._random
+        longest = self._speeds * duration / SMOOTHSTEP_PEAK_SLOPE
         drift = ((self._targets - q) / longest).clip(-0.6, 0.6)
         step = longest * (drift + random.uniform(-0.6, 0.6, len(q))).clip(-1, 1)
         step = (q + step).clip(self._low, self._high) - q
@@ -135,7 +143,8 @@ class _Designer:
         )
         states = np.array([move.at(share * duration) for share in np.linspace(0.1, 0.9, 7)])
         q, v, a = states.swapaxes(0, 1)
-        regression, samples = self._regression, Samples(move.names, q, v, a, 0 * a, 0.0, 0)
+        regression = self._regression
+        samples = Samples(move.names, q, v, a, 0 * a, 0.0, 0)
         equations = regression.equations(
             samples, np.arange(len(q)), regression.declared, lambda _: None
         )
@@ -165,7 +174,8 @@ def design(
     soft = np.array([joint.soft for joint in robot.model.actuated])
     start = start.clip(*soft.T)
     designer = _Designer(robot, start, bounds, seed)
-    poses, durations = [start], [0.0]
+    poses = [start]
+    durations = [0.0]
     while sum(durations) < seconds:
         step, duration = designer.move(poses[-1])
         poses.append(poses[-1] + step)
@@ -176,7 +186,8 @@ def design(
     # Back by the earliest pose in plain sight. The one just before always is.
     index = len(poses) - 1
     while index:
-        here, later = poses[index], index
+        here = poses[index]
+        later = index
         index = next(
             (i for i in range(later - 1) if not designer.too_near(here, poses[i] - here).any()),
             later - 1,

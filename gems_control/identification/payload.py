@@ -38,7 +38,8 @@ def fit_payload(
     link = robot.tree.frames[robot.frame_id(frame)]
     limb_of(robot, frame)  # Raises if there is none.
     regression = Regression(robot)
-    declared, split = regression.declared, regression.body_size
+    declared = regression.declared
+    split = regression.body_size
     free = np.concatenate(
         [10 * (link.parentJoint - 1) + np.arange(10), np.arange(split, len(declared))]
     )
@@ -52,7 +53,8 @@ def fit_payload(
             covariance = np.linalg.inv(hessian[np.ix_(free, free)] + np.diag(information))
             added = covariance @ (gradient - hessian @ declared)[free]
             parameters[free] = declared[free] + added
-    mass, doubt = float(added[0]), float(np.sqrt(covariance[0, 0]))
+    mass = float(added[0])
+    doubt = float(np.sqrt(covariance[0, 0]))
     measured = np.sqrt(np.nanmean(samples.tau**2))
     if (
         mass < -max(3 * doubt, _LIGHTER)

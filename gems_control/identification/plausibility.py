@@ -23,7 +23,9 @@ _EXPLAINED = 0.8  # ...and removes this share of the declared model's.
 _PAYLOAD_OF_TIP = 0.7  # of the tip's mass. A lighter load may be an error in that mass...
 _PAYLOAD_OF_LIMB = 0.04  # ...or in the masses of the rest of the limb.
 _NOTABLE = 0.3  # of the lightest load that counts as a payload
-_DECLARED, _MEASURED, _TIP = 0, 1, slice(2, 12)
+_DECLARED = 0
+_MEASURED = 1
+_TIP = slice(2, 12)
 
 
 class _Ratio(NamedTuple):

@@ -20,10 +20,12 @@ _MOST_STEPS = 200
 
 class Prior:
     def __init__(self, regression: Regression, bodies: Bodies) -> None:
-        self._split, robot = regression.body_size, regression.robot
+        self._split = regression.body_size
+        robot = regression.robot
         self._inverses = np.linalg.inv(bodies.declared)
         self._drives = regression.declared[self._split :]
-        strength, inertia = regression.strength, np.diag(robot.mass_matrix(robot.ready_pose))
+        strength = regression.strength
+        inertia = np.diag(robot.mass_matrix(robot.ready_pose))
         undeclared = [
             0.3 * inertia + 1e-3 * strength,
             0.02 * strength,
@@ -33,7 +35,8 @@ class Prior:
         ]
         self._scales = self._drives + np.column_stack(undeclared).ravel()
         terms = np.resize(DRIVE_TERMS, len(self._drives))
-        self._positive, self._shares = terms != "sensor bias", terms == "load_friction"
+        self._positive = terms != "sensor bias"
+        self._shares = terms == "load_friction"
         start = np.maximum(self._drives, _BARRIER * self._scales * self._positive)
         start[self._shares] = start[self._shares].clip(max=0.9 * MAX_LOAD_FRICTION)
         below, above = self._room(start)
@@ -52,8 +55,10 @@ class Prior:
         )
 
     def _cost(self, parameters: Array) -> float:
-        matrices, drives = to_matrices(parameters[: self._split]), parameters[self._split :]
-        values, room = np.linalg.eigvalsh(matrices), np.concatenate(self._room(drives))
+        matrices = to_matrices(parameters[: self._split])
+        drives = parameters[self._split :]
+        values = np.linalg.eigvalsh(matrices)
+        room = np.concatenate(self._room(drives))
         if min(values.min(), room.min()) <= 0:
             return np.inf
         return float(
@@ -91,13 +96,17 @@ class Prior:
     def _newton(self, hessian: Array, gradient: Array, parameters: Array) -> Array:
         for _ in range(_MOST_STEPS):
             own_slope, own_curvature = self._derivatives(parameters)
-            data_slope, curvature = hessian @ parameters - gradient, hessian + own_curvature
-            slope, unit = data_slope + own_slope, np.diag(curvature) ** -0.5
+            data_slope = hessian @ parameters - gradient
+            curvature = hessian + own_curvature
+            slope = data_slope + own_slope
+            unit = np.diag(curvature) ** -0.5
             scaled = curvature * np.outer(unit, unit) + 1e-12 * np.eye(len(unit))
             step = -unit * cho_solve(cho_factor(scaled), unit * slope)
             if (gain := -slope @ step) < 1e-3:
                 return parameters
-            cost, along, bend = self._cost(parameters), data_slope @ step, step @ hessian @ step / 2
+            cost = self._cost(parameters)
+            along = data_slope @ step
+            bend = step @ hessian @ step / 2
             for share in 0.5 ** np.arange(40):
                 change = (
                     self._cost(parameters + share * step) - cost + share * (along + share * bend)

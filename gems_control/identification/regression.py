@@ -49,7 +49,8 @@ class Equations:
 
     def weighted(self, noise: Array) -> tuple[Array, Array]:
         """H and g of the negative log-likelihood ``p H p / 2 - g p``."""
-        hessian, gradient = np.zeros((self.size, self.size)), np.zeros(self.size)
+        hessian = np.zeros((self.size, self.size))
+        gradient = np.zeros(self.size)
         for columns, gram, sigma in zip(self.columns, self.grams, noise, strict=True):
             weight = PERIOD / _INDEPENDENT / sigma**2
             hessian[np.ix_(columns, columns)] += weight * gram[:-1, :-1]
@@ -61,8 +62,11 @@ class Regression:
     """The regressor of a robot on a fixed base."""
 
     def __init__(self, robot: Robot) -> None:
-        self.robot, self._data, self._spread = robot, robot.tree.createData(), robot.coupling_matrix
-        tree, joints = robot.tree, robot.model.actuated
+        self.robot = robot
+        self._data = robot.tree.createData()
+        self._spread = robot.coupling_matrix
+        tree = robot.tree
+        joints = robot.model.actuated
         self.body_size = 10 * tree.nv
         drives = [[*(getattr(j.drive, key) for key in DRIVE_KEYS), 0.0] for j in joints]
         bodies = [inertia.toDynamicParameters() for inertia in list(tree.inertias)[1:]]
@@ -72,7 +76,8 @@ class Regression:
             [j.effort for j in joints], robot.mass * GRAVITY * _LONGEST_LEVER
         )
         """Each joint's peak torque, as a scale for what is not declared."""
-        self._carried, self.columns = [], []
+        self._carried = []
+        self.columns = []
         for index, shares in enumerate(self._spread.T):
             moved = sorted(
                 {b - 1 for row in np.flatnonzero(shares) for b in tree.subtrees[int(row) + 1]}
@@ -115,7 +120,8 @@ class Regression:
         The load that friction depends on is predicted with `parameters`. The measured torque
         would explain itself.
         """
-        robot, spread = self.robot, self._spread
+        robot = self.robot
+        spread = self._spread
         offset = robot.full_positions(np.zeros(robot.nq))
         for start in range(0, len(rows), _STRETCH):
             some = rows[start : start + _STRETCH]
@@ -129,7 +135,8 @@ class Regression:
             for joint, (carried, columns) in enumerate(
                 zip(self._carried, self.columns, strict=True)
             ):
-                rate, shares = samples.v[some, joint], spread[:, joint]
+                rate = samples.v[some, joint]
+                shares = spread[:, joint]
                 sliding = direction_of(rate)
                 bodies = sum(shares[row] * full[:, row, carried] for row in np.flatnonzero(shares))
                 regressor = np.column_stack(

@@ -16,7 +16,8 @@ PERIOD = 0.02  # s between samples
 _GRID = 0.001  # s; logs are interpolated onto this
 _STRIDE = round(PERIOD / _GRID)
 _SHORTEST_WINDOW = 0.12  # s; passes 2 Hz within 3 %
-_BLOCKS, _HELD_OUT_EVERY = 12, 4
+_BLOCKS = 12
+_HELD_OUT_EVERY = 4
 _AT_REST = 0.04  # rad/s or m/s, below which friction may be anything up to its limit
 _LEAST_TRAVEL = 0.02  # rad or m; a joint that stays within this stood still
 
@@ -62,7 +63,9 @@ class _Smoother:
     def __init__(self, step: float, origin: float) -> None:
         check_step(step)
         half = _STRIDE * math.ceil(max(_SHORTEST_WINDOW, 8 * step) / (2 * PERIOD) - 0.1)
-        self.window, self._origin, self._half = 2 * half * _GRID, origin, half
+        self.window = 2 * half * _GRID
+        self._origin = origin
+        self._half = half
         self.longest_step = max(self.window / 4, 3 * step)
         lag = np.arange(-half, half + 1) * _GRID
         mean = np.cos(np.pi * lag / self.window) ** 4
@@ -111,7 +114,9 @@ def smoothed(
         names: Its joints.
         turning: For each, whether its position is an angle, which may wrap. By default none is.
     """
-    smoother, pieces, gaps = None, [], 0
+    smoother = None
+    pieces = []
+    gaps = 0
     kept: Stretch = np.zeros(0), np.zeros((0, 3, len(names)))
     for stretch in unwrapped(in_order(stretches), turning or [False] * len(names)):
         times, rows = (np.concatenate(pair) for pair in zip(kept, stretch, strict=True))

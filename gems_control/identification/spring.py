@@ -32,7 +32,8 @@ def _distinct(signal: Array, others: Array) -> bool:
 
 def fit_spring(samples: Samples) -> SpringFit:
     """Fit the first joint of `samples`."""
-    (training, held_out), effort = samples.split(), samples.tau[:, 0]
+    (training, held_out) = samples.split()
+    effort = samples.tau[:, 0]
     table = np.column_stack(
         [np.ones(len(effort)), samples.q[:, 0], samples.v[:, 0], samples.a[:, 0]]
     )

@@ -95,13 +95,17 @@ def logarithm(x: Triple, y: Triple, z: Triple) -> Triple:
     # Through the quaternion's largest part, which stays accurate at half a turn.
     trace = x[0] + y[1] + z[2]
     if trace > 0.0:
-        w, axis = 1.0 + trace, (y[2] - z[1], z[0] - x[2], x[1] - y[0])
+        w = 1.0 + trace
+        axis = (y[2] - z[1], z[0] - x[2], x[1] - y[0])
     elif x[0] >= y[1] and x[0] >= z[2]:
-        w, axis = y[2] - z[1], (1.0 + 2.0 * x[0] - trace, x[1] + y[0], x[2] + z[0])
+        w = y[2] - z[1]
+        axis = (1.0 + 2.0 * x[0] - trace, x[1] + y[0], x[2] + z[0])
     elif y[1] >= z[2]:
-        w, axis = z[0] - x[2], (x[1] + y[0], 1.0 + 2.0 * y[1] - trace, y[2] + z[1])
+        w = z[0] - x[2]
+        axis = (x[1] + y[0], 1.0 + 2.0 * y[1] - trace, y[2] + z[1])
     else:
-        w, axis = x[1] - y[0], (x[2] + z[0], y[2] + z[1], 1.0 + 2.0 * z[2] - trace)
+        w = x[1] - y[0]
+        axis = (x[2] + z[0], y[2] + z[1], 1.0 + 2.0 * z[2] - trace)
     size = norm(axis)
     factor = 2.0 * math.atan2(size, abs(w)) / size if size > 1e-300 else 0.0
     return scale(factor if w >= 0.0 else -factor, axis)
@@ -110,7 +114,9 @@ def logarithm(x: Triple, y: Triple, z: Triple) -> Triple:
 @helper
 def solve_symmetric(matrix: Array, b: Triple) -> Triple:
     """A^-1 b for a symmetric, invertible 3 by 3 matrix."""
-    x, y, z = triple(matrix[0], 0), triple(matrix[1], 0), triple(matrix[2], 0)
+    x = triple(matrix[0], 0)
+    y = triple(matrix[1], 0)
+    z = triple(matrix[2], 0)
     cofactors = dot(b, cross(y, z)), dot(b, cross(z, x)), dot(b, cross(x, y))
     return scale(1.0 / dot(x, cross(y, z)), cofactors)
 

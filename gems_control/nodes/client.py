@@ -215,7 +215,8 @@ class Client:
 
     def push(self, link: str, force: Sequence[float]) -> None:
         message = WrenchStamped()
-        message.header.frame_id, vector = link, message.wrench.force
+        message.header.frame_id = link
+        vector = message.wrench.force
         vector.x, vector.y, vector.z = map(float, force)
         self.publish(topics.PUSH, message)
 
@@ -262,7 +263,8 @@ class JointLog:
     """Records some joints' states while a client waits. Times are seconds of the states' own stamps."""
 
     def __init__(self, client: Client, names: Sequence[str]) -> None:
-        self._client, self._row = client, np.zeros((3, len(names)))
+        self._client = client
+        self._row = np.zeros((3, len(names)))
         self._reader = JointStateReader(names, self._row, optional=("effort",))
         self._inbox = Inbox(
             client.node,

@@ -9,7 +9,9 @@ from rclpy.time import Time
 from gems_control.nodes import topics
 from gems_control.nodes.loop import LoopNode
 
-OK, WARN, ERROR = DiagnosticStatus.OK, DiagnosticStatus.WARN, DiagnosticStatus.ERROR
+OK = DiagnosticStatus.OK
+WARN = DiagnosticStatus.WARN
+ERROR = DiagnosticStatus.ERROR
 Status = tuple[str, bytes, str, Mapping[str, float]]
 """Name, level, message and figures."""
 

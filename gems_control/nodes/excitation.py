@@ -52,7 +52,8 @@ def tracking_mechanism(robot: Robot, loop: dict[str, float]) -> dict[str, Any]:
 def _tracking(client: Client, robot: Robot) -> Iterator[None]:
     """Lend vmc a tracking mechanism, then give it back its own, as it was tuned."""
     tuned = client.parameters("vmc")
-    loop, finished = {key: tuned[f"loop.{key}"] for key in ("rate", "delay")}, False
+    loop = {key: tuned[f"loop.{key}"] for key in ("rate", "delay")}
+    finished = False
     with tempfile.NamedTemporaryFile("w", prefix="gems-identify-", suffix=".yaml") as file:
         yaml.safe_dump(tracking_mechanism(robot, loop), file)
         file.flush()
@@ -91,7 +92,8 @@ def _give_back(client: Client, tuned: dict[str, Any], *, with_goals: bool) -> No
 class _Recorder:
     def __init__(self, client: Client, robot: Robot) -> None:
         qos = QoSProfile(depth=5000, reliability=ReliabilityPolicy.BEST_EFFORT)
-        self._client, self._inbox = client, Inbox(client.node, JointState, topics.STATES, qos)
+        self._client = client
+        self._inbox = Inbox(client.node, JointState, topics.STATES, qos)
         self.q = np.zeros((1, robot.nq))
         self._reader = JointStateReader(robot.joint_names, self.q, ("position",))
         self._states_before = len(client.gate_states)
@@ -105,7 +107,9 @@ class _Recorder:
 
     def states(self, seconds: float) -> Iterator[tuple[float, bytes]]:
         """Each state from now on, with its time, for `seconds` of the robot's own."""
-        client, first, elapsed = self._client, None, 0.0
+        client = self._client
+        first = None
+        elapsed = 0.0
         client.turn()
         while self._inbox.take():
             pass
@@ -125,7 +129,8 @@ class _Recorder:
             pass
 
     def record(self, trajectory: JointTrajectory, urdf: str, bag: Path) -> None:
-        client, shown = self._client, 0.0
+        client = self._client
+        shown = 0.0
         reports = client.collect(DiagnosticArray, topics.DIAGNOSTICS)
         with (
             writer.new_bag(bag, writer.DESCRIPTION, writer.STATES) as write,

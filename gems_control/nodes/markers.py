@@ -58,15 +58,19 @@ class Markers:
     def __init__(
         self, node: LoopNode, frame: str, draw: Callable[[], Iterable[Figure]], rate: float = RATE
     ) -> None:
-        self._prefix, self._frame, self._draw = node.get_name(), frame, draw
+        self._prefix = node.get_name()
+        self._frame = frame
+        self._draw = draw
         self._publisher = node.create_publisher(MarkerArray, topics.MARKERS, 5)
         self._shown: list[tuple[str, int]] = []
         node.every(1 / rate, self._publish, only_while=self._publisher.get_subscription_count)
 
     def _publish(self) -> None:
-        figures, counts = dict[tuple[str, int], Figure | None](), Counter[str]()
+        figures = dict[tuple[str, int], Figure | None]()
+        counts = Counter[str]()
         for figure in self._draw():
             figures[f"{self._prefix}/{figure.group}", counts[figure.group]] = figure
             counts[figure.group] += 1
-        before, self._shown = self._shown, list(figures)
+        before = self._shown
+        self._shown = list(figures)
         self._publisher.publish(serialized(self._frame, dict.fromkeys(before) | figures))

@@ -18,8 +18,10 @@ _RATE = 50.0  # Hz
 def odometry(world: str, root: str, stamp: int, placed: Array, moving: Array) -> Odometry:
     """From a position with its quaternion, and a twist in the root's axes."""
     message = Odometry(child_frame_id=root)
-    message.header.frame_id, message.header.stamp = world, Time(nanoseconds=stamp).to_msg()
-    pose, twist = message.pose.pose, message.twist.twist
+    message.header.frame_id = world
+    message.header.stamp = Time(nanoseconds=stamp).to_msg()
+    pose = message.pose.pose
+    twist = message.twist.twist
     parts = (
         (pose.position, "xyz"),
         (pose.orientation, "xyzw"),
@@ -58,6 +60,8 @@ class EstimatePublisher:
             moved = TransformStamped(header=message.header, child_frame_id=self._root)
             pose = message.pose.pose
             place = moved.transform.translation
-            place.x, place.y, place.z = pose.position.x, pose.position.y, pose.position.z
+            place.x = pose.position.x
+            place.y = pose.position.y
+            place.z = pose.position.z
             moved.transform.rotation = pose.orientation
             publisher.publish(publisher.msg_type(transforms=[moved]))

@@ -130,14 +130,16 @@ class LiveParameters:
             values, self._outcome = self._propose(own)
         except GemsError as error:
             # As text it passes rclpy's own range check, so that `_decide` can give the real reason.
-            values, self._outcome = dict.fromkeys(own, ""), error
+            values = dict.fromkeys(own, "")
+            self._outcome = error
         return [
             RosParameter(p.name, value=values[p.name]) if p.name in values else p
             for p in parameters
         ]
 
     def _decide(self, parameters: list[Any]) -> SetParametersResult:
-        outcome, self._outcome = self._outcome, None
+        outcome = self._outcome
+        self._outcome = None
         try:
             if isinstance(outcome, GemsError):
                 raise outcome

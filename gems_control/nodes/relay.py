@@ -20,18 +20,18 @@ class Relay(LoopNode):
     def loop(self) -> None:
         states = Inbox(self, JointState, topics.STATES)
         if not self._is_gate:
-            request, waiter = JointStateWriter(self._names, effort_only=True), Waiter(self, states)
+            request = JointStateWriter(self._names, effort_only=True)
+            waiter = Waiter(self, states)
             publish = self.create_publisher(JointState, topics.REQUESTS, topics.OFFERED).publish
             while not self.closing:
                 waiter.wait(0.05)
                 if taken := states.take():
                     publish(request.serialize(stamp_of(taken[0])))
             return
-        requests, command = (
-            Inbox(self, JointState, topics.REQUESTS),
-            CommandWriter(len(self._names)),
-        )
-        command.data[:], waiter = np.nan, Waiter(self, states, requests)
+        requests = Inbox(self, JointState, topics.REQUESTS)
+        command = CommandWriter(len(self._names))
+        command.data[:] = np.nan
+        waiter = Waiter(self, states, requests)
         publish = self.create_publisher(Float64MultiArray, topics.COMMANDS, topics.OFFERED).publish
         while not self.closing:
             waiter.wait(0.05)

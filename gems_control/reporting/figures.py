@@ -6,8 +6,11 @@ from typing import NamedTuple
 
 from gems_description.model import Vector
 
-GREEN, AMBER, RED = (0.2, 0.75, 0.3, 1.0), (1.0, 0.7, 0.1, 1.0), (0.9, 0.15, 0.15, 1.0)
-BLUE, GHOST = (0.25, 0.55, 1.0, 1.0), (0.7, 0.4, 0.9, 0.35)
+GREEN = (0.2, 0.75, 0.3, 1.0)
+AMBER = (1.0, 0.7, 0.1, 1.0)
+RED = (0.9, 0.15, 0.15, 1.0)
+BLUE = (0.25, 0.55, 1.0, 1.0)
+GHOST = (0.7, 0.4, 0.9, 0.35)
 _METRES_PER_NEWTON = 0.005
 _SMALLEST_FORCE = 1.0  # N
 

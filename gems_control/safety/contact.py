@@ -176,7 +176,9 @@ def _find_inertias(t: _Tables, bodies: Bodies, heaviest: float) -> None:
             at_point(t.mobility, point, t.local)
             for axis in range(3):
                 t.local[axis, axis] += 1.0 / heaviest + 1.0 / exposure.body_mass
-            x, y, z = triple(t.local[0], 0), triple(t.local[1], 0), triple(t.local[2], 0)
+            x = triple(t.local[0], 0)
+            y = triple(t.local[1], 0)
+            z = triple(t.local[2], 0)
             factor = 1.0 / dot(x, cross(y, z))
             store(site.inertia, 0, scale(factor, cross(y, z)))
             store(site.inertia, 3, scale(factor, cross(z, x)))

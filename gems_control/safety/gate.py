@@ -22,7 +22,10 @@ from gems_control.sensing.joints import JointSensors
 from gems_description.errors import InputError
 from gems_description.model import Array
 
-WAITING, RUNNING, LIMITED, STOPPED = "waiting", "running", "limited", "stopped"
+WAITING = "waiting"
+RUNNING = "running"
+LIMITED = "limited"
+STOPPED = "stopped"
 
 _LONGEST_STEP = 0.02  # s that one step of a ramp or a timer may count
 _CALM_BEFORE_START = 0.1  # s

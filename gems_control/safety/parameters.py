@@ -5,7 +5,9 @@ from typing import Any
 
 from gems_control.vmc.parameters import LARGEST, Form, Parameter
 
-LOWER, HIGHER, NEITHER = -1, 1, 0
+LOWER = -1
+HIGHER = 1
+NEITHER = 0
 
 
 @dataclass(frozen=True)

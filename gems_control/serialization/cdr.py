@@ -127,7 +127,8 @@ class _Cursor:
     """Walks a message, and notes which bytes give it its layout. Padding may hold anything."""
 
     def __init__(self, data: bytes, offset: int) -> None:
-        self.data, self.offset = data, offset
+        self.data = data
+        self.offset = offset
         self.layout: list[slice] = [slice(0, 2)]
 
     def take(self, size: int, alignment: int) -> slice:
@@ -153,7 +154,8 @@ class _Cursor:
 
 def read_command(data: bytes) -> tuple[Array, int | None, int | None]:
     """A ``Float64MultiArray``'s numbers, and the two stamps of its label if the gate wrote it."""
-    cursor, stamps = _Cursor(data, 4), []
+    cursor = _Cursor(data, 4)
+    stamps = []
     for _ in range(cursor.count()):
         stamps = cursor.text().split()
         cursor.count(), cursor.count()
@@ -324,7 +326,8 @@ class JointStateReader:
         # Four bytes in front align the doubles, and a NaN behind stands for an absent field.
         words = np.zeros((len(data) + 11) // 8 + 1, np.uint64)
         words.view(float)[-1] = np.nan
-        indices, places = np.array([names.index(name) for name in self._names]), []
+        indices = np.array([names.index(name) for name in self._names])
+        places = []
         for field in self._fields:
             start, size = arrays[field]
             if size != len(names) and (size or field not in self._optional):
@@ -338,7 +341,8 @@ class JointStateReader:
         self._places = np.reshape(places, self._out.shape)
         self._bytes = words.view(np.uint8).data[4 : 4 + len(data)]
         self._bytes[:] = data
-        self._size, self._mask = len(data), np.zeros_like(words)
+        self._size = len(data)
+        self._mask = np.zeros_like(words)
         for span in cursor.layout:
             self._mask.view(np.uint8)[4:][span] = 0xFF
         self._expected = (words & self._mask).tobytes()

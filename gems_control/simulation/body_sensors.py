@@ -40,8 +40,10 @@ class BodySensors:
 
     def read(self, plant: Plant) -> None:
         """Fill `readings`. Call once after each step."""
-        tree, data = self._robot.tree, self._data
-        q, v = np.zeros(tree.nq), np.zeros(tree.nv)
+        tree = self._robot.tree
+        data = self._data
+        q = np.zeros(tree.nq)
+        v = np.zeros(tree.nv)
         q[:7], v[:6] = plant.base()
         q[self._rows + 1] = plant.q
         v[self._rows] = plant.v

@@ -67,10 +67,8 @@ class GazeboPlant:
     ) -> None:
         if obstacles or floor:
             raise InputError("obstacles and slopes are simulated in MuJoCo only")
-        python, self._height = (
-            gazebo_python(),
-            model.gantry_height if floor is None else standing_height(model),
-        )
+        python = gazebo_python()
+        self._height = model.gantry_height if floor is None else standing_height(model)
         self._pushable = {model.root, *(joint.child for joint in model.moving)}
         self._pushes: dict[str, list[float]] = {}
         robot = Robot(model)
@@ -78,10 +76,8 @@ class GazeboPlant:
             zip(robot.joint_names, robot.gravity_torque(robot.ready_pose).tolist(), strict=True)
         )
         reading, writing = os.pipe()
-        self._answers, self._size = (
-            os.fdopen(reading, "rb"),
-            2 * len(model.moving) + (0 if floor is None else 13),
-        )
+        self._answers = os.fdopen(reading, "rb")
+        self._size = 2 * len(model.moving) + (0 if floor is None else 13)
         self._joints = len(model.moving)
         self._server = subprocess.Popen(
             [python, "-I", Path(__file__).with_name("gazebo_server.py"), str(writing)],

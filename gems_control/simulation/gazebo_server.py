@@ -16,7 +16,8 @@ class Bridge:
     """Each physics step waits here for its torques."""
 
     def __init__(self, incoming: Any, outgoing: Any) -> None:
-        self._incoming, self._outgoing = incoming, outgoing
+        self._incoming = incoming
+        self._outgoing = outgoing
         self.setup = json.loads(incoming.readline())
         self._joints: list[Any] = []
 
@@ -61,7 +62,8 @@ class Bridge:
         ]
         if root := self._root:
             pose = root.world_pose(entities)
-            place, turn = pose.pos(), pose.rot()
+            place = pose.pos()
+            turn = pose.rot()
             state += [place.x(), place.y(), place.z(), turn.x(), turn.y(), turn.z(), turn.w()]
             for vector in (
                 root.world_linear_velocity(entities),

@@ -171,7 +171,8 @@ def _add_meshes(document: ET.Element, model: Model) -> None:
 
 
 def _touching(mujoco: Any, compiled: Any, model: Model) -> set[tuple[str, ...]]:
-    data, pairs = mujoco.MjData(compiled), set()
+    data = mujoco.MjData(compiled)
+    pairs = set()
     links = {compiled.body(body_name(name)).id: name for name in model.links}
     for share in (0.0, 1.0):
         for joint in model.moving:

@@ -37,11 +37,9 @@ class MujocoPlant:
         joints = [self.model.joint(joint.name) for joint in model.moving]
         self._positions = np.array([joint.qposadr[0] for joint in joints])
         self._rates = np.array([joint.dofadr[0] for joint in joints])
-        self._qpos, self._qvel, self._applied = (
-            self.data.qpos,
-            self.data.qvel,
-            self.data.qfrc_applied,
-        )
+        self._qpos = self.data.qpos
+        self._qvel = self.data.qvel
+        self._applied = self.data.qfrc_applied
         self.obstacles = [obstacle for obstacle in obstacles if not obstacle.solid]
         """The elastic ones."""
         self.solids = Solids(self._mujoco, self.model, self.data, obstacles)
@@ -53,7 +51,8 @@ class MujocoPlant:
         self._clear_for = [0.0] * len(obstacles)  # s for which nothing can reach each obstacle
         self._obstacle_velocities = np.zeros((len(obstacles), 3))
         self._pushes: dict[int, Array] = {}
-        self._nearest_points, self._no_torque = np.zeros(6), np.zeros(3)
+        self._nearest_points = np.zeros(6)
+        self._no_torque = np.zeros(3)
         self._coulomb = self.model.dof_frictionloss[self._rates]
         shares = np.array([joint.drive.load_friction for joint in model.moving])
         self._load_friction = shares if shares.any() else None
@@ -64,13 +63,15 @@ class MujocoPlant:
 
     def place(self, q: Array, v: Array | float = 0.0) -> None:
         """Put the joints in a state."""
-        self._qpos[self._positions], self._qvel[self._rates] = q, v
+        self._qpos[self._positions] = q
+        self._qvel[self._rates] = v
         self._clear_for = [0.0] * len(self._clear_for)
         self._sense()
 
     def move_obstacle(self, index: int, position: Array) -> None:
         """Put an obstacle at rest at a position in the world."""
-        self.data.mocap_pos[index], self._obstacle_velocities[index] = position, 0.0
+        self.data.mocap_pos[index] = position
+        self._obstacle_velocities[index] = 0.0
         self._clear_for[index] = 0.0
         self._sense()
 
@@ -118,7 +119,8 @@ class MujocoPlant:
     def _overlaps(self, index: int) -> Iterator[tuple[int, Array, Array]]:
         """For each shape in an obstacle: its body, its deepest point, and the way out from there."""
         own = self._obstacle_geoms[index]
-        centres, radii = self.data.geom_xpos, self.model.geom_rbound
+        centres = self.data.geom_xpos
+        radii = self.model.geom_rbound
         apart = centres[self._robot_geoms] - centres[own]
         gaps = np.sqrt((apart * apart).sum(axis=1)) - radii[self._robot_geoms] - radii[own]
         self._clear_for[index] = gaps.min(initial=math.inf) / _FASTEST_SURFACE - self.period
@@ -168,7 +170,8 @@ class MujocoPlant:
     def base(self) -> tuple[Array, Array]:
         twist = np.zeros(6)
         if self._feet:  # MuJoCo's free joint has its linear velocity in world axes.
-            twist[:3], twist[3:] = self._qvel[:3] @ self._root.xmat.reshape(3, 3), self._qvel[3:6]
+            twist[:3] = self._qvel[:3] @ self._root.xmat.reshape(3, 3)
+            twist[3:] = self._qvel[3:6]
         return np.concatenate([self._root.xpos, self._root.xquat[[1, 2, 3, 0]]]), twist
 
     def foot_loads(self) -> Array:

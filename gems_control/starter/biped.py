@@ -130,8 +130,10 @@ def sole_of(robot: ET.Element, model: Model, foot: str, packages: Packages) -> t
 
 def _outline(part: ET.Element, to_foot: Array, meshes: MeshReader) -> Array:
     """The points with which a shape may touch the floor, in the foot's frame."""
-    rotation, origin = to_foot[:3, :3], to_foot[:3, 3]
-    shape, mesh = read_shape(part), part.find("geometry/mesh")
+    rotation = to_foot[:3, :3]
+    origin = to_foot[:3, 3]
+    shape = read_shape(part)
+    mesh = part.find("geometry/mesh")
     if shape and shape.kind == "sphere":
         return np.array([origin - (0.0, 0.0, shape.size[0])])
     if shape:

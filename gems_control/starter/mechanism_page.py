@@ -94,7 +94,8 @@ class _Designer:
         jacobians = np.zeros((_POSES, 6, self.robot.nv))
         for jacobian, q in zip(jacobians, self.poses, strict=True):
             jacobian[:, -count:] = self.fixed.frame_jacobian(q[-count:], limb.frame, limb.offset)
-        linear, angular = jacobians[:, :3], jacobians[:, 3:]
+        linear = jacobians[:, :3]
+        angular = jacobians[:, 3:]
         levers = [math.hypot(*linear[0, :, self._column(j.name)]) for j in limb.joints]
         pairs = []
         if max(levers) > _LEAST_LEVER:
@@ -154,7 +155,8 @@ class _Designer:
         return impedance
 
     def _balance(self) -> list[_Pair]:
-        robot, root = self.robot, self.model.root
+        robot = self.robot
+        root = self.model.root
         world = {"reference": "world", "goal": "start"}
         height = standing_height(self.model) + self.fixed.center_of_mass(self.fixed.ready_pose)[2]
         centre = {"type": "CenterOfMass", "goal": [0, 0, rounded(height, 3)]}

@@ -52,7 +52,8 @@ def missing_limits(robot: ET.Element, model: Model | None = None) -> dict[str, A
     driven = {joint.name for joint in model.actuated} if model else None
     limits = {}
     for element in robot.iterfind("joint"):
-        name, kind = element.get("name", ""), element.get("type")
+        name = element.get("name", "")
+        kind = element.get("type")
         if kind not in ("revolute", "continuous", "prismatic") or (driven and name not in driven):
             continue
         (lower, upper), effort, speed = read_limits(element)
@@ -72,7 +73,8 @@ def missing_limits(robot: ET.Element, model: Model | None = None) -> dict[str, A
 
 def _worst_load(model: Model, name: str) -> float:
     """The force or torque of all that a joint carries, held out level."""
-    joint, placed = model.joints[name], model.placements()
+    joint = model.joints[name]
+    placed = model.placements()
     load = 0.0
     for link, chain in chains(model).items():
         if joint in chain:

@@ -216,7 +216,8 @@ class RobotPage:
 
 def _path_from(folder: Path, path: Path) -> str:
     """Relative if it lies in `folder` or beside it, so that a project can be moved as a whole."""
-    folder, path = folder.resolve(), path.resolve()
+    folder = folder.resolve()
+    path = path.resolve()
     if path.is_relative_to(folder):
         return str(path.relative_to(folder))
     if path.is_relative_to(folder.parent) and len(folder.parent.parts) > 2:

@@ -6,7 +6,8 @@ import socket
 
 from gems_description.errors import GemsError, InputError
 
-LOOPBACK, PORT = "127.0.0.1", 8080
+LOOPBACK = "127.0.0.1"
+PORT = 8080
 
 
 def url(host: str, port: int) -> str:

@@ -27,7 +27,8 @@ class Controller:
     """A mechanism on a robot. This is the law alone: changes apply at once, and nothing is limited."""
 
     def __init__(self, mechanism: Mechanism) -> None:
-        self.robot, self.mechanism = mechanism.robot, mechanism
+        self.robot = mechanism.robot
+        self.mechanism = mechanism
         self.program = Program(mechanism)
         self.ledger = Ledger(mechanism, self.program)
         self.virtual: VirtualDynamics | None = None
@@ -116,14 +117,16 @@ class Controller:
     def set(self, path: str, value: object) -> None:
         """Change a parameter at once, such as ``components.pull.stiffness``."""
         for changed, checked_value in self.mechanism.read_changes({path: value}).items():
-            setting, stored = self.mechanism.settings[changed], self.ledger.stored
+            setting = self.mechanism.settings[changed]
+            stored = self.ledger.stored
             numbers = self.program.numbers.copy()
             numbers[setting.start : setting.start + setting.size] = setting.numbers(
                 checked_value
             ).ravel()
             if self.virtual:
                 self.virtual.check(numbers, self.program.jacobian())
-            setting.value, self.program.numbers[:] = checked_value, numbers
+            setting.value = checked_value
+            self.program.numbers[:] = numbers
             if self._active:
                 if checked_value == START:
                     self.anchor(self.mechanism.coordinates[changed.split(".")[1]])
@@ -186,7 +189,8 @@ class Controller:
 
     def anchor(self, coordinate: Part) -> None:
         """Move a coordinate's goal to where the coordinate is."""
-        goal, rows = coordinate.settings["goal"], coordinate.signal.rows
+        goal = coordinate.settings["goal"]
+        rows = coordinate.signal.rows
         numbers = self.program.numbers[goal.start : goal.start + goal.size]
         numbers[:] = 0.0
         self.program.evaluate()

@@ -74,7 +74,8 @@ class Drawing:
     """Take a `moment` in the thread that steps the controller. Any thread may then draw it."""
 
     def __init__(self, controller: Controller) -> None:
-        self._program, mechanism = controller.program, controller.mechanism
+        self._program = controller.program
+        mechanism = controller.mechanism
         coordinates = mechanism.coordinates.values()
         self._points = {part: seen_from(part, mechanism) for part in coordinates if is_point(part)}
         links = set(self._points.values()) - {ROOT, WORLD}
@@ -115,12 +116,15 @@ class Drawing:
             pose = np.reshape(values[row : row + 12], (4, 3))
             to_root[link] = pin.SE3(pose[:3].T, pose[3])
         for part, reference in self._points.items():
-            row, goal = part.signal.rows[0], setting(part, "goal")
-            place, force = [values[row + i] + goal[i] for i in range(3)], forces[row : row + 3]
+            row = part.signal.rows[0]
+            goal = setting(part, "goal")
+            place = [values[row + i] + goal[i] for i in range(3)]
+            force = forces[row : row + 3]
             if reference != ROOT:
                 place, goal = (to_root[reference].act(np.array(x)).tolist() for x in (place, goal))
                 force = (to_root[reference].rotation @ force).tolist()
-            places[part], goals[part] = place, goal
+            places[part] = place
+            goals[part] = goal
             figures += force_arrow("forces", place, force, AMBER)
             if part.type in (Rail, VirtualState):
                 figures.append(solid("virtual states", place, (0.02,), BLUE))

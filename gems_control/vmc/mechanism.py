@@ -361,7 +361,8 @@ class Mechanism:
         self._read_structure(entry, kind, ENABLED.name)
         parameters = kind.parameters
         if issubclass(kind, Weight) and "coordinate" not in entry:
-            signal, sources = Signal(self._center_rows, POINT), []
+            signal = Signal(self._center_rows, POINT)
+            sources = []
             parameters = (dataclasses.replace(parameters[0], default=self.robot.mass),)
         else:
             signal = self.input(entry, size=kind.size)
@@ -412,7 +413,8 @@ class Mechanism:
                     setting.value = setting.read(raw)
             elif parameter.default != math.inf:
                 setting.value = setting.read(parameter.default)
-            setting.start, setting.size = self.number_count, setting.numbers(setting.value).size
+            setting.start = self.number_count
+            setting.size = setting.numbers(setting.value).size
             self.number_count += setting.size
             settings[parameter.name] = setting
             self.settings[setting.path] = setting

@@ -98,7 +98,8 @@ def _compute(t: Tables, coordinate: Record, y: Array, y_rate: Array) -> None:
 
 @helper
 def _forward(t: Tables) -> None:
-    values, rates = t.table[VALUE], t.table[RATE]
+    values = t.table[VALUE]
+    rates = t.table[RATE]
     for coordinate in t.coordinates:
         size = coordinate.width
         y = window(values, coordinate.row, (size,))
@@ -120,7 +121,9 @@ def _forward(t: Tables) -> None:
 
 @helper
 def _apply_components(t: Tables) -> None:
-    values, rates, forces = t.table[VALUE], t.table[RATE], t.table[FORCE]
+    values = t.table[VALUE]
+    rates = t.table[RATE]
+    forces = t.table[FORCE]
     for row in range(forces.size):
         forces[row] = 0.0
     for kind in range(t.totals.shape[1]):
@@ -167,7 +170,9 @@ def _backward(t: Tables) -> None:
 
 @kernel
 def _evaluate(t: Tables, robot: RobotRows, q: Array, v: Array, tau: Array) -> bool:
-    values, rates, forces = t.table[VALUE], t.table[RATE], t.table[FORCE]
+    values = t.table[VALUE]
+    rates = t.table[RATE]
+    forces = t.table[FORCE]
     base = 6 * (q.size - v.size)
     joints = v.size - base
     for j in range(joints):
@@ -212,7 +217,8 @@ class Program:
         self.tables = tables = _lay_out(mechanism)
         starts = tables.components["first_force"].tolist()
         self.force_starts: dict[str, int] = dict(zip(mechanism.components, starts, strict=True))
-        self.numbers, self.forces = tables.numbers, tables.forces
+        self.numbers = tables.numbers
+        self.forces = tables.forces
         self.values, self.rates, self.row_forces = tables.table
         self.tau = np.zeros(robot.nv)
         self._robot_rows = RobotRows.of(mechanism, kinematics)

@@ -215,7 +215,8 @@ class Stability:
 
     def _measure(self, changes: Changes) -> Array:
         """Every row's Jacobian at each pose, with orientation goals reached."""
-        probe, jacobians = self._probe, []
+        probe = self._probe
+        jacobians = []
         probe.program.numbers[:] = self._mechanism.numbers(changes)
         turns = [
             p

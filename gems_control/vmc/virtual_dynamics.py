@@ -26,7 +26,8 @@ class VirtualDynamics:
     """
 
     def __init__(self, mechanism: Mechanism, program: Program) -> None:
-        self._mechanism, self._program = mechanism, program
+        self._mechanism = mechanism
+        self._program = program
         self._parts = mechanism.inertances()
         self._rows = np.array([row for p in self._parts for row in p.signal.rows], dtype=int)
         self._states = np.array(mechanism.state_rows, dtype=int)
@@ -50,7 +51,8 @@ class VirtualDynamics:
     def start(self, name: str, value: Array) -> None:
         """Put a virtual state at rest at `value`."""
         rows = list(self._mechanism.coordinates[name].inputs)
-        self._program.values[rows], self._program.rates[rows] = value, 0.0
+        self._program.values[rows] = value
+        self._program.rates[rows] = 0.0
         self._next_rates[np.isin(self._states, rows)] = 0.0
 
     def forget_motion(self) -> None:
@@ -66,7 +68,8 @@ class VirtualDynamics:
         """Find the accelerations, and the inertances' torque. Call after evaluating."""
         program = self._program
         jacobian = program.jacobian()[self._rows]
-        by_state, rates = jacobian[:, self._nv :], program.rates[self._rows]
+        by_state = jacobian[:, self._nv :]
+        rates = program.rates[self._rows]
         inertance = self._blocks(program.numbers, self._inertance)
         acceleration = np.zeros_like(rates)
         if self._expected_rates is not None:

@@ -26,7 +26,8 @@ def from_energy(**units: str) -> Decorator:
     """
 
     def decorate(function: Callable[..., Any]) -> type[Component]:
-        energy, count = numba.njit(function), len(units)
+        energy = numba.njit(function)
+        count = len(units)
 
         def law(y: Array, rate: Array, p: Array, f: Array) -> float:
             values = to_fixed_tuple(p[:, 0], count)
@@ -49,7 +50,8 @@ def from_force(kind: str, /, **units: str) -> Decorator:
     chosen = Kind[to_choice(kind, "kind", ("dissipation", "source")).upper()]
 
     def decorate(function: Callable[..., Any]) -> type[Component]:
-        force, count = numba.njit(function), len(units)
+        force = numba.njit(function)
+        count = len(units)
 
         def law(y: Array, rate: Array, p: Array, f: Array) -> float:
             result = force(y, rate, *to_fixed_tuple(p[:, 0], count))

@@ -56,7 +56,9 @@ class GravityCompensation(Weight):
 
     @staticmethod
     def law(y: Array, rate: Array, p: Array, f: Array) -> float:
-        f[0], f[1], f[2] = 0.0, 0.0, p[0, 0] * GRAVITY
+        f[0] = 0.0
+        f[1] = 0.0
+        f[2] = p[0, 0] * GRAVITY
         return 0.0
 
 
@@ -67,5 +69,7 @@ class Gravity(Weight):
 
     @staticmethod
     def law(y: Array, rate: Array, p: Array, f: Array) -> float:
-        f[0], f[1], f[2] = 0.0, 0.0, -p[0, 0] * GRAVITY
+        f[0] = 0.0
+        f[1] = 0.0
+        f[2] = -p[0, 0] * GRAVITY
         return -f[2] * y[2]

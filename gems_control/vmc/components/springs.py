@@ -89,7 +89,8 @@ class TanhSpring(Spring):
     def law(y: Array, rate: Array, p: Array, f: Array) -> float:
         energy = 0.0
         for i in range(y.size):
-            stiffness, bound = p[0, i], p[1, i]
+            stiffness = p[0, i]
+            bound = p[1, i]
             x = stiffness * abs(y[i]) / bound
             decay = math.expm1(-2.0 * x)  # Gives tanh and ln cosh without overflow.
             f[i] = math.copysign(bound * decay / (2.0 + decay), -y[i])
@@ -133,9 +134,14 @@ class SigmoidSpring(Spring):
 
     @staticmethod
     def law(y: Array, rate: Array, p: Array, f: Array) -> float:
-        energy, norm, element_wise = 0.0, _norm(y), p[4, 0] > 0.0
+        energy = 0.0
+        norm = _norm(y)
+        element_wise = p[4, 0] > 0.0
         for i in range(y.size):
-            low, rise, threshold, alpha = p[0, i], p[1, i] - p[0, i], p[2, i], p[3, i]
+            low = p[0, i]
+            rise = p[1, i] - p[0, i]
+            threshold = p[2, i]
+            alpha = p[3, i]
             d = abs(y[i]) if element_wise else norm
             f[i] = -(low + rise * _logistic(alpha * (d - threshold))) * y[i]
             if element_wise or i == 0:
@@ -168,7 +174,8 @@ class PolynomialSpring(Spring):
 
     @staticmethod
     def law(y: Array, rate: Array, p: Array, f: Array) -> float:
-        energy, norm = 0.0, _norm(y)
+        energy = 0.0
+        norm = _norm(y)
         for i in range(y.size):
             d = abs(y[i]) if p[3, 0] > 0.0 else norm
             f[i] = -p[0, i] * (d / p[2, i]) ** p[1, i] * y[i]
@@ -224,9 +231,11 @@ class ContactSpring(Spring):
 
     @staticmethod
     def law(y: Array, rate: Array, p: Array, f: Array) -> float:
-        energy, width = 0.0, p[1, 0]
+        energy = 0.0
+        width = p[1, 0]
         for i in range(y.size):
-            depth, onset = max(0.0, -y[i]), 1.0
+            depth = max(0.0, -y[i])
+            onset = 1.0
             if width > 0.0:
                 depth += width * math.log1p(math.exp(-abs(y[i]) / width))
                 onset = _logistic(-y[i] / width)

@@ -84,7 +84,8 @@ class Sum(Coordinate):
     def function(x: Array, p: Array, y: Array, dy_dx: Array) -> float:
         for i in range(y.size):
             y[i] = x[i] + x[y.size + i]
-            dy_dx[i, i], dy_dx[i, y.size + i] = 1.0, 1.0
+            dy_dx[i, i] = 1.0
+            dy_dx[i, y.size + i] = 1.0
         return 0.0
 
 
@@ -95,7 +96,8 @@ class Difference(Sum):
     def function(x: Array, p: Array, y: Array, dy_dx: Array) -> float:
         for i in range(y.size):
             y[i] = x[i] - x[y.size + i]
-            dy_dx[i, i], dy_dx[i, y.size + i] = 1.0, -1.0
+            dy_dx[i, i] = 1.0
+            dy_dx[i, y.size + i] = -1.0
         return 0.0
 
 
@@ -106,7 +108,8 @@ class Midpoint(Sum):
     def function(x: Array, p: Array, y: Array, dy_dx: Array) -> float:
         for i in range(y.size):
             y[i] = 0.5 * (x[i] + x[y.size + i])
-            dy_dx[i, i], dy_dx[i, y.size + i] = 0.5, 0.5
+            dy_dx[i, i] = 0.5
+            dy_dx[i, y.size + i] = 0.5
         return 0.0
 
 

@@ -94,12 +94,14 @@ class BoxDistance(SphereDistance):
 
     @staticmethod
     def function(x: Array, p: Array, y: Array, dy_dx: Array) -> float:
-        nearest, y[0] = 0, -math.inf
+        nearest = 0
+        y[0] = -math.inf
         for i in range(3):
             beyond = abs(x[i] - p[i]) - p[3 + i]
             dy_dx[0, i] = math.copysign(max(beyond, 0.0), x[i] - p[i])
             if beyond > y[0]:
-                nearest, y[0] = i, beyond
+                nearest = i
+                y[0] = beyond
         if y[0] > 0.0:
             y[0] = _length_along(triple(dy_dx[0], 0), dy_dx)
         else:

@@ -35,7 +35,10 @@ class FramePoint(Coordinate):
     def function(x: Array, p: Array, y: Array, dy_dx: Array) -> float:
         y[0], y[1], y[2] = combine(1.0, rotate(x, triple(p, 0)), 1.0, triple(x, 9))
         for i in range(3):
-            dy_dx[i, i], dy_dx[i, 3 + i], dy_dx[i, 6 + i], dy_dx[i, 9 + i] = p[0], p[1], p[2], 1.0
+            dy_dx[i, i] = p[0]
+            dy_dx[i, 3 + i] = p[1]
+            dy_dx[i, 6 + i] = p[2]
+            dy_dx[i, 9 + i] = 1.0
         return 0.0
 
 
@@ -98,7 +101,8 @@ class InFrame(Coordinate):
         y[0], y[1], y[2] = unrotate(x, triple(x, 9))
         for i in range(3):
             for j in range(3):
-                dy_dx[i, 3 * i + j], dy_dx[i, 9 + j] = x[9 + j], x[3 * i + j]
+                dy_dx[i, 3 * i + j] = x[9 + j]
+                dy_dx[i, 9 + j] = x[3 * i + j]
         return 0.0
 
 
@@ -110,7 +114,8 @@ class FromFrame(InFrame):
         y[0], y[1], y[2] = rotate(x, triple(x, 9))
         for i in range(3):
             for j in range(3):
-                dy_dx[i, 3 * j + i], dy_dx[i, 9 + j] = x[9 + j], x[3 * j + i]
+                dy_dx[i, 3 * j + i] = x[9 + j]
+                dy_dx[i, 9 + j] = x[3 * j + i]
         return 0.0
 
 

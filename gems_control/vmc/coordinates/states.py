@@ -100,7 +100,9 @@ class TrajectoryError(Joints):
     @staticmethod
     def function(x: Array, p: Array, y: Array, dy_dx: Array) -> float:
         for i in range(y.size):
-            y[i], dy_dx[i, i], dy_dx[i, y.size + i] = x[i] - x[y.size + i], 1.0, -1.0
+            y[i] = x[i] - x[y.size + i]
+            dy_dx[i, i] = 1.0
+            dy_dx[i, y.size + i] = -1.0
         return 0.0
 
 

@@ -19,7 +19,8 @@ _SIGNED = np.array([0, 1, 1, 1, 0, 1, 0, 1, 1, 0])
 
 def _basis() -> Array:
     """The spatial inertia per unit of each of Pinocchio's ten parameters."""
-    unit, matrix = np.eye(10), lambda p: pin.Inertia.FromDynamicParameters(p).matrix()
+    unit = np.eye(10)
+    matrix = lambda p: pin.Inertia.FromDynamicParameters(p).matrix()
     return np.array([matrix(unit[0] + row) - matrix(unit[0]) for row in unit])
 
 
@@ -31,12 +32,15 @@ class PayloadEstimator:
         self._robot = robot
         self._frame = robot.frame_id(link)
         self._data = robot.tree.createData() if data is None else data
-        self._spread, self._basis = robot.coupling_matrix, _basis()
+        self._spread = robot.coupling_matrix
+        self._basis = _basis()
         self.estimate = np.zeros(10)
 
     def regressor(self, q_full: Array, v: Array, v_reference: Array, a_reference: Array) -> Array:
         """Y: torque per unit of each parameter."""
-        tree, data, spread = self._robot.tree, self._data, self._spread
+        tree = self._robot.tree
+        data = self._data
+        spread = self._spread
         pin.computeJointJacobiansTimeVariation(tree, data, q_full, spread @ v)
         jacobian, change = (
             get(tree, data, self._frame, pin.LOCAL).reshape(6, -1) @ spread

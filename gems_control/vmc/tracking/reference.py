@@ -41,7 +41,8 @@ class MovingReference:
     """`state` has rows of position, rate and acceleration. `follow` may be called from any thread."""
 
     def __init__(self, joints: Sequence[Joint], limits: SeamLimits) -> None:
-        self._joints, self._limits = joints, limits
+        self._joints = joints
+        self._limits = limits
         self._orders: deque[Order | None] = deque(maxlen=1)
         self.hold(np.zeros(len(joints)))
 
@@ -92,7 +93,9 @@ class MovingReference:
 
     def hold(self, positions: Array) -> None:
         """Be at rest at `positions`, at once."""
-        self.state, self.status, self._clock = at_rest(positions), "holding", 0.0
+        self.state = at_rest(positions)
+        self.status = "holding"
+        self._clock = 0.0
         self._rest = self.state
         self._stopping: Spline | None = None
         self._order: Order | None = None
@@ -135,7 +138,8 @@ class MovingReference:
             self._stopping = None
         # A trajectory was checked, but a seam may swing out.
         if (outside := (state[0] < self._range[0]) | (state[0] > self._range[1])).any():
-            state[0], state[1:, outside] = state[0].clip(*self._range), 0.0
+            state[0] = state[0].clip(*self._range)
+            state[1:, outside] = 0.0
 
     def _window(self, gap: Array, columns: Indices) -> float:
         """How long a difference of states takes to die away."""
@@ -161,13 +165,16 @@ class MovingReference:
         window, end = self._braking(state, np.arange(len(self._joints)))
         self._stopping = Spline([0, window], [state, end]) if window else None
         if order:
-            self._order, self.status = self._join(state[:, order.columns], order), "following"
+            self._order = self._join(state[:, order.columns], order)
+            self.status = "following"
 
     def _join(self, state: Array, order: Order) -> Order:
         """Lay the way from `state` onto a path. Returns the order, put off if that takes longer."""
-        (path, columns, delay), limits = order, self._limits
+        (path, columns, delay) = order
+        limits = self._limits
         start = max(path.times[0], -delay)
-        first, lead = path.at(start), start + delay
+        first = path.at(start)
+        lead = start + delay
         if lead < limits.shortest:
             now = np.array([[1, -lead, lead**2 / 2], [0, 1, -lead], [0, 0, 1]]) @ first
             if abs(state[0] - now[0]).max() <= limits.speed * limits.shortest:
@@ -175,10 +182,8 @@ class MovingReference:
                 gap = state - now
                 self._difference = Spline([0, self._window(gap, columns)], [gap, 0 * gap])
                 return order
-        (stop, stopped), (run_up, ready) = (
-            self._braking(state, columns),
-            self._braking(first, columns, -1),
-        )
+        (stop, stopped) = self._braking(state, columns)
+        (run_up, ready) = self._braking(first, columns, -1)
         # Time that the sender gave for this is kept to, as far as the joints' speed allows.
         speeds = np.array([self._joints[column].speed / 2 for column in columns])
         speeds = speeds if lead >= limits.shortest else speeds.clip(max=limits.speed)

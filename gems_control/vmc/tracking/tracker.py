@@ -17,7 +17,8 @@ class Tracker:
 
     def __init__(self, mechanism: Mechanism, program: Program, coordinate: Part) -> None:
         self._robot = robot = program.own_robot
-        self._program, self._names = program, coordinate.signal.axes.names
+        self._program = program
+        self._names = coordinate.signal.axes.names
         joints, rows = np.split(np.array(coordinate.inputs), 2)
         self._rows = slice(rows[0], rows[-1] + 1)
         self._rates = joints + robot.base_size
@@ -64,7 +65,8 @@ class Tracker:
 
     def work(self) -> float:
         """The energy that moving the reference put in, once the step has been evaluated."""
-        program, (position, force) = self._program, self._before
+        program = self._program
+        (position, force) = self._before
         force = (force + program.row_forces[self._rows]) / 2
         return float(force @ (position - program.values[self._rows]))
 
@@ -78,7 +80,8 @@ class Tracker:
             program.numbers[start : start + len(self._rates)] = torque[self._rates]
 
     def _computed_torque(self) -> Array:
-        robot, q = self._robot, self._program.kinematics.q.copy()
+        robot = self._robot
+        q = self._program.kinematics.q.copy()
         v, a = np.zeros((2, robot.nv))
         q[self._positions], v[self._rates], a[self._rates] = self.reference.state
         if not (v.any() or a.any()):
@@ -86,10 +89,12 @@ class Tracker:
         return robot.inverse_dynamics(q, v, a, friction=True) - robot.gravity_torque(q)
 
     def _adapt(self, part: Part, estimator: PayloadEstimator, dt: float) -> Array:
-        kinematics, rates = self._program.kinematics, self._rates
+        kinematics = self._program.kinematics
+        rates = self._rates
         now: Any = {name: self._program.numbers[s.start] for name, s in part.settings.items()}
         position, rate, acceleration = self.reference.state
-        v, a = kinematics.v.copy(), np.zeros_like(kinematics.v)
+        v = kinematics.v.copy()
+        a = np.zeros_like(kinematics.v)
         v[rates] = rate - now["slope"] * (kinematics.q[self._positions] - position)
         a[rates] = acceleration - now["slope"] * (kinematics.v[rates] - rate)
         if not now["enabled"]:
