@@ -24,8 +24,9 @@ _MECHANISMS = {"gantry": ("reach", "track"), "floor": ("stand", "walk")}
 def _compile(mount: str) -> None:
     for component in COMPONENT_TYPES.values():
         component.compiled()
-    for coordinate in (*COORDINATE_TYPES.values(), RelativePose):
+    for coordinate in COORDINATE_TYPES.values():
         coordinate.compiled()
+    RelativePose.compiled()
     standing = mount == "floor"
     robot = Robot.from_urdf_text(generate_urdf())
     for name in _MECHANISMS[mount]:

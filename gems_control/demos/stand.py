@@ -6,15 +6,13 @@ from pathlib import Path
 import numpy as np
 from nav_msgs.msg import Odometry
 
-from gems_control.bringup import Setup
 from gems_control.bringup.processes import System
-from gems_control.demos.story import Story, conclude, stage
+from gems_control.demos.story import Story, conclude, floor_stage
 from gems_control.dynamics import Robot
 from gems_control.nodes import topics
 from gems_control.nodes.client import Client
 from gems_control.reporting.plots import check_destination, new_figure, save
 from gems_description.model import Array
-from gems_description.paths import shipped
 
 SQUAT = 0.2  # m of the centre of mass
 SQUAT_LEAN = 0.55  # rad of the pelvis, as the ankles stop at 30 degrees
@@ -150,14 +148,7 @@ class _Standing(Story):
 def tell(plot: Path, view_port: int = 0) -> bool:
     """Run the story, and say whether it happened."""
     check_destination(plot)
-    print("Starting the four nodes, with GEMs on the floor.", flush=True)
-    setup = Setup(
-        mount="floor",
-        scene=str(shipped("config/flawed_scene.yaml")),
-        lockstep=True,
-        view_port=view_port,
-    )
-    with stage(setup) as (system, client):
+    with floor_stage("stand", view_port) as (system, client):
         story = _Standing(system, client)
         story.say(
             "It stands on what its IMU, joints and feet tell it, with noise, delay and wrong masses."

@@ -3,6 +3,7 @@
 import contextlib
 import time
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,7 @@ from gems_control.nodes.client import Client, JointLog
 from gems_control.nodes.session import FIRST_START, private_session
 from gems_control.reporting.scorecard import Scorecard
 from gems_control.viewer.address import LOOPBACK, url
+from gems_description.paths import shipped
 
 _PATIENCE = 600.0  # s
 
@@ -57,6 +59,19 @@ class Story:
             top.text(
                 moment, 1.02, label, ha="center", fontsize=8, transform=top.get_xaxis_transform()
             )
+
+
+def floor_stage(mechanism: str, view_port: int) -> AbstractContextManager[tuple[System, Client]]:
+    """`stage`, for a flawed GEMs on its feet, in lockstep."""
+    print("Starting the four nodes, with GEMs on the floor.", flush=True)
+    setup = Setup(
+        mount="floor",
+        mechanism=mechanism,
+        scene=str(shipped("config/flawed_scene.yaml")),
+        lockstep=True,
+        view_port=view_port,
+    )
+    return stage(setup)
 
 
 def conclude(checks: Iterable[tuple[str, str, str, object]], plot: Path) -> bool:

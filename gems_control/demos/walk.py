@@ -5,14 +5,12 @@ from pathlib import Path
 import numpy as np
 from nav_msgs.msg import Odometry
 
-from gems_control.bringup import Setup
 from gems_control.bringup.processes import System
-from gems_control.demos.story import Story, conclude, stage
+from gems_control.demos.story import Story, conclude, floor_stage
 from gems_control.nodes import topics
 from gems_control.nodes.client import Client
 from gems_control.reporting.plots import check_destination, new_figure, save
 from gems_description.model import Array
-from gems_description.paths import shipped
 
 _STEERING_PERIOD = 0.1  # s
 _TWO_STRIDES = 1.92  # s
@@ -110,15 +108,7 @@ class _Walking(Story):
 def tell(plot: Path, view_port: int = 0) -> bool:
     """Run the story, and say whether it happened."""
     check_destination(plot)
-    print("Starting the four nodes, with GEMs on the floor.", flush=True)
-    setup = Setup(
-        mount="floor",
-        mechanism="walk",
-        scene=str(shipped("config/flawed_scene.yaml")),
-        lockstep=True,
-        view_port=view_port,
-    )
-    with stage(setup) as (system, client):
+    with floor_stage("walk", view_port) as (system, client):
         story = _Walking(system, client)
         story.say("It goes by its IMU, joints and feet, with noise, delay and wrong masses.")
         story.log.run(0.6)

@@ -28,6 +28,8 @@ _SHARED_BY_KERNELS = (
     "kernels/compiled.py",
     "kernels/record_arguments.py",
     "kernels/small_matrices.py",
+    "legs/footholds.py",
+    "legs/soles.py",
     "safety/command.py",
     "safety/joint_limits.py",
     "sensing/channels.py",

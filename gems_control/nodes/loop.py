@@ -247,10 +247,8 @@ def run(name: str, make: Callable[[], LoopNode]) -> int:
             raise KeyboardInterrupt
         was_closing = node.closing
         node.closing = True
-        if (
-            node.preparing and not was_closing
-        ):  # It holds nothing yet, and may compile for a minute.
-            raise KeyboardInterrupt
+        if node.preparing and not was_closing:
+            raise KeyboardInterrupt  # It holds nothing yet, and may compile for a minute.
 
     signal.signal(signal.SIGINT, close)
     signal.signal(signal.SIGTERM, close)

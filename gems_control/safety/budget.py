@@ -11,9 +11,9 @@ from gems_control.dynamics.robot import GRAVITY
 from gems_control.legs.base_estimate import BaseEstimator
 from gems_control.legs.contact_dynamics import standing_torque
 from gems_control.safety.checks import Checks
-from gems_control.safety.contact import Impact
 from gems_control.safety.declarations import DEFAULT_MODE
 from gems_control.safety.droop import Bus, bus_state, copper_loss, delay_stretch, effective_floor
+from gems_control.safety.impacts import Impact
 from gems_control.safety.limits import Limits
 from gems_control.safety.regions import REGIONS
 from gems_control.vmc.stability import sample_poses

@@ -61,10 +61,9 @@ CHECK_VALUES = tuple(name for kind in CHECKS for name in kind.recorded)
 _ATTEMPTS = 3  # solves for one command, as limiters add rows
 _NOTICED = 0.01  # share of peak torque from which a correction counts as `limited`
 _SHORT_STEP = 0.003  # s by which the dynamics may lag the state
-_FIRM, _YIELDING = 1e-4, 0.05  # softness of the constraints
-_UNMET = (
-    0.02  # share of the torque at hand by which a constraint is missed, if there is no solution
-)
+_FIRM = 1e-4  # softness of the constraints
+_YIELDING = 0.05
+_UNMET = 0.02  # share of the torque at hand by which a constraint must be missed to count as unmet
 _UNMET_FOR = 0.05  # s for which that may last
 
 
@@ -79,6 +78,7 @@ class Checks:
 
     Attributes:
         wanted: The torque that `clamp` and `limit` make a command of.
+        solver: Finds the command that meets all limiters' constraints.
     """
 
     def __init__(self, limits: "Limits", estimator: BaseEstimator | None = None) -> None:
@@ -109,7 +109,7 @@ class Checks:
         self._derating = [check for check in self.all if type(check).derate is not Check.derate]
         self._limiters = [check for check in self.all if check.constraints]
         blocks = [check.constraints for check in self.all if check.constraints]
-        self._solver = Solver(command, terms, blocks)
+        self.solver = Solver(command, terms, blocks)
         self._delay_meter = DelayMeter(self.observer, terms, command.previous)
         self._lag = 0
         self._unmet: Check | None = None
@@ -222,13 +222,13 @@ class Checks:
         slowed = acting is not None and acting in (self.contact, self.clearance)
         self._slowed = slowed and self.step.running and isinstance(self.support, Feet)
         if self._slowed:
-            self._relief[:] = self._solver.correction
+            self._relief[:] = self.solver.correction
         if self._limit_rate():
             # One step can seldom meet them all, and must not enlist every joint in the attempt.
             acting = self._correct(_YIELDING) or acting
             if slowed and self.joints.constrain(0):  # Of all limits, a joint's has the least room.
-                self._solver.begin()
-                self._solver.solve(_YIELDING, only=self._limiters.index(self.joints))
+                self.solver.begin()
+                self.solver.solve(_YIELDING, only=self._limiters.index(self.joints))
                 self._predict()
         return acting
 
@@ -243,15 +243,15 @@ class Checks:
                 break
             if not attempt:
                 acting = broken[0]
-                self._solver.begin()
-            correction = self._solver.solve(softness)
+                self.solver.begin()
+            correction = self.solver.solve(softness)
             if math.isnan(correction):  # The last command met the limits, and this one does not.
                 self.command.tau[:] = self.command.previous
                 self._predict()
                 break
             self._predict()
         if acting and softness == _FIRM:
-            block, missed = self._solver.shortfall()
+            block, missed = self.solver.shortfall()
             if missed > _UNMET or math.isnan(correction):
                 self._unmet = self._limiters[block]
         if not correction <= _NOTICED:

@@ -22,6 +22,7 @@ from gems_control.safety.command import Command, Constraints
 from gems_description.model import Array
 
 _SOFT = 8  # DAQP's mark for a constraint that may be broken at a price
+_UNBOUNDED = 1e30
 _SWEEPS = 25
 _SETTLED = 1e-6  # N m by which a sweep may still change a multiplier
 
@@ -63,8 +64,8 @@ def _append(
             present += weight * command.acceleration[j]
             for k in range(size if weight != 0.0 else 0):
                 problem.matrix[count, k] += weight * terms.inverse[j, k]
-        problem.lower[size + count] = max(constraints.lower[row] - present, -1e30)
-        problem.upper[size + count] = min(constraints.upper[row] - present, 1e30)
+        problem.lower[size + count] = max(constraints.lower[row] - present, -_UNBOUNDED)
+        problem.upper[size + count] = min(constraints.upper[row] - present, _UNBOUNDED)
         if not constraints.lower[row] <= present <= constraints.upper[row]:
             for j in range(size):
                 if constraints.rows[row, j] != 0.0:
@@ -208,6 +209,16 @@ class Solver:
             return math.nan
         self.correction[:] = correction
         return float(self._apply())
+
+    def inequalities(self) -> tuple[Array, Array]:
+        """The last problem as ``G @ correction <= h``, with the bounds on torque among its rows."""
+        count = self._ends[-1]
+        rows = np.vstack([np.eye(self._size), self._problem.matrix[:count]])
+        upper = self._problem.upper[: len(rows)]
+        lower = self._problem.lower[: len(rows)]
+        bounds = np.concatenate([upper, -lower])
+        finite = bounds < _UNBOUNDED
+        return np.vstack([rows, -rows])[finite], bounds[finite]
 
     def shortfall(self) -> tuple[int, float]:
         """The block that the last solution misses most, and by what share of the torque at hand."""

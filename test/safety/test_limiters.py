@@ -8,8 +8,8 @@ from gems_control.bench import collisions, faults
 from gems_control.dynamics.snapshot import Terms
 from gems_control.safety import Gate
 from gems_control.safety.command import Command, Constraints
-from gems_control.safety.contact import Impact, peak_force
 from gems_control.safety.droop import delay_stretch, effective_floor
+from gems_control.safety.impacts import Impact, peak_force
 from gems_control.safety.regions import REGIONS
 from gems_control.safety.solver import Solver
 from gems_control.simulation.mujoco_plant import MujocoPlant

@@ -335,7 +335,7 @@ def test_a_zone_that_guards_no_moving_shape_is_refused(limits):
 
 def test_when_the_solver_fails_the_last_command_stays_and_the_gate_stops(gems, limits, monkeypatch):
     rig = Rig(gems, "reach", limits)
-    monkeypatch.setattr(rig.gate.checks._solver, "solve", lambda *_, **__: np.nan)
+    monkeypatch.setattr(rig.gate.checks.solver, "solve", lambda *_, **__: np.nan)
     rig.on_request = lambda request: dataclasses.replace(request, torque=request.torque + 30)
     before = rig.gate.output.copy()
     assert abs(rig.trace(0.04, lambda: rig.gate.output - before)).max() < 1

@@ -19,8 +19,11 @@ _SIGNED = np.array([0, 1, 1, 1, 0, 1, 0, 1, 1, 0])
 
 def _basis() -> Array:
     """The spatial inertia per unit of each of Pinocchio's ten parameters."""
+
+    def matrix(parameters: Array) -> Array:
+        return pin.Inertia.FromDynamicParameters(parameters).matrix()
+
     unit = np.eye(10)
-    matrix = lambda p: pin.Inertia.FromDynamicParameters(p).matrix()
     return np.array([matrix(unit[0] + row) - matrix(unit[0]) for row in unit])
 
 
