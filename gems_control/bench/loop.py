@@ -1,12 +1,16 @@
 """From a state leaving the simulator to the command that answers it arriving there, in real time."""
 
 import contextlib
+import functools
 import itertools
 import math
 import os
+import subprocess
+import sys
 import threading
 import time
 from collections import deque
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -16,7 +20,7 @@ from nav_msgs.msg import Odometry
 from std_msgs.msg import Float64MultiArray
 
 from gems_control.bringup import Setup
-from gems_control.bringup.processes import System, node_command
+from gems_control.bringup.processes import System, die_with_parent, node_command
 from gems_control.nodes import topics
 from gems_control.nodes.client import Client
 from gems_control.nodes.endpoints import Inbox
@@ -29,6 +33,7 @@ from gems_description.model import Array
 _WARM_UP = 3.0  # s
 _STEERING_PERIOD = 0.1  # s
 _GROWTH = 2.0  # MB that count as not growing
+_MOST_MEMORY = 250.0  # MB for vmc, and for the gate
 
 
 @dataclass
@@ -160,63 +165,78 @@ def _open_the_page(client: Client, port: int) -> None:
     threading.Thread(target=ask_for_views, daemon=True).start()
 
 
-def run(setup: Setup, seconds: float, changes: float, walk: float = 0.0) -> bool:
+@contextlib.contextmanager
+def _busy_process() -> Iterator[None]:
+    command = [sys.executable, "-c", "while True: pass"]
+    with subprocess.Popen(command, preexec_fn=die_with_parent(hard=True)) as process:
+        try:
+            yield
+        finally:
+            process.kill()
+
+
+def _print_latencies(runs: dict[str, _Run]) -> None:
+    headings = f"{'states':>8}{'median':>11}{'99 %':>11}{'within 1 ms':>14}{'within 2 ms':>14}"
+    print(f"  {'':<16}{headings}")
+    for name, result in runs.items():
+        times = f"{result.percentile(50):>8.0f} µs{result.percentile(99):>8.0f} µs"
+        shares = f"{result.within(0.001):>12.2f} %{result.within(0.002):>12.2f} %"
+        print(f"  {name:<16}{len(result.latencies):>8}{times}{shares}")
+
+
+def judge_memory(card: Scorecard, memory: dict[str, tuple[float, float]]) -> None:
+    """Each process has its resident megabytes at the start and at the end."""
+    for name, (first, last) in memory.items():
+        most = _MOST_MEMORY if name in ("vmc", "safety") else math.inf
+        target = f"under {most:g}, level" if most < math.inf else "level"
+        holds = last < most and last - first < _GROWTH
+        card.check(f"memory of {name}", f"{first:.0f} to {last:.0f} MB", target, holds)
+
+
+def run(
+    setup: Setup, seconds: float, changes: float, walk: float = 0.0, busy: bool = False
+) -> bool:
     print(
         f"{seconds:g} s at 1 kHz through vmc and safety, every check on; then up to 60 s through a relay",
         flush=True,
     )
+    load = _busy_process if busy else contextlib.nullcontext
     with private_session(setup, _place) as (system, client):
         client.wait_for_gate("running", "limited", timeout=FIRST_START)
         if setup.view_port:
             _open_the_page(client, setup.view_port)
         real_time = os.sched_getscheduler(system.process("safety").pid) == os.SCHED_FIFO
         start = _place_of_root(client) if walk else 0j
-        ours = _measure(system, client, seconds, changes, walk)
+        with load():
+            ours = _measure(system, client, seconds, changes, walk)
         walked = abs(_place_of_root(client) - start) if walk else 0.0
-    with private_session(
-        replace(setup, view_port=0), lambda system: _use_relays(system, setup.priority)
-    ) as (
-        system,
-        client,
-    ):
+    as_relays = functools.partial(_use_relays, priority=setup.priority)
+    with private_session(replace(setup, view_port=0), as_relays) as (system, client), load():
         relay = _measure(system, client, min(seconds, 60.0), 0.0)
-    print(
-        f"  {'':<16}{'states':>8}{'median':>11}{'99 %':>11}{'within 1 ms':>14}{'within 2 ms':>14}"
-    )
-    for name, result in (("vmc and safety", ours), ("bare relay", relay)):
-        print(
-            f"  {name:<16}{len(result.latencies):>8}{result.percentile(50):>8.0f} µs{result.percentile(99):>8.0f} µs"
-            f"{result.within(0.001):>12.2f} %{result.within(0.002):>12.2f} %"
-        )
+    _print_latencies({"vmc and safety": ours, "bare relay": relay})
+
     card = Scorecard()
-    ratio = ours.percentile(50) / relay.percentile(50)
     rate = len(ours.latencies) / seconds
-    card.check(
-        "states a second", f"{rate:.0f}", "about 1000", abs(rate - 1000) < 10 + 1500 / seconds
-    )
+    steady = abs(rate - 1000) < 10 + 1500 / seconds
+    card.check("states a second", f"{rate:.0f}", "about 1000", steady)
     deadline = 0.002 if setup.mount == "floor" else 0.001
-    target = 99.5 if (deadline == 0.001 or walk) and not (changes or setup.view_port) else 99.0
+    undisturbed = not (changes or setup.view_port or busy)
+    plain = undisturbed and setup.mount == "gantry"
+    target = 99.9 if plain else 99.5 if walk and undisturbed else 99.0
     share = ours.within(deadline)
-    card.check(
-        f"answered within {1e3 * deadline:g} ms",
-        f"{share:.2f} %",
-        f"{target:g} or more",
-        share >= target,
-    )
+    what = f"answered within {1e3 * deadline:g} ms"
+    card.check(what, f"{share:.2f} %", f"{target:g} or more", share >= target)
     if walk:
         least = 0.8 * walk * seconds
         card.check("walked", f"{walked:.1f} m", f"{least:.1f} or more", walked >= least)
-    elif target > 99:
-        card.check("median over the relay's", f"{ratio:.2f} times", "1.5 or less", ratio <= 1.5)
+    if plain:
+        ratio = ours.percentile(50) / relay.percentile(50)
+        card.check("median over the relay's", f"{ratio:.2f} times", "1.25 or less", ratio <= 1.25)
     card.note("real-time priority", str(setup.priority) if real_time else "none")
-    card.note("stops", "; ".join([str(len(ours.stops)), *dict.fromkeys(ours.stops)]))
+    card.check("stops", str(len(ours.stops)), "none", not ours.stops)
+    for state in dict.fromkeys(ours.stops):
+        card.note("", state)
     if changes:
         card.note("parameter changes", str(ours.changes))
-    for name, (first, last) in ours.memory.items():
-        card.check(
-            f"memory of {name}",
-            f"{first:.0f} to {last:.0f} MB",
-            "under 400, level",
-            last < 400 and last - first < _GROWTH,
-        )
+    judge_memory(card, ours.memory)
     return card.passed

@@ -258,20 +258,22 @@ class _Bench:
         self.card.note("  hottest motor at the end", f"{heat.max():.0%} of its rated heat")
 
     def beyond(self) -> None:
-        def sprint(seed: int) -> tuple[Trip, Halt]:
-            robot = Walking(self._limits.changed({"stepping.speed": 1.0}), seed)
-            robot.set(gait__forward_speed=1.0)
-            trip = travel(robot, Velocity(1.0), 3 * _STRIDE)
-            robot.walk(np.random.default_rng(seed).uniform(0, _STRIDE), Velocity(1.0))
+        def sprint(speed: float, seed: int) -> tuple[Trip, Halt]:
+            robot = Walking(self._limits.changed({"stepping.speed": speed}), seed)
+            robot.set(gait__forward_speed=speed)
+            trip = travel(robot, Velocity(speed), 3 * _STRIDE)
+            robot.walk(np.random.default_rng(seed).uniform(0, _STRIDE), Velocity(speed))
             return trip, halt(robot, killed=False)
 
         def climb(seed: int) -> Trip:
             robot = Walking(self._limits, seed, slope=math.radians(5) * (-1) ** seed)
             return travel(robot, USUAL, 2 * _STRIDE)
 
-        trips, halts = zip(*self._for_each_seed("1.0 m/s", sprint), strict=True)
-        self._judge("1.0 m/s", trips)
-        self._judge_halts("stands after a stop from that", halts, 1.0)
+        for speed in (1.0, 0.9):
+            runs = self._for_each_seed(f"{speed} m/s", functools.partial(sprint, speed))
+            trips, halts = zip(*runs, strict=True)
+            self._judge(f"{speed} m/s", trips)
+            self._judge_halts("stands after a stop from that", halts, speed)
         self._judge("0.5 m/s up or down 5 deg", self._for_each_seed("slope", climb))
 
     def slabs(self) -> None:
@@ -282,7 +284,7 @@ class _Bench:
                 robot.walk(0.2, USUAL)
             return _fate(robot)
 
-        for height in (0.02, 0.01):
+        for height in (0.02, 0.01, 0.005):
             fates = self._for_each_seed("slab", functools.partial(trial, height))
             what = f"0.5 m/s over an unseen slab of {100 * height:g} cm"
             self.card.check(what, f"{fates.count('')} of {len(fates)}", "all", not any(fates))

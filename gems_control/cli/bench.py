@@ -12,96 +12,85 @@ def register(commands: Any) -> None:
         commands, "bench", "measure speed and safety; exit 1 if a target is missed"
     ).add_subparsers(metavar="BENCHMARK", required=True)
     command(kinds, "law", "one step of the control law, beside virtualmodelcontrol", _law)
+    _add_seed(command(kinds, "solve", "the gate's solve on a Panda, beside cbfpy", _solve))
+    _register_loop(kinds)
+    endurance = command(kinds, "endurance", "walking and reaching by turns, at length", _endurance)
+    _add_number(endurance, "--minutes", 60.0, "of real time")
+    _register_safety(kinds)
+    _add_seed(command(kinds, "balance", "standing, pushes and feats, likewise", _balance))
+    _register_walk(kinds)
+    faults = command(kinds, "faults", "single faults at random moments, likewise", _faults)
+    _add_seed(faults)
+    _add_number(faults, "--count", 560, "faults")
+    identify = command(kinds, "identify", "time and memory to identify from a long log", _identify)
+    _add_number(identify, "--minutes", 60.0, "of 1 kHz data")
+    identify.add_argument("--format", choices=("bag", "csv"), default="bag", help="(default bag)")
+    command(kinds, "limits", "time and memory at each limit on size, and just past it", _limits)
+    command(kinds, "learned", "forward dynamics from identified and learned models", _learned)
+
+
+def _add_seed(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--seed", type=int, default=0, help="(default 0)")
+
+
+def _add_number(
+    parser: argparse.ArgumentParser, flag: str, default: float, meaning: str, unit: str = ""
+) -> None:
+    text = f"{meaning} (default {default:g})" if default else meaning
+    parser.add_argument(flag, type=positive(unit), default=default, metavar="N", help=text)
+
+
+def _add_parts(parser: argparse.ArgumentParser, *parts: str) -> None:
+    text = "parts to run (default all)"
+    parser.add_argument("--only", nargs="+", default=(), choices=parts, help=text)
+
+
+def _register_loop(kinds: Any) -> None:
     loop = command(kinds, "loop", "state to command through both nodes, beside a bare relay", _loop)
-    loop.add_argument(
-        "--seconds", type=positive("s"), default=60.0, help="of real time (default 60)"
-    )
-    loop.add_argument(
-        "--changes",
-        type=positive("1/s"),
-        default=0.0,
-        metavar="HZ",
-        help="parameter changes a second",
-    )
-    loop.add_argument(
-        "--mechanism",
-        metavar="FILE",
-        default="",
-        help="(default whole_body, or stand on the floor)",
-    )
-    loop.add_argument(
-        "--mount", choices=("gantry", "floor"), default="gantry", help="(default gantry)"
-    )
-    loop.add_argument(
-        "--walk",
-        type=positive("m/s"),
-        default=0.0,
-        metavar="SPEED",
-        help="walk at this speed meanwhile, on the floor",
-    )
-    loop.add_argument(
-        "--view", action="store_true", help="with the viewer's process, and its page open"
-    )
-    loop.add_argument(
+    _add_number(loop, "--seconds", 60.0, "of real time", "s")
+    _add_number(loop, "--changes", 0.0, "parameter changes a second", "1/s")
+    _add_number(loop, "--walk", 0.0, "walk at so many m/s meanwhile, on the floor", "m/s")
+    add = loop.add_argument
+    add("--mechanism", metavar="FILE", default="", help="(default reach, or stand on the floor)")
+    add("--mount", choices=("gantry", "floor"), default="gantry", help="(default gantry)")
+    add("--view", action="store_true", help="with the viewer's process, and its page open")
+    add("--busy", action="store_true", help="beside a process that never sleeps")
+    add(
         "--priority",
         type=int,
         default=45,
         metavar="0..99",
         help="real-time priority, where permitted; 0 for none (default 45)",
     )
+
+
+def _register_safety(kinds: Any) -> None:
     safety = command(kinds, "safety", "collisions, judged by the simulator's ground truth", _safety)
-    safety.add_argument("--seed", type=int, default=0, help="(default 0)")
-    safety.add_argument(
-        "--collisions",
-        type=positive(""),
-        default=1000,
-        metavar="N",
-        help="and as many requests aimed at the body or a zone (default 1000)",
-    )
-    safety.add_argument(
-        "--minutes", type=positive(""), default=30.0, help="of simulated free motion (default 30)"
-    )
-    safety.add_argument(
-        "--only",
-        nargs="+",
-        default=(),
-        choices=("links", "hands", "clearance", "pushes", "motion", "faults"),
-        help="parts to run (default all)",
-    )
-    balance = command(kinds, "balance", "standing, pushes and feats, likewise", _balance)
-    balance.add_argument("--seed", type=int, default=0, help="(default 0)")
-    _register_walk(kinds)
-    faults = command(kinds, "faults", "single faults at random moments, likewise", _faults)
-    faults.add_argument("--seed", type=int, default=0, help="(default 0)")
-    faults.add_argument(
-        "--count", type=positive(""), default=560, metavar="N", help="(default 560)"
-    )
-    identify = command(kinds, "identify", "time and memory to identify from a long log", _identify)
-    identify.add_argument(
-        "--minutes", type=positive(""), default=60.0, help="of 1 kHz data (default 60)"
-    )
-    identify.add_argument("--format", choices=("bag", "csv"), default="bag", help="(default bag)")
-    command(kinds, "limits", "time and memory at each limit on size, and just past it", _limits)
-    command(kinds, "learned", "forward dynamics from identified and learned models", _learned)
+    _add_seed(safety)
+    _add_number(safety, "--collisions", 1000, "and as many requests aimed at the body or a zone")
+    _add_number(safety, "--minutes", 30.0, "of simulated free motion")
+    _add_parts(safety, "links", "hands", "clearance", "pushes", "motion", "faults")
 
 
 def _register_walk(kinds: Any) -> None:
     walk = command(kinds, "walk", "walking, pushes and stops in mid-stride, likewise", _walk)
-    walk.add_argument("--seed", type=int, default=0, help="the first (default 0)")
-    walk.add_argument("--seeds", type=positive(""), default=10, metavar="N", help="(default 10)")
-    walk.add_argument(
-        "--seconds", type=positive("s"), default=60.0, help="at 0.8 m/s, for each seed (default 60)"
-    )
-    walk.add_argument(
-        "--minutes", type=positive(""), default=10.0, help="of random commands in all (default 10)"
-    )
-    walk.add_argument(
-        "--only",
-        nargs="+",
-        default=(),
-        choices=("speed", "directions", "pushes", "stops", "wandering", "beyond", "slabs"),
-        help="parts to run (default all)",
-    )
+    _add_seed(walk)
+    _add_number(walk, "--seeds", 10, "seeds from that one on")
+    _add_number(walk, "--seconds", 60.0, "at 0.8 m/s, for each seed", "s")
+    _add_number(walk, "--minutes", 10.0, "of random commands in all")
+    _add_parts(walk, "speed", "directions", "pushes", "stops", "wandering", "beyond", "slabs")
+
+
+def _solve(options: argparse.Namespace) -> int:
+    from gems_control.bench.solve import run
+
+    return 0 if run(abs(options.seed)) else 1
+
+
+def _endurance(options: argparse.Namespace) -> int:
+    from gems_control.bench.endurance import run
+
+    return 0 if run(options.minutes) else 1
 
 
 def _walk(options: argparse.Namespace) -> int:
@@ -152,7 +141,7 @@ def _loop(options: argparse.Namespace) -> int:
     from gems_control.bringup import Setup
 
     mount = "floor" if options.walk else options.mount
-    usual = "walk" if options.walk else "stand" if mount == "floor" else "whole_body"
+    usual = "walk" if options.walk else "stand" if mount == "floor" else "reach"
     setup = Setup(
         mount=mount,
         mechanism=options.mechanism or usual,
@@ -160,7 +149,7 @@ def _loop(options: argparse.Namespace) -> int:
         strict_time=True,
         view_port=free_port(port=0) if options.view else 0,
     )
-    return 0 if run(setup, options.seconds, options.changes, options.walk) else 1
+    return 0 if run(setup, options.seconds, options.changes, options.walk, options.busy) else 1
 
 
 def _safety(options: argparse.Namespace) -> int:
