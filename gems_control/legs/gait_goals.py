@@ -102,9 +102,8 @@ def _toe_off(t: _Tables, index: int) -> None:
     gait = t.gait
     foot = t.feet[index]
     ahead = t.feet[1 - index].position
-    step = (ahead[0] - foot.position[0]) * foot.pose[0] + (ahead[1] - foot.position[1]) * foot.pose[
-        1
-    ]
+    step = (ahead[0] - foot.position[0]) * foot.pose[0]
+    step += (ahead[1] - foot.position[1]) * foot.pose[1]
     leaving = gait.phase == TRANSFERRING and index != gait.stance
     highest = _TOE_OFF * min(max(step / foot.length - _SHORT_STEP, 0.0), _SHORT_STEP) * leaving
     rate = 2.0 * highest * gait.progress / t.settings.transfer_time

@@ -49,7 +49,7 @@ _SWING = (1.5, 1.5, 4.0)
 _SWING_TURN = 0.3
 _HEIGHT = 15.0
 _TILT = 1.5
-_HEADING = 0.45
+_HEADING = 1.0  # lighter, a hard landing turns the pelvis until the feet meet
 _PRESSURE = 100.0
 _SHARE = 10.0
 _TWISTING = 1.0
@@ -59,9 +59,7 @@ _ANY = 0.01
 
 _GRIP = 0.7  # share of the sole around its centre of pressure that resists a twist
 _PLANTED_DAMPING = 20.0  # 1/s
-_HEADING_SOFTNESS = (
-    0.6  # share of the body's frequency; softer, the pelvis swings and heats the waist
-)
+_HEADING_SOFTNESS = 0.6  # of the body's frequency; softer, the pelvis swings and heats the waist
 _TORQUE_SHARE = 0.95
 _SPEED_SHARE = 0.85
 _JOINT_MARGIN = 0.045  # rad
