@@ -15,6 +15,7 @@ from gems_control.bench.walking import Velocity, Walking
 from gems_control.cli.main import main
 from gems_control.legs.build import build_of
 from gems_control.legs.drawing import gait_figures
+from gems_control.legs.gait import SWINGING, TRANSFERRING
 from gems_control.legs.motion import Motion
 from gems_control.legs.velocity_command import VelocityCommand
 from gems_control.runtime.steering import send_destination, send_velocity
@@ -99,6 +100,35 @@ def test_the_hold_finishes_the_walk(striding, killed, later):
     assert (halt.stands, mode) == (True, "stopped")
     assert 1 <= halt.steps <= 4
     assert halt.distance < 1
+
+
+def test_the_hold_does_not_lift_a_foot_again_that_has_just_landed(striding):
+    def lifts_the_leading_foot(robot):
+        leading = robot.soles()[:, 0].argmax()
+        robot.law = None
+        robot.run(0.15)
+        return robot.soles()[leading, 2] > 0.015
+
+    def trial(robot):
+        gait = robot.tuning.cycle.walking.walker.gait.state
+        for phase in (SWINGING, TRANSFERRING):
+            while gait["phase"] != phase:
+                robot.walk(0.001, walk.FAST)
+        lifted = []
+        for _ in range(6):  # It bounces for a few milliseconds.
+            lifted.append(on_copies(robot)(lifts_the_leading_foot))
+            robot.walk(0.002, walk.FAST)
+        return lifted
+
+    assert not any(striding(trial))
+
+
+def test_a_sole_that_rattles_on_a_low_edge_is_no_reason_to_stop(limits):
+    edge = 0.29
+    robot = Walking(limits, seed=102, obstacles=(walk.block(limits, edge, 0.005),))
+    robot.walk(4.0, walk.USUAL)
+    assert robot.failure() == ""
+    assert robot.soles()[:, 0].min() > edge + 0.6
 
 
 def test_no_reset_other_mechanism_or_joint_limit_in_mid_stride(striding):

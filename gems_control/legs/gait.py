@@ -43,6 +43,7 @@ _LONGEST_START = 0.8  # s
 _QUICK_TRANSFER = 0.03  # s, when a step is urgent
 _TOUCHDOWN = 0.05  # share of the weight
 _OVERDUE = 1.5  # progress at which a foot that has felt no ground counts as down
+_JUST_LIFTED = 0.125  # progress below which a foot may as well have bounced on landing
 _TIDY = 0.1  # leg lengths by which the feet may be from their places, for the robot to stand
 _SETTLED = 0.02  # m between the capture point and the centre of mass, and the feet's middle
 _LEAST_REST = 0.3  # s on both feet before stepping counts as over
@@ -267,14 +268,17 @@ def _take_up(t: GaitTables, progress: float) -> None:
     state.velocity = complex(
         (on_floor(t.body.centre_velocity) / direction(stance.heading)).real, 0.0
     )
-    if progress >= 0.0:
+    nearer = 1 if share_of_second(t, on_floor(t.body.capture_point)) > 0.5 else 0
+    in_stride = not _side_by_side(t)
+    bounced = in_stride and progress < _JUST_LIFTED and nearer != state.stance
+    if progress >= 0.0 and not bounced:
         _plan_step(t)
         _lift(t)
         state.progress = progress
         state.time = progress * state.pace
         state.foothold = reachable(t, state.swing_position, (1.0 - progress) * state.pace)
-    elif not _side_by_side(t):
-        state.stance = 1 if share_of_second(t, on_floor(t.body.capture_point)) > 0.5 else 0
+    elif in_stride:
+        state.stance = nearer
         _enter(state, TRANSFERRING)
         _plan_step(t)
         load = t.contacts[state.stance].load / state.weight

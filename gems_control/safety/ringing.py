@@ -4,6 +4,7 @@ from gems_control.dynamics.snapshot import Terms
 from gems_control.kernels.compiled import Records, bind, kernel, records
 from gems_control.safety.check import Check, Context
 from gems_control.safety.feet import Feet
+from gems_description.feet import leg_joints
 from gems_description.model import Array
 
 _SWING = 0.3  # rad/s or m/s that a swing must reach, beyond its encoder's ripple
@@ -11,6 +12,7 @@ _LONGEST_SWING = 0.06  # s for half a cycle; a mechanism's own modes are slower
 _LONGEST_HANGING_SWING = 0.1  # s; only the hold is judged there, and it has no such modes
 _SUSTAINED = 0.9  # of the swing a cycle before
 _SWINGS = 3
+_STEPPING_SWINGS = 15  # for a leg, as a sole that lands on an edge rattles until it is lifted
 
 
 @kernel
@@ -35,7 +37,7 @@ def _count_swings(joints: Records, terms: Terms, ripple: Array, longest: float, 
             joint.duration = 0.0
             joint.direction = terms.v[j]
         joint.peak = max(joint.peak, speed)
-        if joint.swings > _SWINGS:
+        if joint.swings > joint.most_swings:
             ringing = j
     return ringing
 
@@ -57,11 +59,15 @@ class RingingCheck(Check):
             last_peak=float,
             peak_before=float,
             swings=int,
+            most_swings=int,
         )
+        self._joints["most_swings"] = _SWINGS
+        self._legs = leg_joints(context.limits.robot.model)
         self._count_swings = bind(
             _count_swings, self._joints, context.support.terms, self.step.velocity_ripple, floats=2
         )
         self._was_running = False
+        self._was_stepping = False
 
     def monitor(self) -> str | None:
         step = self.step
@@ -72,6 +78,9 @@ class RingingCheck(Check):
         if step.running != self._was_running:  # The hold does not answer for the controller.
             self._was_running = step.running
             self._joints["swings"] = -2
+        if step.stepping != self._was_stepping:
+            self._was_stepping = step.stepping
+            self._joints["most_swings"][self._legs] = _STEPPING_SWINGS if step.stepping else _SWINGS
         longest = _LONGEST_SWING if self._standing else _LONGEST_HANGING_SWING
         if (joint := self._count_swings(longest, step.dt)) < 0:
             return None
