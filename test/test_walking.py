@@ -131,6 +131,24 @@ def test_a_sole_that_rattles_on_a_low_edge_is_no_reason_to_stop(limits):
     assert robot.soles()[:, 0].min() > edge + 0.6
 
 
+def test_a_leg_that_keeps_ringing_stops_the_walk(striding):
+    def trial(robot):
+        torques = robot.tuning.cycle.walking.walker.torques
+        solve = torques.solve
+        ankle = robot.truth.joint_names.index("l_ankle_roll")
+
+        def shaking():
+            solve()
+            torques.torque[ankle] += 8 * math.sin(math.tau * 25 * robot.simulation.time)
+
+        torques.solve = shaking
+        robot.walk(5.0, walk.USUAL)
+        return robot.failure(), robot.comes_to_stand()
+
+    failure, stands = striding(trial)
+    assert (failure.startswith("stopped: ringing: l_ankle"), stands) == (True, True), failure
+
+
 def test_no_reset_other_mechanism_or_joint_limit_in_mid_stride(striding):
     def trial(robot):
         with pytest.raises(InputError, match="while the robot steps"):

@@ -12,7 +12,10 @@ _LONGEST_SWING = 0.06  # s for half a cycle; a mechanism's own modes are slower
 _LONGEST_HANGING_SWING = 0.1  # s; only the hold is judged there, and it has no such modes
 _SUSTAINED = 0.9  # of the swing a cycle before
 _SWINGS = 3
-_STEPPING_SWINGS = 15  # for a leg, as a sole that lands on an edge rattles until it is lifted
+# A sole that lands on an edge rattles until it is lifted. So a stepping leg's ringing counts only
+# once it has come back in every stride for a while.
+_STEPPING_PATIENCE = 3.0  # s
+_LONGEST_PAUSE = 1.2  # s
 
 
 @kernel
@@ -37,7 +40,9 @@ def _count_swings(joints: Records, terms: Terms, ripple: Array, longest: float, 
             joint.duration = 0.0
             joint.direction = terms.v[j]
         joint.peak = max(joint.peak, speed)
-        if joint.swings > joint.most_swings:
+        joint.pause = 0.0 if joint.swings > _SWINGS else joint.pause + dt
+        joint.persisted = joint.persisted + dt if joint.pause < _LONGEST_PAUSE else 0.0
+        if joint.swings > _SWINGS and joint.persisted >= joint.patience:
             ringing = j
     return ringing
 
@@ -59,9 +64,11 @@ class RingingCheck(Check):
             last_peak=float,
             peak_before=float,
             swings=int,
-            most_swings=int,
+            pause=float,  # since it last rang
+            persisted=float,  # since it began to
+            patience=float,
         )
-        self._joints["most_swings"] = _SWINGS
+        self._joints["pause"] = _LONGEST_PAUSE
         self._legs = leg_joints(context.limits.robot.model)
         self._count_swings = bind(
             _count_swings, self._joints, context.support.terms, self.step.velocity_ripple, floats=2
@@ -80,7 +87,7 @@ class RingingCheck(Check):
             self._joints["swings"] = -2
         if step.stepping != self._was_stepping:
             self._was_stepping = step.stepping
-            self._joints["most_swings"][self._legs] = _STEPPING_SWINGS if step.stepping else _SWINGS
+            self._joints["patience"][self._legs] = _STEPPING_PATIENCE if step.stepping else 0.0
         longest = _LONGEST_SWING if self._standing else _LONGEST_HANGING_SWING
         if (joint := self._count_swings(longest, step.dt)) < 0:
             return None
