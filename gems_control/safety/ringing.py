@@ -69,7 +69,7 @@ class RingingCheck(Check):
             patience=float,
         )
         self._joints["pause"] = _LONGEST_PAUSE
-        self._legs = leg_joints(context.limits.robot.model)
+        self._legs = leg_joints(context.limits.robot.model) if self._standing else []
         self._count_swings = bind(
             _count_swings, self._joints, context.support.terms, self.step.velocity_ripple, floats=2
         )
