@@ -150,10 +150,17 @@ class LoopNode(Node):
                 self.get_logger().info(f"waiting for {what}", throttle_duration_sec=10.0)
         return result
 
-    def wait_for_description(self, robot: RobotFile | None = None) -> str:
-        """The published URDF, with a robot file laid over it."""
+    def wait_for_description(
+        self, robot: RobotFile | None = None, check: Callable[[], None] = lambda: None
+    ) -> str:
+        """The published URDF, with a robot file laid over it. `check` may raise to end the wait."""
         inbox = Inbox(self, String, topics.DESCRIPTION, topics.LATCHED)
-        text = str(self.wait_for(inbox.subscription.topic_name, inbox.take_decoded).data)
+
+        def attempt() -> Any:
+            check()
+            return inbox.take_decoded()
+
+        text = str(self.wait_for(inbox.subscription.topic_name, attempt).data)
         return adapted_urdf(dataclasses.replace(robot, urdf=None), text=text) if robot else text
 
     def defer(self, job: Callable[[], object]) -> None:

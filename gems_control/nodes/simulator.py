@@ -23,7 +23,12 @@ from gems_control.nodes.loop import LoopNode, run
 from gems_control.nodes.markers import Markers
 from gems_control.nodes.odometry import odometry
 from gems_control.nodes.parameters import LiveParameters, describe
-from gems_control.nodes.rivals import claim_plant, confine_simulator, end_if_manager_appears
+from gems_control.nodes.rivals import (
+    claim_plant,
+    confine_simulator,
+    end_if_manager_appears,
+    refuse_manager,
+)
 from gems_control.reporting.figures import Figure, solid
 from gems_control.runtime.tuning import Proposal
 from gems_control.serialization import cdr
@@ -106,7 +111,7 @@ class SimulatorNode(LoopNode):
         if self._urdf:
             urdf = adapted_urdf(self._robot_file, urdf=self._urdf)
         else:
-            urdf = self.wait_for_description(self._robot_file)
+            urdf = self.wait_for_description(self._robot_file, lambda: refuse_manager(self))
         model = parse_urdf(urdf, self._urdf or topics.DESCRIPTION)
         engine: Any = MujocoPlant
         if self._engine == "gazebo":

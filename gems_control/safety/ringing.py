@@ -69,7 +69,7 @@ class RingingCheck(Check):
             patience=float,
         )
         self._joints["pause"] = _LONGEST_PAUSE
-        self._legs = leg_joints(context.limits.robot.model) if self._standing else []
+        self._legs = leg_joints(context.limits.robot.model) if self._standing else None
         self._count_swings = bind(
             _count_swings, self._joints, context.support.terms, self.step.velocity_ripple, floats=2
         )
@@ -85,7 +85,7 @@ class RingingCheck(Check):
         if step.running != self._was_running:  # The hold does not answer for the controller.
             self._was_running = step.running
             self._joints["swings"] = -2
-        if step.stepping != self._was_stepping:
+        if self._legs is not None and step.stepping != self._was_stepping:
             self._was_stepping = step.stepping
             self._joints["patience"][self._legs] = _STEPPING_PATIENCE if step.stepping else 0.0
         longest = _LONGEST_SWING if self._standing else _LONGEST_HANGING_SWING

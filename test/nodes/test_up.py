@@ -111,6 +111,20 @@ def test_no_simulation_starts_beside_a_controller_manager():
         assert "a controller manager is already running" in result.stderr
 
 
+def test_a_simulator_that_waits_for_its_description_still_gives_way_to_a_controller_manager():
+    namespace = f"/n{uuid.uuid4().hex}"
+    bare = node_command("gems_control.nodes.simulator", namespace, {})
+    with Client(namespace, FIRST_START) as client, subprocess.Popen(bare) as simulator:
+        try:
+            description = client.node.resolve_topic_name(topics.DESCRIPTION)
+            client.wait("it to wait", lambda: client.node.count_subscribers(description))
+            manager = Node("controller_manager", namespace=namespace, context=client.node.context)
+            assert simulator.wait(120) == 2
+            manager.destroy_node()
+        finally:
+            simulator.kill()
+
+
 def test_a_simulator_ends_for_good_when_a_controller_manager_joins_it(start):
     robot = start()
     node = robot.client.node
