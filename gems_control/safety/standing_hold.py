@@ -7,12 +7,14 @@ import numpy as np
 from gems_control.dynamics.robot import Robot
 from gems_control.legs.capture_point import FALLEN
 from gems_control.legs.stance import Stance
+from gems_control.safety.balance import STRENGTH
 from gems_control.safety.feet import Feet
 from gems_control.safety.hold import BRAKING_SHARE, Hold, JointGains
 from gems_description.feet import feet_of, leg_joints
 from gems_description.model import Array
 
 _LOWERING_SPEED = 0.6  # m/s
+_SETTING_DOWN_SPEED = 1.2  # m/s of a raised foot's goal; at half of it, GEMs topples first
 _LEG_DAMPING = 0.1  # of a hanging leg's; the body's own dampers do the rest
 _GRIP = (0.1, 0.6)  # shares of the weight on the feet, between which lowering gives way to damping
 _QUIET_RIPPLE = 0.06  # rad/s for one encoder count, past which the dampers are turned down
@@ -58,8 +60,9 @@ class StandingHold(Hold):
         self._floating_gains = JointGains(robot, self._strength)
         self._on_ground = feet.estimator.contacts.on_ground
         self._stance = Stance(controller, self._on_ground)
-        goal = controller.mechanism.settings["coordinates.centre.goal"]
-        self._goal = controller.program.numbers[goal.start : goal.start + 3]
+        self._goal = self._goal_of("centre")
+        self._foot_goals = [self._goal_of(f"foot_{i}") for i in range(len(self._on_ground))]
+        self._setting_down = False
         self._damping = np.zeros(len(self._legs))
         self._engaged = False
         self._was_lowering = False
@@ -68,6 +71,11 @@ class StandingHold(Hold):
         inverse = np.linalg.inv(robot.mass_matrix(robot.ready_pose))
         jacobians = {name: controller.jacobian(name) for name in self._tasks}
         self._mobilities = {name: np.diag(j @ inverse @ j.T) for name, j in jacobians.items()}
+
+    def _goal_of(self, coordinate: str) -> Array:
+        """A view of a point's goal, through which it can be moved."""
+        goal = self._controller.mechanism.settings[f"coordinates.{coordinate}.goal"]
+        return self._controller.program.numbers[goal.start : goal.start + 3]
 
     def _mechanism(self, robot: Robot) -> dict[str, Any]:
         mechanism = super()._mechanism(robot)
@@ -98,12 +106,14 @@ class StandingHold(Hold):
     def engage(self, settle_time: float) -> None:
         self._settling = settle_time
         self._engaged = False
+        self._setting_down = False
 
     def step(self, q: Array, v: Array, dt: float, lowering: bool = False) -> Array:
         if self._was_lowering and not lowering:
             self._engaged = False
         self._was_lowering = lowering
         if not lowering:
+            self._relieve_a_weak_leg(dt)
             return self._balance(dt, False)
         # A foot that bears little slides, and its leg would be flung by what is meant for the body.
         grip = np.interp(self.feet.estimator.contacts.share_carried, _GRIP, (0.0, 1.0))
@@ -112,6 +122,23 @@ class StandingHold(Hold):
         if self.feet.capture.lean > FALLEN:
             return damped
         return grip * self._balance(dt, True) + (1 - grip) * damped
+
+    def _too_weak_for_one_foot(self) -> bool:
+        """Whether a foot is raised, and the weight takes nearly all of a standing joint's torque."""
+        if self._on_ground.all():
+            return False
+        terms = self.feet.terms
+        return bool((terms.grounded & (abs(terms.weight) > STRENGTH * self._peak)).any())
+
+    def _relieve_a_weak_leg(self, dt: float) -> None:
+        """Set the raised foot down, before the standing leg gives way."""
+        if self._on_ground.all():
+            self._setting_down = False
+        elif self._setting_down or self._too_weak_for_one_foot():
+            self._setting_down = True
+            for goal, is_down in zip(self._foot_goals, self._on_ground, strict=True):
+                if not is_down:
+                    goal[2] -= _SETTING_DOWN_SPEED * dt
 
     def _balance(self, dt: float, lowering: bool) -> Array:
         return self._stance.joint_torques(self._force(dt, lowering))

@@ -57,14 +57,18 @@ class SteppingHold(StandingHold):
         return torque
 
     def _needs_a_step(self) -> bool:
-        """A step on a false estimate is a fall, so the body must also be seen to move."""
+        """A step on a false estimate is a fall, so a push must also be seen to move the body."""
         capture = self.feet.capture
         estimator = self.feet.estimator
-        if capture.margin > -_OVERSHOOT or capture.lean > FALLEN or estimator.fault():
+        too_weak = self._too_weak_for_one_foot()
+        if capture.margin > -_OVERSHOOT and not too_weak:
+            return False
+        if capture.lean > FALLEN or estimator.fault():
             return False
         velocity = complex(*capture.state["velocity"][:2])
         agrees = abs(self._seen_velocity - velocity) < _DISAGREEMENT * abs(velocity)
-        return bool(agrees and estimator.q[2] - estimator.soles[:, 2].min() > self._lowest)
+        upright = estimator.q[2] - estimator.soles[:, 2].min() > self._lowest
+        return bool((agrees or too_weak) and upright)
 
     def observe(self, dt: float, commanding: bool) -> None:
         self._commanding = commanding

@@ -5,6 +5,8 @@ import pytest
 from support import ROOT, altered
 
 from gems_control import InputError
+from gems_control.bench.balance import lift_a_foot
+from gems_control.bench.single_faults import Referee
 from gems_control.bench.standing import Standing
 from gems_control.safety import Gate
 from gems_control.simulation.rig import FLAWS, STANDING_FLAWS, Rig
@@ -158,6 +160,19 @@ def test_a_torque_limit_is_also_judged_for_the_present_stance(in_situation):
 
     assert in_situation("standing", trial) == "accepted"
     assert "l_knee needs" in in_situation("one foot", trial)
+
+
+@pytest.mark.parametrize("may_step", [True, False])
+def test_the_hold_sets_a_foot_down_when_one_leg_is_too_weak_for_the_pose(limits, may_step):
+    rig = Standing(limits.changed({"stepping.permitted": may_step}), 1)
+    lift_a_foot(rig)
+    referee = Referee(rig)
+    rig.set(coordinates__pelvis__goal=[0.15, 0, 0])
+    outcome = referee.watch(2.5)
+    assert "l_hip_roll" in outcome.state
+    assert not outcome.fell
+    assert outcome.speed_share < 1
+    assert rig.soles()[:, 2].max() < 0.005
 
 
 @pytest.mark.parametrize("gain", ["centre_damper.damping", "pelvis_damper.damping"])
