@@ -27,7 +27,7 @@ class Residuals(NamedTuple):
 
 
 @helper
-def _median_of_three(signal: Records, index: int, sample: float) -> float:
+def median_of_three(signal: Records, index: int, sample: float) -> float:
     """The median of a signal's last three samples: it lags by one, and no spike gets through."""
     kept = signal[index]
     low = min(kept.last, kept.before_last)
@@ -43,7 +43,7 @@ def _take_velocity(signal: Records, index: int, sample: float, dt: float) -> Non
     if dt == 0.0:
         kept.last = sample
         kept.before_last = sample
-    median = _median_of_three(signal, index, sample)
+    median = median_of_three(signal, index, sample)
     kept.rate = (median - kept.median) / dt if dt > 0.0 else 0.0
     kept.median = median
 
@@ -93,7 +93,7 @@ def _observe(
             drive.net = applied - terms.bias[j] - friction
             continue
         # The torque must be as late as the velocity that it is compared with.
-        net = _median_of_three(drives, j, applied) - terms.bias[j] - friction
+        net = median_of_three(drives, j, applied) - terms.bias[j] - friction
         drive.net += dt / max(dt / 2 + velocity_lag, dt) * (net - drive.net)
         external = min(max(inertial - drive.net, -r.bound[j]), r.bound[j])
         r.fast[j] += fast * (external - r.fast[j])

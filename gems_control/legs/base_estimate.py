@@ -7,6 +7,7 @@ import numpy as np
 
 from gems_control.dynamics.coupling import Coupling, expand_rates
 from gems_control.dynamics.kinematics import Frames, Kinematics, frame_pose, twist
+from gems_control.dynamics.observer import median_of_three
 from gems_control.dynamics.robot import GRAVITY, Robot
 from gems_control.kernels.compiled import Record, Records, bind, helper, kernel, record, records
 from gems_control.kernels.small_matrices import (
@@ -69,6 +70,7 @@ class _State(NamedTuple):
     memory: Record
     feet: Records
     contacts: Records
+    innovations: Records  # per axis, the last two
     corners: Array  # of each sole, in its link
     soles: Array  # centre of each, in the world
     rotation: Array  # root to world, column by column
@@ -214,6 +216,16 @@ def _pass_on_attitude(s: _State) -> None:
             s.memory.firmest_foot = f
 
 
+@helper
+def _without_spikes(innovations: Records, sample: Triple) -> Triple:
+    """The blend would turn one bad rate into a step of velocity, which is what a blow looks like."""
+    return (
+        median_of_three(innovations, 0, sample[0]),
+        median_of_three(innovations, 1, sample[1]),
+        median_of_three(innovations, 2, sample[2]),
+    )
+
+
 @kernel
 def _fuse_velocity(
     s: _State, sensed: ImuState, frames: Frames, v: Array, use_imu: float, firm: float, dt: float
@@ -240,7 +252,7 @@ def _fuse_velocity(
         bias = triple(memory.bias, 0)
         acceleration = subtract(force, add(bias, (0.0, 0.0, GRAVITY)))
         velocity = add(triple(memory.velocity, 0), scale(dt, acceleration))
-        innovation = subtract(by_legs, velocity)
+        innovation = _without_spikes(s.innovations, subtract(by_legs, velocity))
         bandwidth = _STEPPING_BANDWIDTH if memory.stepping else _LEGS_BANDWIDTH
         share = min(bandwidth * dt / memory.coarseness, 1.0)
         velocity = by_legs if memory.legs_alone else add(velocity, scale(share, innovation))
@@ -317,6 +329,7 @@ class BaseEstimator:
             memory=self._memory,
             feet=self._feet,
             contacts=self.contacts.feet,
+            innovations=records(3, last=float, before_last=float),
             corners=np.array([foot.corners() for foot in feet]),
             soles=self.soles,
             rotation=np.zeros(9),

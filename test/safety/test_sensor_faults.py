@@ -57,6 +57,23 @@ def test_one_bad_sample_is_ridden_through_and_counted(in_situation, spoil):
     assert (outcome.stopped, outcome.fell, counted) == (False, False, 1)
 
 
+@pytest.mark.parametrize("error", [0.05, 0.19, 0.5])
+@pytest.mark.parametrize("source", ["gyro", "trunk_pitch", "l_hip_roll"])
+def test_a_spike_too_small_to_be_doubted_is_not_taken_for_a_blow(gems, in_situation, source, error):
+    def spoil(sample):
+        if source == "gyro":
+            sample.imu[4:7] += error
+        else:
+            sample.state[1, gems.joint_index(source)] += error
+
+    def trial(rig):
+        referee = Referee(rig)
+        once(rig, spoil)
+        return referee.watch(0.1)
+
+    assert not in_situation("one foot", trial).stopped
+
+
 @pytest.mark.parametrize("number", range(len(FAULTS)), ids=list(KINDS))
 def test_no_single_fault_throws_the_robot_down(in_situation, number):
     fault = FAULTS[number]
