@@ -23,6 +23,7 @@ BASELINE_GAIN = 0.3
 
 _PEAK = (0.8, 0.9)  # of each band's answer to a step
 _NOISE = (0.2, 0.04)  # what each leaves of the fast residual's noise
+_RIPPLE_EXCESS = 2.5  # times as much that they leave of an encoder's ripple, which is not white
 _SETTLED = (0.15, 0.8)  # s after a start, from which each is watched
 _USUAL_GAIN = 150.0  # 1/s; a slower observer takes that much longer
 _ROOT_FORCE = 0.01  # share of the weight, as a tilt of 0.6 degrees gives
@@ -97,7 +98,8 @@ def _weigh(
             channel.noise = joints[i - root].noise
             error += joints[i - root].load_friction
         bias = channel.floor + error * channel.moved[band]
-        weights[i] = 1.0 / math.sqrt(bias**2 + (_NOISE[band] * channel.noise) ** 2)
+        noise = _NOISE[band] * channel.noise * (_RIPPLE_EXCESS if channel.rippled else 1.0)
+        weights[i] = 1.0 / math.sqrt(bias**2 + noise**2)
         signal[i] = channel.change[band] * weights[i]
         bias_shares[i] = bias * weights[i]
 
@@ -126,6 +128,7 @@ class ResidualChanges:
             robot.nv,
             floor=float,  # error at no load
             noise=float,
+            rippled=bool,  # whether coarse encoders make most of that
             ground=float,  # what the ground's reference wrenches add to the residual
             fast=float,
             smooth=float,
@@ -161,9 +164,10 @@ class ResidualChanges:
         """Until it has, the observer's residuals change without any force."""
         return self._age > _SETTLED[SUDDEN]
 
-    def set_noise(self, gain: float, acceleration_noise: Array) -> None:
+    def set_noise(self, gain: float, acceleration_noise: Array, rippled: bool) -> None:
         """Take the observer's gain [1/s], and the noise of each joint's acceleration at that gain."""
         self._gain = gain
+        self._channels["rippled"] = rippled
         root = len(self._root_inertia)
         noise = np.append(np.full(root, _ROOT_NOISE * acceleration_noise.max()), acceleration_noise)
         self._channels["noise"][:root] = np.linalg.norm(self._root_inertia * noise, axis=1)

@@ -240,12 +240,13 @@ class Tripwire(Check):
         gain: float = self._limits["tripwire.observer_gain"]
         declared = _NOISE_DEVIATIONS * self._limits["tripwire.velocity_noise"]
         spread = np.maximum(declared, self.step.velocity_ripple)
-        if spread.max() > declared:
+        rippled = bool(spread.max() > declared)
+        if rippled:
             gain = max(gain * math.sqrt(declared / spread.max()), min(gain, _LOWEST_GAIN))
         # A standing robot's base estimate adds as much again.
         self._joints["acceleration_noise"] = gain * spread * (2 if self._standing else 1)
         self._find_noise()
-        self.links.changes.set_noise(gain, self._joints["acceleration_noise"])
+        self.links.changes.set_noise(gain, self._joints["acceleration_noise"], rippled)
         return gain
 
     def prepare(self) -> None:

@@ -144,6 +144,13 @@ def test_with_coarse_encoders_it_stands_and_its_hold_is_quiet(limits, bits, ripp
     assert np.std(commands, axis=0).max() < ripple  # N m
 
 
+@pytest.mark.parametrize("seed", [3, 4, 5])
+def test_the_ripple_of_14_bit_encoders_is_not_taken_for_a_push(limits, seed):
+    coarse = altered(limits, drive={"encoder_resolution": math.tau / 2**14})
+    robot = Standing(coarse, seed, position_noise=0.0)
+    assert robot.gate.running, robot.gate.state
+
+
 def test_without_a_velocity_state_a_hand_still_reaches_its_goal(limits):
     rig = Rig(altered(limits, velocity=False), ROOT / "config/mechanisms/reach.yaml")
     rig.run(0.5)
