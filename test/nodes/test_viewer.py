@@ -7,6 +7,9 @@ import re
 import shutil
 import signal
 import socket
+import subprocess
+import sys
+import uuid
 from pathlib import PurePosixPath
 
 import numpy as np
@@ -23,6 +26,7 @@ from visualization_msgs.msg import MarkerArray
 from gems_control import Controller
 from gems_control.bringup import Setup
 from gems_control.cli.main import main
+from gems_control.nodes.client import Client
 from gems_control.nodes.markers import serialized
 from gems_control.nodes.session import private_session
 from gems_control.reporting.figures import capsule
@@ -332,13 +336,39 @@ def test_on_the_floor_goals_are_in_their_parameters_frames(start, user):
     client.wait("the head to turn", lambda: robot.log.q[neck] < -0.3)
 
 
-def test_the_page_outlasts_a_restart_and_shows_a_mesh_arm_to_drag(start, user, mesh_arm):
-    with private_session(Setup(view_port=user.port, lockstep=True, mechanism="avoid")) as (_, old):
-        user.open(old)
+@contextlib.contextmanager
+def gems_up(*options):
+    """Run the command as a user does, end it with Ctrl-C, and give a client meanwhile."""
+    namespace = f"n{uuid.uuid4().hex}"
+    command = [sys.executable, "-m", "gems_control.cli.main", "up", "--namespace", namespace]
+    with subprocess.Popen([*command, *options]) as up, Client(namespace) as client:
+        try:
+            yield client
+        finally:
+            up.send_signal(signal.SIGINT)
+
+
+def test_the_page_outlasts_a_restart_of_gems_up(user):
+    user.port = free_port()  # The one that the command will choose.
+    with gems_up("--view", "--lockstep", "--mechanism", "avoid") as client:
+        user.open(client)
         expect(user.box("l_hand x")).to_be_visible()
     expect(user.state).to_contain_text("disconnected")
     user.button("Reset").click()
     expect(user.notice).to_contain_text("disconnected")
+
+    with gems_up("--view", "--lockstep") as client:
+        expect(user.state).to_have_text("running")
+        expect(user.page.get_by_text("Mechanism: reach.yaml")).to_be_visible()
+        user.button("Stop").click()
+        client.wait_for_gate("stopped", timeout=PATIENCE)
+
+
+def test_the_page_outlasts_a_change_of_robot_and_shows_a_mesh_arm_to_drag(start, user, mesh_arm):
+    with private_session(Setup(view_port=user.port, lockstep=True, mechanism="avoid")) as (_, old):
+        user.open(old)
+        expect(user.box("l_hand x")).to_be_visible()
+    expect(user.state).to_contain_text("disconnected")
 
     user.page.unroute("**/index.html*")
     user.page.set_viewport_size({"width": 720, "height": 400})
