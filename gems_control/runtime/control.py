@@ -21,6 +21,7 @@ from gems_description.model import Array
 _LONGEST_STEP = 0.02  # s
 _LONGEST_GAP = 0.05  # s of a sensor's silence that is ridden through
 _LAG_TOLERANCE = 0.15  # share by which the loop's lag may change before stability is judged anew
+_RECOVERY = 0.01  # likewise, for a lag that falls while it bars a reset
 
 
 class ControlCycle:
@@ -172,7 +173,8 @@ class ControlCycle:
     def _watch_lag(self) -> None:
         rate, delay = self.timing()
         lag = delay + 0.5 / rate
-        if self.on_new_lag and abs(lag - self.judged_lag) > _LAG_TOLERANCE * self.judged_lag:
+        tolerance = _RECOVERY if self.objection and lag < self.judged_lag else _LAG_TOLERANCE
+        if self.on_new_lag and abs(lag - self.judged_lag) > tolerance * self.judged_lag:
             if lag > self.judged_lag and not self.objection:
                 self.objection = "unstable: the mechanism is being judged at the measured delay"
             self.on_new_lag()

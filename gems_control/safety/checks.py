@@ -60,6 +60,7 @@ CHECK_VALUES = tuple(name for kind in CHECKS for name in kind.recorded)
 
 _ATTEMPTS = 3  # solves for one command, as limiters add rows
 _NOTICED = 0.01  # share of peak torque from which a correction counts as `limited`
+_PERIOD_DIGITS = 5  # to 10 microseconds, so that jitter does not make the delay flicker
 _SHORT_STEP = 0.003  # s by which the dynamics may lag the state
 _FIRM = 1e-4  # softness of the constraints
 _YIELDING = 0.05
@@ -111,7 +112,7 @@ class Checks:
         blocks = [check.constraints for check in self.all if check.constraints]
         self.solver = Solver(command, terms, blocks)
         self._delay_meter = DelayMeter(self.observer, terms, command.previous)
-        self._lag = 0
+        self._delay_basis = (0, 0.0, 0.0)
         self._unmet: Check | None = None
         self._unmet_for = 0.0
         self._slowed = False
@@ -140,7 +141,6 @@ class Checks:
                 setattr(self.step, field.name, getattr(old.step, field.name))
         self.timing = replace(old.timing, declared_delay=self.timing.declared_delay)
         self._set_ripple(old.step.velocity_ripple)
-        self._lag = old._lag
         self.support.update(old.terms.q, old.terms.v)
         self.observer.take_over(old.observer)
         self.observer.effort[:] = old.observer.effort if self._measured else np.nan
@@ -171,9 +171,12 @@ class Checks:
         if self._measured:
             self.observer.effort[:] = sensors.effort
         self.observer.update(self._gain, dt, timing.command_lag, timing.velocity_lag)
-        if (lag := self._delay_meter.update()) != self._lag:
-            self._lag = lag
-            timing.measured_delay = self._delay_meter.delay(lag, timing.period, timing.velocity_lag)
+        if lag := self._delay_meter.update():
+            # The lag counts states, so the delay follows a period that is still settling.
+            basis = (lag, round(timing.period, _PERIOD_DIGITS), timing.velocity_lag)
+            if basis != self._delay_basis:
+                self._delay_basis = basis
+                timing.measured_delay = self._delay_meter.delay(*basis)
         self.step.sensors = sensors
         self.step.continues = dt > 0
         self.step.latency = timing.latency

@@ -75,6 +75,23 @@ def test_undeclared_delay_is_measured_the_hold_stands_and_a_reset_is_refused(lim
         rig.gate.reset()
 
 
+@pytest.mark.parametrize("near_the_bound", [False, True])
+@pytest.mark.parametrize("gaps", [1, 2, 4])
+def test_gaps_among_the_first_states_do_not_bar_the_start_for_good(limits, gaps, near_the_bound):
+    rig = Rig(limits, REACH, Scene(**FLAWS))
+    if near_the_bound:
+        path = "components.l_calm.damping"
+        (bound,) = [b for b in Stability(rig.tuning.mechanism).bounds() if b.path == path]
+        rig.tuning.set({path: 0.98 * bound.highest})
+    for _ in range(gaps):  # As when the nodes start on a busy machine.
+        rig.step()
+        for _ in range(45):
+            rig.simulation.step()
+    rig.run(3)
+    assert rig.gate.checks.timing.measured_delay == pytest.approx(FLAWS["delay"], rel=0.02)
+    assert rig.gate.running, rig.gate.active_fault()
+
+
 def test_without_an_effort_state_the_hold_still_stands_that_delay(limits):
     assert not delayed(altered(limits, effort="none")).gate.handing_over
 
