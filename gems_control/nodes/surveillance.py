@@ -59,7 +59,9 @@ class Rivals:
         self._node = node
         self._silent: set[bytes] = set()
         self._last_number = 0
+        self._surveyed_number = 0
         self._replaced = False
+        self._silence_noticed = False
         self._reversals: deque[float] = deque(maxlen=3)
 
     def note_request(self, metadata: Any) -> None:
@@ -79,10 +81,18 @@ class Rivals:
     def of_requests(self, controller_alive: bool) -> str | None:
         node = self._node
         topic = node.resolve_topic_name(topics.REQUESTS)
-        if not controller_alive and (self._replaced or not self._silent):
+        answering = controller_alive and self._last_number != self._surveyed_number
+        self._surveyed_number = self._last_number
+        self._silence_noticed |= not controller_alive
+        if self._silent and self._replaced and not self._silence_noticed:
+            # A simulation that waits or is paused lets a successor start before a request is overdue.
+            self._silence_noticed = True
+            return "request: stale, and its controller has restarted"
+        if not answering and (self._replaced or not self._silent):
             # A killed publisher stays in the graph for 20 s, and must not bar its successor.
             self._silent = self._publishers(topic)
             self._replaced = False
+            self._silence_noticed = not controller_alive
         elif node.count_publishers(topic) > 1 and len(self._publishers(topic) - self._silent) > 1:
             return f"a second publisher on {topics.REQUESTS}"
         if len(self._reversals) == 3 and time.monotonic() - self._reversals[0] < 1.0:

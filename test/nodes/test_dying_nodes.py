@@ -51,6 +51,24 @@ def test_a_frozen_or_killed_controller_leaves_a_hold_and_comes_back_stopped(star
     assert client.parameters("vmc")["components.l_pull.stiffness"] == 900
 
 
+def test_a_controller_that_restarts_while_the_simulation_is_paused_is_not_taken_for_a_rival(start):
+    robot = start()
+    client = robot.client
+    robot.expect_deaths()
+    simulator, old = robot.system.process("simulator"), robot.system.process("vmc")
+    simulator.send_signal(signal.SIGSTOP)
+    try:
+        old.kill()
+        requests = client.node.resolve_topic_name(topics.REQUESTS)
+        client.wait("its successor", lambda: client.node.count_publishers(requests) > 1, 120)
+    finally:
+        simulator.send_signal(signal.SIGCONT)
+    assert "request: stale" in client.wait_for_gate("stopped")
+    client.wait("a reset", client.try_reset, timeout=120)
+    client.wait_for_gate("running")
+    assert holds_still(robot)
+
+
 def test_a_non_finite_or_short_request_from_another_controller_stops(start):
     robot = start()
     client, names = robot.client, robot.robot.joint_names
