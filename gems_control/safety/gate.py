@@ -157,6 +157,9 @@ class Gate:
             except InputError as error:
                 usable = False
                 fault = f"sensors: {error}"
+                if not self.started:
+                    # A plant in lockstep sends only this state, so it must count as new again.
+                    states.clock.stamp = None
         if usable or fault:
             self.report("state", fault)
         if not usable:

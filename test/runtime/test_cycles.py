@@ -1,5 +1,6 @@
 """Reloads, restarts, other threads and errors, on the cycles that the nodes run."""
 
+import dataclasses
 import os
 import subprocess
 import sys
@@ -13,12 +14,15 @@ from support import ROOT
 
 from gems_control import GemsError, InputError
 from gems_control.bench import balance
+from gems_control.runtime.gating import GateCycle
 from gems_control.runtime.goals import send_joints
-from gems_control.safety import Limits, checks
+from gems_control.safety import Gate, Limits, checks
 from gems_control.safety import limits as limits_module
 from gems_control.safety.check import Check
 from gems_control.safety.parameters import LOWER, limit
 from gems_control.simulation.rig import Rig
+from gems_control.simulation.simulation import Simulation
+from gems_control.simulation.wire import GateEnd, sample_of
 from gems_control.vmc.parameters import START
 
 REACH = ROOT / "config/mechanisms/reach.yaml"
@@ -63,6 +67,25 @@ def test_a_restarted_vmc_takes_the_gates_odom(in_situation):
 
     vmc, gate = in_situation("one foot", trial)
     assert vmc == pytest.approx(gate, abs=0.002)
+
+
+@pytest.mark.parametrize(
+    "late", [{"imu": None}, {"loads": [None, None]}, {"imu": None, "loads": [None, None]}]
+)
+def test_a_state_that_is_sent_again_is_answered_once_the_sensors_are_heard(gems, limits, late):
+    """DDS connects each topic at its own moment, and a plant in lockstep has no other state."""
+    simulation = Simulation(gems.model, standing=True)
+    cycle = GateCycle(Gate(limits, standing=True), lockstep=True)
+    link = GateEnd(simulation)
+    commands = []
+    link.on_command = commands.append
+    whole = sample_of(simulation)
+    for sample in [dataclasses.replace(whole, **late)] * 5 + [whole]:
+        commands.clear()
+        link.receive(sample)
+        cycle.turn(link)
+    assert len(commands) == 1
+    assert cycle.gate.states.stamp == whole.stamp
 
 
 def test_a_restarted_vmc_gets_its_tuning_back_without_goals_that_came_by_topic(limits, tmp_path):
