@@ -77,11 +77,12 @@ class PolledService:
         self._service = node.create_service(kind, name, None, callback_group=_NeverExecuted())
         self._take = functools.partial(self._service.handle.service_take_request, kind.Request)
 
-    def serve(self) -> None:
-        """Answer a request, if one is waiting."""
+    def serve(self) -> bool:
+        """Answer a request, and say whether one was waiting."""
         request, header = self._take()
         if request is not None:
             self._service.send_response(self._answer(), header)
+        return request is not None
 
 
 class Waiter:

@@ -99,6 +99,13 @@ class SafetyNode(LoopNode):
         cycle.black_box = BlackBox(
             gate, urdf, self._recordings, 1e6 * self._recordings_size, self.get_logger().info
         )
+        # A stop comes last, so that a reset that waited beside it cannot undo it.
+        self._polled = [
+            self._offer("~/tare", lambda: f"largest bias {gate.tare():.2f} N m"),
+            self._offer("~/reset", cycle.reset),
+            self._offer("~/stop", lambda: gate.stop("asked for on safety/stop")),
+        ]
+        # Only now, or a client that acts on the state would send its call to a killed predecessor.
         self._state = self.create_publisher(String, topics.GATE_STATE, topics.LATCHED)
         self._status = self.create_publisher(DiagnosticStatus, topics.GATE_STATUS, topics.LATCHED)
         self._announce(gate.state)
@@ -110,12 +117,6 @@ class SafetyNode(LoopNode):
         cycle.on_answer = Diagnostics(self, model.plant.period, self._statuses).note
         cycle.on_error = lambda error: self.defer(lambda: self.log_error(error))
         self._declare_limits(limits)
-        # A stop comes last, so that a reset that waited beside it cannot undo it.
-        self._polled = [
-            self._offer("~/tare", lambda: f"largest bias {gate.tare():.2f} N m"),
-            self._offer("~/reset", cycle.reset),
-            self._offer("~/stop", lambda: gate.stop("asked for on safety/stop")),
-        ]
         if self._standing:
             EstimatePublisher(self, model.root, cycle)
         Markers(self, model.root, self._draw)
@@ -127,6 +128,10 @@ class SafetyNode(LoopNode):
     def loop(self) -> None:
         link = self._link
         waiter = Waiter(self, link.states, link.requests)
+        # With no state taken yet, a reset that has waited for the loop is refused, not granted late.
+        for service in self._polled:
+            while service.serve():
+                pass
         while not (self.closing and self._cycle.close(link)):
             waiter.wait(WAKE)
             self._cycle.turn(link)

@@ -109,6 +109,16 @@ def test_without_the_gate_the_drives_hold_position(start, number):
         client.wait("a reset", client.try_reset)
 
 
+def test_a_gate_restarted_on_the_floor_hears_a_reset_as_soon_as_it_gives_its_state(start):
+    robot = start(mount="floor")
+    client = robot.client
+    robot.expect_deaths()
+    robot.system.process("safety").kill()
+    assert client.wait_for_gate("stopped") == "stopped: the gate was restarted"
+    client.wait("a reset", client.try_reset)
+    client.wait_for_gate("running", "limited")
+
+
 def test_a_simulated_robot_waits_out_a_stall_of_any_node_and_says_that_it_is_slow(start):
     robot = start(lockstep=False, speed=1)
     robot.client.gate_states.clear()
