@@ -83,6 +83,7 @@ def _reduce(
     offsets: Array,
     pose: Array,
     weight: float,
+    invert: bool,
 ) -> None:
     source, gain, _ = coupling
     for i in range(terms.v.size):
@@ -104,7 +105,8 @@ def _reduce(
                 entry = full.inertia[min(a, b), max(a, b)]
                 for m in range(source.shape[1] if entry != 0.0 else 0):
                     terms.inertia[i, source[b, m]] += share * entry * gain[b, m]
-    invert_positive(terms.inertia, terms.inverse)
+    if invert:
+        invert_positive(terms.inertia, terms.inverse)
     for index in range(offsets.shape[0]):
         frame_pose(frames, index, pose)
         point = add(rotate(pose, triple(offsets[index], 0)), triple(pose, 9))
@@ -118,9 +120,12 @@ class Snapshot:
     Args:
         robot: With a fixed or a floating base.
         points: Each as a link and an offset [m] in it.
+        invert: Whether the inertia's `inverse` is needed. If not, it stays zero.
     """
 
-    def __init__(self, robot: Robot, points: Sequence[tuple[str, Vector]]) -> None:
+    def __init__(
+        self, robot: Robot, points: Sequence[tuple[str, Vector]], invert: bool = True
+    ) -> None:
         self.kinematics = kinematics = Kinematics(robot)
         data = kinematics.data
         terms = Terms.zeros(robot.nv, len(points))
@@ -140,13 +145,14 @@ class Snapshot:
         offsets = np.array([offset for _, offset in points], dtype=float).reshape(-1, 3)
         weight = GRAVITY * (robot.mass - robot.tree.inertias[0].mass)
         coupling = kinematics.coupling
+        pose = np.zeros(12)
         self._steps = (
             kinematics.expand,
             bind(_expand, coupling, kinematics.v, v_full),
             functools.partial(pin.crba, robot.tree, data, kinematics.q_full),
             functools.partial(pin.nonLinearEffects, robot.tree, data, kinematics.q_full, v_full),
             kinematics.update,
-            bind(_reduce, self.terms, full, coupling, frames, offsets, np.zeros(12), weight),
+            bind(_reduce, self.terms, full, coupling, frames, offsets, pose, weight, invert),
         )
         self.compute()
 

@@ -124,7 +124,7 @@ class Motion:
     """
 
     def __init__(self, robot: Robot, build: Build) -> None:
-        self._snapshot = snapshot = Snapshot(robot, [])
+        self._snapshot = snapshot = Snapshot(robot, [], invert=False)
         self.kinematics = kinematics = snapshot.kinematics
         self.terms = snapshot.terms
         self.body = record(

@@ -25,15 +25,16 @@ class MujocoPlant:
         self._mujoco = optional_module("mujoco", "the simulator")
         self.model = compile_model(model, obstacles, floor)
         self.period = self.model.opt.timestep = physics_period(model)
-        self._feet = (
-            [] if floor is None else [self.model.body(body_name(f.link)).id for f in feet_of(model)]
-        )
-        mass = self.model.body(body_name(model.root)).subtreemass[0]
-        self._loads = np.full(
-            len(self._feet), -self.model.opt.gravity[2] * mass / max(len(self._feet), 1)
-        )
         self.data = self._mujoco.MjData(self.model)
-        self._root = self.data.body(body_name(model.root))
+        feet = [] if floor is None else [self.data.body(body_name(f.link)) for f in feet_of(model)]
+        # Views are kept, since looking one up takes longer than the arithmetic on it.
+        self._feet = [(foot.cfrc_ext[3:], foot.xmat[2::3]) for foot in feet]  # force, and normal
+        root = self.data.body(body_name(model.root))
+        self._root_position = root.xpos
+        self._root_rotation = root.xmat.reshape(3, 3)
+        self._root_quaternion = root.xquat
+        mass = self.model.body(body_name(model.root)).subtreemass[0]
+        self._loads = np.full(len(feet), -self.model.opt.gravity[2] * mass / max(len(feet), 1))
         joints = [self.model.joint(joint.name) for joint in model.moving]
         self._positions = np.array([joint.qposadr[0] for joint in joints])
         self._rates = np.array([joint.dofadr[0] for joint in joints])
@@ -93,9 +94,7 @@ class MujocoPlant:
             self.drive_losses = self._find_drive_losses()
         if self._feet:
             self._mujoco.mj_rnePostConstraint(self.model, self.data)
-            self._loads = (
-                self.data.cfrc_ext[self._feet, 3:] * self.data.xmat[self._feet, 2::3]
-            ).sum(axis=1)
+            self._loads = np.array([force.dot(normal) for force, normal in self._feet])
         if self._load_friction is not None:
             friction = self._coulomb + self._load_friction * abs(torque)
             self.model.dof_frictionloss[self._rates] = friction
@@ -170,9 +169,10 @@ class MujocoPlant:
     def base(self) -> tuple[Array, Array]:
         twist = np.zeros(6)
         if self._feet:  # MuJoCo's free joint has its linear velocity in world axes.
-            twist[:3] = self._qvel[:3] @ self._root.xmat.reshape(3, 3)
+            twist[:3] = self._qvel[:3] @ self._root_rotation
             twist[3:] = self._qvel[3:6]
-        return np.concatenate([self._root.xpos, self._root.xquat[[1, 2, 3, 0]]]), twist
+        w, x, y, z = self._root_quaternion.tolist()
+        return np.array([*self._root_position.tolist(), x, y, z, w]), twist
 
     def foot_loads(self) -> Array:
         return self._loads
