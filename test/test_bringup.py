@@ -17,6 +17,7 @@ from gems_control.bench.single_faults import in_a_copy
 from gems_control.bringup import Setup, plan
 from gems_control.bringup.gazebo_process import gazebo_command, gazebo_environment
 from gems_control.bringup.launch_arguments import LAUNCH_ARGUMENTS, setup_from_arguments
+from gems_control.bringup.priority import share_of_processors
 from gems_control.bringup.setups import mount_of_mechanism
 from gems_description import gazebo
 from gems_description.feet import imu_of
@@ -435,6 +436,19 @@ def test_a_launch_file_starts_its_plan(name, plant, tmp_path, monkeypatch):
 )
 def test_priority_is_asked_for_unless_declined_or_in_lockstep(arguments, priority):
     assert setup_from_arguments("mujoco", {"priority": ""} | arguments).priority == priority
+
+
+@pytest.mark.parametrize(
+    ("allowed", "gate", "vmc", "simulator"),
+    [
+        ({5}, {5}, {5}, {5}),
+        ({2, 3}, {3}, {2}, {2}),
+        (set(range(8)), {7, 4, 1}, {6, 3, 0}, {5, 2}),
+    ],
+)
+def test_processors_are_dealt_out_to_the_nodes_of_the_loop(allowed, gate, vmc, simulator):
+    nodes = ("safety", "vmc", "simulator", "handover")
+    assert [share_of_processors(node, allowed) for node in nodes] == [gate, vmc, simulator, allowed]
 
 
 def test_a_user_without_the_right_to_priority_is_told_once_how_to_get_it(tmp_path):

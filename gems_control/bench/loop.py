@@ -55,19 +55,11 @@ def resident_megabytes(system: System, name: str) -> float:
     return int(status.partition("VmRSS:")[2].split()[0]) / 1024
 
 
-def _place(system: System) -> None:
-    """Give vmc and the gate a processor each. Left alone, a scheduler may pack all onto one."""
-    cpus = sorted(os.sched_getaffinity(0))[::-1]
-    for index, name in enumerate(("safety", "vmc", "simulator")):
-        system.commands[name] += ["-p", f"node.cpus:={cpus[min(index, len(cpus) - 1)]}"]
-
-
 def _use_relays(system: System, priority: int) -> None:
     for name in ("vmc", "safety"):
         parameters = {"gate": name == "safety", "node.priority": priority}
         command = node_command("gems_control.nodes.relay", system.plan.namespace, parameters)
         system.commands[name] = [*command, "-r", f"__node:={name}"]
-    _place(system)
 
 
 def _pass_time(client: Client, seconds: float, walk: float) -> None:
@@ -201,7 +193,7 @@ def run(
         flush=True,
     )
     load = _busy_process if busy else contextlib.nullcontext
-    with private_session(setup, _place) as (system, client):
+    with private_session(setup) as (system, client):
         client.wait_for_gate("running", "limited", timeout=FIRST_START)
         if setup.view_port:
             _open_the_page(client, setup.view_port)

@@ -1,4 +1,4 @@
-"""Real-time priority, locked memory and wakeful processors, where the host permits them."""
+"""Real-time priority, locked memory and processors of their own for the nodes, where permitted."""
 
 import ctypes
 import os
@@ -14,6 +14,7 @@ HOW_TO_PERMIT = (
     "and log in again; for a container, pass --ulimit rtprio=98 --ulimit memlock=-1"
 )
 
+_SERVED_FIRST = ("safety", "vmc", "simulator")
 _MCL_CURRENT = 1
 _MCL_ONFAULT = 4
 _WAKE_LATENCY = "/dev/cpu_dma_latency"
@@ -29,6 +30,20 @@ def is_permitted(priority: int) -> bool:
     with ThreadPoolExecutor(1) as trial:
         attempt = trial.submit(os.sched_setscheduler, 0, os.SCHED_FIFO, os.sched_param(priority))
         return attempt.exception() is None
+
+
+def share_of_processors(node: str, allowed: set[int]) -> set[int]:
+    """The processors that a node with real-time priority keeps to.
+
+    Threads of equal priority do not preempt each other, and a scheduler may queue them on one
+    processor while another is idle. So the processors are dealt out, and where there are only
+    two, the simulator shares vmc's.
+    """
+    if node not in _SERVED_FIRST:
+        return allowed
+    shares = min(len(allowed), len(_SERVED_FIRST))
+    turn = min(_SERVED_FIRST.index(node), shares - 1)
+    return set(sorted(allowed, reverse=True)[turn::shares])
 
 
 def lock_memory() -> bool:

@@ -28,7 +28,12 @@ from rclpy.utilities import get_rmw_implementation_identifier
 from std_msgs.msg import String
 
 from gems_control.bringup import MOUNTS
-from gems_control.bringup.priority import keep_processors_awake, lock_memory, return_free_memory
+from gems_control.bringup.priority import (
+    keep_processors_awake,
+    lock_memory,
+    return_free_memory,
+    share_of_processors,
+)
 from gems_control.bringup.processes import BAD_INPUT
 from gems_control.bringup.transport import without_shared_memory
 from gems_control.nodes import topics
@@ -68,6 +73,7 @@ class LoopNode(Node):
         self._cpus = str(
             self.constant("node.cpus", "", "Processors to run on, such as '2,3'; empty for all")
         )
+        self._processors = os.sched_getaffinity(0)
 
     def create_subscription(
         self, kind: Any, topic: str, callback: Any, *more: Any, **named: Any
@@ -181,6 +187,7 @@ class LoopNode(Node):
         """Do `work` again and again. A failure in it must not end the loop, which holds the robot."""
         if self._priority:
             os.sched_setscheduler(0, os.SCHED_OTHER, os.sched_param(0))
+            os.sched_setaffinity(0, self._processors)  # The loop may leave its own no time.
         while not self.closing:
             try:
                 work()
@@ -203,18 +210,9 @@ class LoopNode(Node):
 
     def _claim_processor(self) -> None:
         """Schedule every thread so far, DDS's among them, as the parameters ask."""
-        threads = (
-            [int(name) for name in os.listdir("/proc/self/task")]
-            if self._priority or self._cpus
-            else []
-        )
-        try:
-            for thread in threads if self._cpus else ():
-                os.sched_setaffinity(
-                    thread, {int(cpu) for cpu in self._cpus.strip("[]").split(",")}
-                )
-        except (OSError, ValueError) as error:
-            self.get_logger().warning(f"cannot keep to processors {self._cpus}: {error}")
+        if not (self._priority or self._cpus):
+            return
+        threads = [int(name) for name in os.listdir("/proc/self/task")]
         try:
             for thread in threads if self._priority else ():
                 os.sched_setscheduler(thread, os.SCHED_FIFO, os.sched_param(int(self._priority)))
@@ -223,6 +221,17 @@ class LoopNode(Node):
                 f"running without real-time priority {self._priority:g}: {error.strerror}; "
                 "it needs an rtprio limit, and a value from 1 to 99"
             )
+        try:
+            if self._cpus:
+                os.sched_setaffinity(0, {int(cpu) for cpu in self._cpus.strip("[]").split(",")})
+        except (OSError, ValueError) as error:
+            self.get_logger().warning(f"cannot keep to processors {self._cpus}: {error}")
+        own = self._processors = os.sched_getaffinity(0)
+        if os.sched_getscheduler(0) == os.SCHED_FIFO:
+            own = share_of_processors(self.get_name(), own)
+        for thread in threads:
+            with contextlib.suppress(ProcessLookupError):
+                os.sched_setaffinity(thread, own)
         if self._priority and not lock_memory():
             self.get_logger().debug("memory stays unlocked, as the memlock limit is too low")
         if self._priority and not keep_processors_awake():

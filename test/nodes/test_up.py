@@ -1,5 +1,6 @@
 """`gems up` and `gems demo`, as a user runs them."""
 
+import os
 import signal
 import subprocess
 import sys
@@ -13,6 +14,7 @@ from std_msgs.msg import Float64MultiArray, String
 from support import ROOT, gems_command, public_urdf
 
 from gems_control.bringup import Setup
+from gems_control.bringup.priority import is_permitted
 from gems_control.bringup.processes import System, node_command
 from gems_control.nodes import topics
 from gems_control.nodes.client import Client, JointLog
@@ -181,6 +183,17 @@ def test_a_parameter_file_overrides_a_limit_and_a_bad_processor_only_warns(write
         "tripwire.collision_force": 21
     }
     assert "cannot keep to processors 4096" in Path(robot.system.output.name).read_text()
+
+
+@pytest.mark.skipif(
+    len(os.sched_getaffinity(0)) < 2 or not is_permitted(1),
+    reason="needs two processors and real-time priority",
+)
+@pytest.mark.parametrize("priority", [0, 1])
+def test_with_priority_vmc_and_the_gate_never_share_a_processor(start, priority):
+    system = start(priority=priority, speed=0.2).system
+    vmc, gate = (os.sched_getaffinity(system.process(node).pid) for node in ("vmc", "safety"))
+    assert vmc.isdisjoint(gate) if priority else vmc == gate == os.sched_getaffinity(0)
 
 
 def test_two_robots_run_side_by_side_and_one_is_the_example_arm(start):
