@@ -18,7 +18,8 @@ _GANTRY_CLEARANCE = 0.2  # m
 
 def rotation_about(axis: Vector, angle: float) -> Array:
     """Rotation matrix for `angle` about a unit `axis`."""
-    cross = np.cross(np.eye(3), axis)
+    x, y, z = axis
+    cross = np.array([[0.0, -z, y], [z, 0.0, -x], [-y, x, 0.0]])
     rotation: Array = np.eye(3) + math.sin(angle) * cross + (1 - math.cos(angle)) * cross @ cross
     return rotation
 
