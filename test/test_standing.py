@@ -85,9 +85,13 @@ def test_it_squats_and_rises(limits):
     assert max(balance.squat(limits, 1)) < 0.02
 
 
-def test_it_reaches_with_a_bent_spine_and_carries_ten_kilograms(limits):
-    error, bend = balance.reach(limits, 1)
+@pytest.mark.parametrize("seed", [0, 8])
+def test_it_reaches_with_a_bent_spine_while_the_gate_slows_its_head(limits, seed):
+    error, bend = balance.reach(limits, seed)
     assert (error < 0.01, bend > 0.3) == (True, True)
+
+
+def test_it_carries_ten_kilograms(limits):
     assert balance.carry(limits, 1) < 0.01
 
 

@@ -1,11 +1,13 @@
 """The contact-force check: slows every link so that hitting someone now would be tolerable."""
 
 import math
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar
 
 import numpy as np
+import pinocchio as pin
+from numpy.typing import NDArray
 
-from gems_control.dynamics.robot import GRAVITY
+from gems_control.dynamics.robot import GRAVITY, Robot
 from gems_control.geometry.sites import Sites, in_body
 from gems_control.kernels.compiled import bind, records
 from gems_control.safety.check import Check, Context
@@ -22,14 +24,23 @@ from gems_control.safety.impacts import (
 )
 from gems_control.safety.parameters import HIGHER, LOWER, Limit, choice, limit
 from gems_control.safety.regions import REGIONS
-
-if TYPE_CHECKING:
-    pass
+from gems_description.feet import leg_joints
 
 PATIENCE = 0.03  # s that slowing gets to bring a predicted peak back under the limit
 _HEAVIEST = 1e4  # kg; keeps L finite in a direction in which a point cannot move
 _HEAVIEST_STANDING = 2.0  # times the robot's mass, since a foot is never quite still
 _STANDING_BRAKE = 0.06  # share of its weight with which a standing robot can brake, and not tip
+_UPPER_BODY = 0.25  # share of the mass, at least, that a joint of the trunk carries
+
+
+def _trunk_joints(robot: Robot) -> NDArray[np.bool_]:
+    """For each actuated joint, whether it carries a standing robot's upper body."""
+    if not robot.floating:
+        return np.zeros(len(robot.model.actuated), dtype=bool)
+    data = robot.tree.createData()
+    pin.computeSubtreeMasses(robot.tree, data)
+    carried = [data.mass[robot.tree.getJointId(joint.name)] for joint in robot.model.actuated]
+    return np.greater(carried, _UPPER_BODY * robot.mass) & ~leg_joints(robot.model)
 
 
 class ContactCheck(Check):
@@ -155,6 +166,7 @@ class ContactCheck(Check):
             local=np.zeros((3, 3)),
             v=terms.v,
             root_velocity=terms.base_velocity,
+            trunk=_trunk_joints(context.support.robot),
             mean_v=np.zeros_like(terms.v),
             mean_root_velocity=np.zeros(6),
             acceleration=context.command.acceleration,

@@ -7,6 +7,9 @@ it meets it. L = (J M^-1 J^T + 1 / m)^-1 is its inertia, where m is the mass of 
 import math
 from typing import TYPE_CHECKING, NamedTuple
 
+import numpy as np
+from numpy.typing import NDArray
+
 from gems_control.actuation import formulas
 from gems_control.dynamics.bodies import (
     Bodies,
@@ -43,7 +46,7 @@ _LONGEST_TURN = 0.01  # s for which a velocity may be taken to turn while the po
 _SHORTEST_HORIZON = 0.02  # s; well above the loop's delay, so that slowing cannot ring
 _LONGEST_HORIZON = 0.1  # s; a point near its joint's axis is very heavy, and must not lame it
 PLANES = 3  # that stand in, for each link, for the curved bound on its velocity
-_SMOOTHING = 0.015  # s over which a standing leg's motion, and a coarse joint's, is averaged
+_SMOOTHING = 0.015  # s over which a standing body's motion, and a coarse joint's, is averaged
 _CLIMB = 0.15  # s ahead that a point is slowed for the region at the height that it will have
 
 
@@ -79,7 +82,8 @@ class Tables(NamedTuple):
     local: Array  # and of one point
     v: Array
     root_velocity: Array
-    mean_v: Array  # the same two, less a standing leg's noise
+    trunk: NDArray[np.bool_]  # the joints of a standing robot that carry its upper body
+    mean_v: Array  # the two velocities, less the noise of that trunk and of standing legs
     mean_root_velocity: Array
     acceleration: Array
     ripple: Array  # the part of it that is noise
@@ -180,10 +184,13 @@ def smooth_noise(
     """Average out what dampers make of the encoders' noise: clipping one side of it would push."""
     share = min(dt / _SMOOTHING, 1.0)
     for j in range(mean.size):
-        t.mean_v[j] += (share if terms.grounded[j] else 1.0) * (t.v[j] - t.mean_v[j])
+        # A light root shakes between the legs and the trunk. To average only one side of it would
+        # show the head a motion that it does not have.
+        averaged = terms.grounded[j] or t.trunk[j]
+        t.mean_v[j] += (share if averaged else 1.0) * (t.v[j] - t.mean_v[j])
         mean[j] += share * (t.acceleration[j] - mean[j])
         # A damper that is stable with this latency can make no more of one count.
-        most = math.inf if terms.grounded[j] else velocity_ripple[j] / latency
+        most = math.inf if averaged else velocity_ripple[j] / latency
         t.ripple[j] = min(max(t.acceleration[j] - mean[j], -most), most)
     for axis in range(6):
         t.mean_root_velocity[axis] += share * (t.root_velocity[axis] - t.mean_root_velocity[axis])
