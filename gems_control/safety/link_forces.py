@@ -31,8 +31,10 @@ _GROUND = 1e4  # N or N m that a foot may get
 _FELT = 5.0  # N from which a watched point's force counts as a contact
 _GRADUAL_EVERY = 0.01  # s
 _STANDING_DOUBT = 1.6  # more evidence that the gradual band needs, as legs magnify friction
+_LEG_EVIDENCE = 0.45  # gradual significance that stops, if a standing leg may be the cause
 _WEDGE = 5.0  # times the fitted force that a surface may press with, if it slides by at a slant
 _PRESSING = 0.2  # W that a link must spend against the fitted force, to count as pressing
+_ROOT_BODY = 1  # of a floating robot; 0 is the world
 _TRIAL_FORCE = 1000.0  # N, past which a link counts as feeling nothing
 
 
@@ -190,13 +192,16 @@ def _search(
 
 
 class Found(NamedTuple):
-    """The `size` [N] of a force on a link. If the link is `wedging`, it may be many times larger."""
+    """The `size` [N] of a force on a link. It may be many times larger if either flag is set."""
 
     link: str
     size: float
     wedging: bool
+    grounded: bool  # on a standing leg or the root, between which the fit cannot always tell
 
     def __str__(self) -> str:
+        if self.grounded:
+            return f"{self.size:.0f} N on {self.link}, or more on a standing leg"
         if self.wedging:
             return f"{self.link} presses on something with {self.size:.0f} N or more"
         return f"{self.size:.0f} N on {self.link}"
@@ -289,6 +294,15 @@ class LinkForces:
         self._doubt = _STANDING_DOUBT if robot.floating else 1.0
         self._band = SUDDEN
         self._since_gradual = 0.0
+        self._standing = robot.floating
+        self._site_bodies = sites["body"]
+        self._sources = bodies.sources
+        self._grounded = context.support.terms.grounded
+
+    def _found_on_the_support(self) -> bool:
+        """Whether the force that was found is on a standing robot's root, or on a standing leg."""
+        body = self._site_bodies[self._found["site"]]
+        return self._standing and bool(body == _ROOT_BODY or self._grounded[self._sources[body]])
 
     def _fit(self, band: int) -> float:
         """Find the force that explains a band best, and return how near it is to a stop."""
@@ -297,6 +311,11 @@ class LinkForces:
             self._found["significance"] = 0.0
             return 0.0
         self._search()
+        if band == GRADUAL and self._found_on_the_support():
+            # Most of a force near a knee goes into the ground, and the rest looks like a small one
+            # on the root. So it may be as much larger as a wedge's.
+            evidence = self._found["significance"] / _LEG_EVIDENCE
+            return float(min(evidence, _WEDGE * self._found["force"] / self._level))
         self._found["significance"] /= self._doubt if band == GRADUAL else 1.0
         force = self._found["force"] * (_WEDGE if self._found["wedging"] else 1.0)
         return float(min(self._found["significance"], force / self._level))
@@ -332,7 +351,8 @@ class LinkForces:
             return None
         force = float(self._found["force"])
         wedging = bool(self._found["wedging"]) and force < self._level
-        return Found(self._links[self._found["site"]], force, wedging)
+        grounded = self._band == GRADUAL and self._found_on_the_support()
+        return Found(self._links[self._found["site"]], force, wedging, grounded)
 
     def thresholds(self) -> dict[str, float]:
         """For each link at rest in this pose, the sudden force [N] across its far end that stops.

@@ -177,6 +177,19 @@ def test_a_standing_leg_feels_a_push_and_the_robot_stays_up(in_situation):
     assert upright
 
 
+def test_a_slow_squat_that_presses_a_shin_on_someone_stops_under_the_lasting_limit(limits):
+    ball = Obstacle("body", (5.0, 0.0, 0.0), (0.06,), limits.region.stiffness)
+    body = subjects.Body(subjects.gems(standing=True), 0, (ball,))
+    body.run(1.0)
+    before_the_shin = body.place_of("l_shank", np.array([0.13, 0, -0.08]))
+    body.plant.move_obstacle(0, before_the_shin)
+    body.send("centre", body.goal("centre") - (0, 0, 0.15), 0.04)
+    forces = []
+    body.run(3.0, lambda: forces.append(body.plant.contact_force))
+    assert body.gate.cause.endswith("or more on a standing leg")
+    assert 50 < max(forces) < limits.region.quasi_static
+
+
 def test_gems_check_prints_each_links_threshold():
     lines = gems_command("check", "--safety", shipped("config/safety.yaml")).stdout.splitlines()
     assert ["torso", "30", "N"] in [line.split() for line in lines]
