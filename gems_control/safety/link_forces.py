@@ -312,7 +312,7 @@ class LinkForces:
             return 0.0
         self._search()
         if band == GRADUAL and self._found_on_the_support():
-            # Most of a force near a knee goes into the ground, and the rest looks like a small one
+            # Most of a force low on a leg goes into the ground, and the rest looks like a small one
             # on the root. So it may be as much larger as a wedge's.
             evidence = self._found["significance"] / _LEG_EVIDENCE
             return float(min(evidence, _WEDGE * self._found["force"] / self._level))
