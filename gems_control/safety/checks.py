@@ -226,18 +226,13 @@ class Checks:
         self._slowed = slowed and self.step.running and isinstance(self.support, Feet)
         if self._slowed:
             self._relief[:] = self.solver.correction
-        if not self._limit_rate():
-            return acting
-        if isinstance(self.support, Feet) and not (self.step.running or self.step.stepping):
-            # To make up for a slow arm would wind up the trunk, and throw the hold off balance.
-            self._predict()
-            return acting
-        # One step can seldom meet them all, and must not enlist every joint in the attempt.
-        acting = self._correct(_YIELDING) or acting
-        if slowed and self.joints.constrain(0):  # Of all limits, a joint's has the least room.
-            self.solver.begin()
-            self.solver.solve(_YIELDING, only=self._limiters.index(self.joints))
-            self._predict()
+        if self._limit_rate():
+            # One step can seldom meet them all, and must not enlist every joint in the attempt.
+            acting = self._correct(_YIELDING) or acting
+            if slowed and self.joints.constrain(0):  # Of all limits, a joint's has the least room.
+                self.solver.begin()
+                self.solver.solve(_YIELDING, only=self._limiters.index(self.joints))
+                self._predict()
         return acting
 
     def _correct(self, softness: float) -> Check | None:
