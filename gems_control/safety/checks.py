@@ -226,14 +226,24 @@ class Checks:
         self._slowed = slowed and self.step.running and isinstance(self.support, Feet)
         if self._slowed:
             self._relief[:] = self.solver.correction
-        if self._limit_rate():
-            # One step can seldom meet them all, and must not enlist every joint in the attempt.
-            acting = self._correct(_YIELDING) or acting
-            if slowed and self.joints.constrain(0):  # Of all limits, a joint's has the least room.
-                self.solver.begin()
-                self.solver.solve(_YIELDING, only=self._limiters.index(self.joints))
-                self._predict()
+        if not self._limit_rate():
+            return acting
+        if self._holding_in_balance():
+            # To make up for a slow arm would wind up the trunk, and throw the hold off balance.
+            self._predict()
+            return acting
+        # One step can seldom meet them all, and must not enlist every joint in the attempt.
+        acting = self._correct(_YIELDING) or acting
+        if slowed and self.joints.constrain(0):  # Of all limits, a joint's has the least room.
+            self.solver.begin()
+            self.solver.solve(_YIELDING, only=self._limiters.index(self.joints))
+            self._predict()
         return acting
+
+    def _holding_in_balance(self) -> bool:
+        if self.step.running or self.step.stepping or not isinstance(self.support, Feet):
+            return False
+        return self.support.capture.margin > 0
 
     def _correct(self, softness: float) -> Check | None:
         derating = [check for check in self._derating if self.step.running and check.derate()]

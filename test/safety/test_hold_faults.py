@@ -6,7 +6,8 @@ from support import ROOT, altered
 
 from gems_control import InputError
 from gems_control.bench.balance import lift_a_foot
-from gems_control.bench.single_faults import Referee
+from gems_control.bench.injection import FAULTS
+from gems_control.bench.single_faults import Referee, going_about, try_fault
 from gems_control.bench.standing import Standing
 from gems_control.safety import Gate
 from gems_control.simulation.rig import FLAWS, STANDING_FLAWS, Rig
@@ -219,3 +220,12 @@ def test_the_drives_hold_knows_no_gravity(limits):
     assert abs(robot.simulation.measure()[2]).max() < 5
     robot.run(3)
     assert robot.centre()[2] > 0.9
+
+
+def test_the_hold_settles_after_a_wild_controller_has_flung_the_arms_in_a_squat(limits):
+    moments = going_about(limits, "squatting", seed=378566771)
+    rig = [next(moments) for _ in range(7)][-1]
+    noise = next(fault for fault in FAULTS if fault.name == "controller: noise")
+    outcome = try_fault(rig, noise, np.random.default_rng(285166493))
+    assert (outcome.stopped, outcome.fell) == (True, False)
+    assert outcome.speed_share < 1
