@@ -342,6 +342,8 @@ class Gate:
         if self.mode != STOPPED:
             if self.running:
                 self.hold.engage(self.limits["hold.settle_time"])
+                if self.checks.tripwire.margin <= 0:
+                    self.hold.back_off()
             self._resumed = 0.0
             self._enter(STOPPED, cause)
 

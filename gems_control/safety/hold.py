@@ -126,6 +126,9 @@ class Hold:
         self._settling = settle_time
         self._controller.reset()
 
+    def back_off(self) -> None:
+        """After `engage`: the stop came from a touch. A limb that hangs yields to it anyway."""
+
     def step(self, q: Array, v: Array, dt: float, lowering: bool = False) -> Array:
         """The torque for a state. Only a standing robot can be `lowering`."""
         if self._settling > 0:

@@ -8,6 +8,7 @@ from gems_control.dynamics.robot import Robot
 from gems_control.legs.capture_point import FALLEN
 from gems_control.legs.stance import Stance
 from gems_control.safety.balance import STRENGTH
+from gems_control.safety.brace import Brace
 from gems_control.safety.feet import Feet
 from gems_control.safety.hold import BRAKING_SHARE, Hold, JointGains
 from gems_description.feet import feet_of, leg_joints
@@ -15,6 +16,7 @@ from gems_description.model import Array
 
 _LOWERING_SPEED = 0.6  # m/s
 _SETTING_DOWN_SPEED = 1.2  # m/s of a raised foot's goal; at half of it, GEMs topples first
+_SECURE = 0.03  # m inside the soles, under which the capture point matters more than a touch
 _LEG_DAMPING = 0.1  # of a hanging leg's; the body's own dampers do the rest
 _GRIP = (0.1, 0.6)  # shares of the weight on the feet, between which lowering gives way to damping
 _QUIET_RIPPLE = 0.06  # rad/s for one encoder count, past which the dampers are turned down
@@ -63,6 +65,7 @@ class StandingHold(Hold):
         self._goal = self._goal_of("centre")
         self._foot_goals = [self._goal_of(f"foot_{i}") for i in range(len(self._on_ground))]
         self._setting_down = False
+        self._brace = Brace(robot.model, self._strength)
         self._damping = np.zeros(len(self._legs))
         self._engaged = False
         self._was_lowering = False
@@ -92,6 +95,7 @@ class StandingHold(Hold):
         # No gantry holds the root: a waist's damper also turns the pelvis, which may be light.
         floating = self._floating_gains.at(lag, fixed[1])
         stiffness, self._damping = np.where(self._legs, fixed, floating)
+        self._brace.fit(stiffness, self._damping)
         self._set("stay.stiffness", np.where(self._legs, 0.0, stiffness))
         self._set("brake.damping", np.where(self._legs, _LEG_DAMPING, 1.0) * self._damping)
         mass = self.feet.robot.mass
@@ -107,8 +111,21 @@ class StandingHold(Hold):
         self._settling = settle_time
         self._engaged = False
         self._setting_down = False
+        self._brace.active = False
+
+    def observe(self, dt: float, commanding: bool) -> None:
+        q = self.feet.estimator.q[-len(self._legs) :]
+        self._brace.remember(q, self.feet.capture.state["centre"], dt)
+
+    def back_off(self) -> None:
+        if self._on_ground.all() and not self.stepping:
+            self._brace.engage()
 
     def step(self, q: Array, v: Array, dt: float, lowering: bool = False) -> Array:
+        if lowering or self.feet.capture.margin < _SECURE:
+            self._release_the_brace()
+        if self._brace.active:
+            return self._balance(dt, False) + self._brace.torque(q, v)
         if self._was_lowering and not lowering:
             self._engaged = False
         self._was_lowering = lowering
@@ -122,6 +139,11 @@ class StandingHold(Hold):
         if self.feet.capture.lean > FALLEN:
             return damped
         return grip * self._balance(dt, True) + (1 - grip) * damped
+
+    def _release_the_brace(self) -> None:
+        if self._brace.active:
+            self._brace.active = False
+            self._feet_down = 0  # So the centre of mass heads for the middle of the soles.
 
     def _too_weak_for_one_foot(self) -> bool:
         """Whether a foot is raised, and the weight takes nearly all of a standing joint's torque."""
@@ -157,6 +179,8 @@ class StandingHold(Hold):
         if (feet_down := int(np.count_nonzero(self._on_ground))) > self._feet_down:
             self._feet_down = feet_down
             self._goal[:2] = estimator.soles[self._on_ground, :2].mean(axis=0)
+        if self._brace.active:
+            self._goal[:] = self._brace.centre
         if self._settling > 0:
             self._settling -= dt
             controller.anchor(controller.mechanism.coordinates["pose"])

@@ -51,6 +51,7 @@ class SteppingHold(StandingHold):
             walker.restart(stepping=True, from_standing=True)
         if not walker.stepping:
             return super().step(q, v, dt, lowering)
+        self._release_the_brace()
         torque = walker.step(self._upper_body(dt), dt)
         if not walker.stepping:
             self._engaged = False
@@ -71,6 +72,7 @@ class SteppingHold(StandingHold):
         return bool((agrees or too_weak) and upright)
 
     def observe(self, dt: float, commanding: bool) -> None:
+        super().observe(dt, commanding)
         self._commanding = commanding
         centre = complex(*self.feet.capture.state["centre"][:2].tolist())
         self._seen_velocity = (centre - self._lagging_centre) / (_LAG + dt)

@@ -190,6 +190,23 @@ def test_a_slow_squat_that_presses_a_shin_on_someone_stops_under_the_lasting_lim
     assert 50 < max(forces) < limits.region.quasi_static
 
 
+def test_a_squat_that_sets_a_thigh_on_someone_backs_off_and_its_foot_stays(limits):
+    ball = Obstacle("body", (5.0, 0.0, 0.0), (0.06,), limits.region.stiffness)
+    body = subjects.Body(subjects.gems(standing=True), 0, (ball,))
+    body.send("centre", body.goal("centre") - (0.02, 0.03, 0.1), 0.15)
+    body.run(1.5)
+    body.send("centre", body.goal("centre") - (0.02, 0.04, 0.1), 0.15)
+    body.run(0.2)
+    soles = body.soles().copy()
+    body.plant.move_obstacle(0, body.place_of("l_thigh", np.array([-0.119, 0, -0.25])))
+    body.run(0.5)
+    forces = []
+    body.run(0.7, lambda: forces.append(body.plant.contact_force))
+    assert body.gate.cause.startswith("tripwire")
+    assert max(forces) < 0.5 * limits.region.quasi_static
+    assert abs(body.soles() - soles).max() < 0.003
+
+
 def test_gems_check_prints_each_links_threshold():
     lines = gems_command("check", "--safety", shipped("config/safety.yaml")).stdout.splitlines()
     assert ["torso", "30", "N"] in [line.split() for line in lines]
