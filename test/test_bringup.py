@@ -5,6 +5,8 @@ import math
 import resource
 import runpy
 import struct
+import subprocess
+import sys
 import xml.etree.ElementTree as ET
 
 import numpy as np
@@ -461,3 +463,20 @@ def test_a_user_without_the_right_to_priority_is_told_once_how_to_get_it(tmp_pat
     (warning,), priorities = in_a_copy(plan_without_the_right)()
     assert "rtprio" in warning
     assert priorities == {0}
+
+
+def test_the_compilers_pages_are_given_back_and_it_still_compiles():
+    script = """
+import numba
+from gems_control.bringup.memory import return_free_memory
+
+def from_files():
+    return int(open("/proc/self/status").read().partition("RssFile:")[2].split()[0])
+
+numba.njit(lambda x: x + 1)(1)
+before = from_files()
+return_free_memory()
+assert from_files() < before - 20_000
+assert numba.njit(lambda x: 3 * x)(2) == 6
+"""
+    subprocess.run([sys.executable, "-c", script], check=True, timeout=120)

@@ -1,6 +1,5 @@
-"""Real-time priority, locked memory and processors of their own for the nodes, where permitted."""
+"""Real-time priority and processors of their own for the nodes, where permitted."""
 
-import ctypes
 import os
 import struct
 from concurrent.futures import ThreadPoolExecutor
@@ -15,8 +14,6 @@ HOW_TO_PERMIT = (
 )
 
 _SERVED_FIRST = ("safety", "vmc", "simulator")
-_MCL_CURRENT = 1
-_MCL_ONFAULT = 4
 _WAKE_LATENCY = "/dev/cpu_dma_latency"
 
 
@@ -46,14 +43,6 @@ def share_of_processors(node: str, allowed: set[int]) -> set[int]:
     return set(sorted(allowed, reverse=True)[turn::shares])
 
 
-def lock_memory() -> bool:
-    """Keep what this process has mapped from being paged out, and say whether that was permitted.
-
-    Later mappings are left free, since past the user's limit they would fail.
-    """
-    return bool(ctypes.CDLL(None).mlockall(_MCL_CURRENT | _MCL_ONFAULT) == 0)
-
-
 def keep_processors_awake() -> bool:
     """Until this process ends, keep idle processors from sleeping. Says whether that was permitted.
 
@@ -65,8 +54,3 @@ def keep_processors_awake() -> bool:
     except OSError:
         return False
     return True
-
-
-def return_free_memory() -> None:
-    """Give the system back what starting up has used and freed."""
-    ctypes.CDLL(None).malloc_trim(0)

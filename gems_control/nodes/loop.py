@@ -28,12 +28,8 @@ from rclpy.utilities import get_rmw_implementation_identifier
 from std_msgs.msg import String
 
 from gems_control.bringup import MOUNTS
-from gems_control.bringup.priority import (
-    keep_processors_awake,
-    lock_memory,
-    return_free_memory,
-    share_of_processors,
-)
+from gems_control.bringup.memory import lock_memory, return_free_memory
+from gems_control.bringup.priority import keep_processors_awake, share_of_processors
 from gems_control.bringup.processes import BAD_INPUT
 from gems_control.bringup.transport import without_shared_memory
 from gems_control.nodes import topics
