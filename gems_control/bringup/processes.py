@@ -16,7 +16,7 @@ from typing import IO, Any
 from gems_control.bringup.planning import MODULES, Setup, plan
 from gems_control.bringup.process_list import BAD_INPUT as BAD_INPUT
 from gems_control.bringup.process_list import Process
-from gems_control.bringup.transport import keep_discovery_local
+from gems_control.bringup.transport import keep_discovery_local, without_shared_memory
 from gems_description.errors import GemsError
 
 _PR_SET_PDEATHSIG = 1
@@ -97,6 +97,19 @@ class System:
         self._environment = {"OPENBLAS_NUM_THREADS": "1", **os.environ, **(environment or {})}
         if self.plan.simulated and not setup.network:
             keep_discovery_local(self._environment)
+
+    def hasten(self, middleware: str, checked: bool) -> None:
+        """Before entering: spare the nodes two waits of up to 3 s each.
+
+        Args:
+            middleware: The identifier of the one in use. With Fast DDS, all nodes get the profile
+                under which they meet at once.
+            checked: Whether the namespace is known to be free, so the simulator need not listen.
+        """
+        if "fastrtps" in middleware:
+            self._environment.update(without_shared_memory(self._environment))
+        if checked and "simulator" in self.commands:
+            self.commands["simulator"] += ["-p", "node.checked:=true"]
 
     def __enter__(self) -> "System":
         for name in self.commands:

@@ -79,6 +79,8 @@ def _say(line: str) -> None:
 
 def run(options: argparse.Namespace) -> int:
     check_ros_release()
+    from rclpy.utilities import get_rmw_implementation_identifier
+
     from gems_control.bringup import Setup, checked_namespace
     from gems_control.bringup.locks import SYSTEM, lock_role
     from gems_control.bringup.priority import usual_priority
@@ -99,6 +101,7 @@ def run(options: argparse.Namespace) -> int:
         system = System(setup, running_description=running_description(setup))
         for warning in preflight(setup, system.plan):
             _say(f"warning: {warning}")
+        system.hasten(get_rmw_implementation_identifier(), checked=True)
         if setup.attaches and not importlib.util.find_spec("controller_manager_msgs"):
             del system.commands["handover"]
             _say(

@@ -33,7 +33,7 @@ def running_description(setup: Setup) -> str:
         return ""
     with Client(checked_namespace(setup.namespace)) as client:
         inbox = Inbox(client.node, String, topics.DESCRIPTION, topics.LATCHED)
-        remind_at = time.monotonic() + 2 * rivals.discovery_time()
+        remind_at = time.monotonic() + rivals.discovery_time()
         while not (description := inbox.take_decoded()):
             client.turn(0.05)
             if time.monotonic() > remind_at:

@@ -17,14 +17,17 @@ from gems_control.bringup.transport import ON_NETWORK, keep_discovery_local
 from gems_control.nodes import topics
 from gems_control.nodes.loop import Inbox, LoopNode
 
-_DISCOVERY_TIME = (1.0, 6.0)  # s, on a quiet machine and at the most
+# Fast DDS announces a newcomer before that listens, so on one host the reply is often lost. The
+# newcomer then learns of the others from their regular announcements.
+_ANNOUNCEMENT_PERIOD = 3.0  # s
+_MATCHING_TIME = (0.3, 3.0)  # s more, on a quiet machine and at the most
 
 
 def discovery_time() -> float:
     """Seconds after which a new node is taken to have found all the others. Load delays that."""
-    quiet, longest = _DISCOVERY_TIME
+    quiet, longest = _MATCHING_TIME
     tasks_per_processor = os.getloadavg()[0] / len(os.sched_getaffinity(0))
-    return min(quiet * max(tasks_per_processor, 1.0), longest)
+    return _ANNOUNCEMENT_PERIOD + min(quiet * max(tasks_per_processor, 1.0), longest)
 
 
 def confine_simulator() -> None:
@@ -33,13 +36,17 @@ def confine_simulator() -> None:
         print(f"simulator: {warning}", file=sys.stderr)
 
 
-def claim_plant(node: Any) -> socket.socket:
+def claim_plant(node: Any, checked: bool = False) -> socket.socket:
     """Make `node` the one plant of its namespace, for as long as the returned lock is kept.
+
+    It listens for another robot first, unless whoever started it has `checked` for one.
 
     Raises:
         GemsError: If there is a simulator, a controller manager or another source of states.
     """
     lock = lock_role(SIMULATOR, node.get_namespace())
+    if checked:
+        return lock
     states = Inbox(node, JointState, topics.STATES)
     time.sleep(discovery_time())
     refuse_manager(node)

@@ -10,6 +10,8 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
+from rclpy.utilities import get_rmw_implementation_identifier
+
 from gems_control.bringup import Setup
 from gems_control.bringup.compiling import compile_once
 from gems_control.bringup.processes import System
@@ -41,6 +43,7 @@ def private_session(
         system = System(
             dataclasses.replace(setup, **private), output, {"ROS_DOMAIN_ID": str(domain)}
         )
+        system.hasten(get_rmw_implementation_identifier(), checked=not setup.namespace)
         if adjust:
             adjust(system)
         try:

@@ -67,6 +67,7 @@ class SimulatorNode(LoopNode):
         self._standing = self.stands()
         self._robot_file = self.robot_file()
         self._lockstep = self.flag("node.lockstep", "Wait for the command that answers each state")
+        self._checked = self.flag("node.checked", "No other robot is here, so do not listen first")
         self._patience = self.number(
             "node.patience", 0.0, "Time for which a late command is waited for", "s"
         )
@@ -106,7 +107,7 @@ class SimulatorNode(LoopNode):
     _push_duration: float
 
     def prepare(self) -> None:
-        self._lock = claim_plant(self)
+        self._lock = claim_plant(self, self._checked)
         end_if_manager_appears(self)
         if self._urdf:
             urdf = adapted_urdf(self._robot_file, urdf=self._urdf)

@@ -5,11 +5,13 @@ import signal
 import subprocess
 import sys
 import uuid
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
 from nav_msgs.msg import Odometry
 from rclpy.node import Node
+from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64MultiArray, String
 from support import ROOT, gems_command, public_urdf
 
@@ -111,6 +113,18 @@ def test_no_simulation_starts_beside_a_controller_manager():
     for result in results:
         assert result.returncode == 2
         assert "a controller manager is already running" in result.stderr
+
+
+def test_no_simulation_starts_beside_a_robot_that_has_long_published_its_states():
+    namespace = f"/n{uuid.uuid4().hex}"
+    with Client(namespace) as client, ThreadPoolExecutor(1) as beside:
+        states = client.node.create_publisher(JointState, topics.STATES, topics.OFFERED)
+        client.on_turn.append(lambda: states.publish(JointState()))
+        # A newcomer misses the reply to its announcement about every other time.
+        for _ in range(3):
+            attempt = beside.submit(gems_command, "up", "--namespace", namespace)
+            client.wait("gems up to end", attempt.done, FIRST_START)
+            assert "a robot that publishes joint_states is already" in attempt.result().stderr
 
 
 def test_a_simulator_that_waits_for_its_description_still_gives_way_to_a_controller_manager():
