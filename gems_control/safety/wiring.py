@@ -25,6 +25,8 @@ _GROWTH = 1.3  # A push from outside does not grow along with the torque that re
 _MOVING = 0.15  # rad/s or m/s
 _RUNAWAY = 0.04  # s without turning back. Too much delay also opposes the torque, but to and fro.
 _PROVEN_AFTER = 0.03  # s of motion under torque with no such pattern
+_STANDING_PROOF = 0.1  # of the proof that motion gives, for a leg that stands under its torque
+_TAKEN_OVER_AFTER = 1.0  # s of running
 _LONGEST_PROBE = 0.04  # s
 _GONE = 0.5  # share of its peak below which a torque or an error counts as gone
 _EARLY = 0.25  # share of its peak by which an error may fall ahead of the torque that causes it
@@ -54,7 +56,9 @@ def _filter(joints: Records, terms: Terms, r: Residuals, firmware: float, dt: fl
 
 
 @kernel
-def _find_suspect(joints: Records, terms: Terms, r: Residuals, firmware: float, dt: float) -> int:
+def _find_suspect(
+    joints: Records, terms: Terms, r: Residuals, firmware: float, run_time: float, dt: float
+) -> int:
     """A joint whose torque seems to act the wrong way, or -1."""
     _filter(joints, terms, r, firmware, dt)
     for j in range(joints.size):
@@ -75,8 +79,10 @@ def _find_suspect(joints: Records, terms: Terms, r: Residuals, firmware: float, 
             misfit += (joints[i].error - pattern) ** 2 / terms.inverse[i, i]
             size += pattern**2 / terms.inverse[i, i]
             along += pattern * joints[i].error / terms.inverse[i, i]
-        if moving and along < 0.25 * size:
-            joint.proven_for += dt
+        if along < 0.25 * size:
+            # At first the drives or another controller may still be what keeps a joint still.
+            stands = terms.grounded[j] and run_time > _TAKEN_OVER_AFTER
+            joint.proven_for += dt if moving else stands * _STANDING_PROOF * dt
         if misfit > (_MISFIT_GROUNDED if terms.grounded[j] else _MISFIT) * size:
             joint.matched_for = 0.0
             continue
@@ -147,7 +153,7 @@ class WiringCheck(Check):
         ]
         residuals = context.observer.residuals
         self._find_suspect = bind(
-            _find_suspect, self._joints, terms, residuals, self._firmware, floats=1
+            _find_suspect, self._joints, terms, residuals, self._firmware, floats=2
         )
         self._weight_error = bind(_weight_error, self._joints, terms)
         self._weight_wrong_for = 0.0
@@ -160,7 +166,7 @@ class WiringCheck(Check):
         if self.handover or off_its_feet or not (step.commanding and step.continues):
             self._probe = None
             return self.handover
-        suspect = self._find_suspect(step.dt)
+        suspect = self._find_suspect(step.run_time, step.dt)
         if self._probe:
             self._follow_probe(self._probe)
         elif suspect >= 0:
