@@ -33,6 +33,9 @@ _LOOK_AHEAD = 0.15  # s; about what a stop needs to move the centre of pressure 
 _RESERVE = 0.015  # m of margin that the capture point must keep
 _AT_EDGE = 0.03  # m from the edge, within which the centre of pressure is doing what it can
 _VERTICAL_SPEED = 0.6  # m/s
+_SINKING = 0.02  # m/s
+_LOAD_LAG = 0.1  # s over which a joint's load gives its rate
+_LOAD_LOOK_AHEAD = 0.4  # s; a knee at its limit can no longer stop the body from sinking
 STRENGTH = 0.9
 """Share of its torque limit that the weight alone may take at a joint of a standing leg."""
 
@@ -92,12 +95,26 @@ def _screen(t: _Tables, terms: Terms, capture: Record, edges: Records, mass: flo
 
 
 @kernel
-def _overloaded(terms: Terms, peak: Array) -> int:
-    """The first joint of a standing leg that the weight takes most of, or -1."""
+def _overloaded(
+    terms: Terms, capture: Record, peak: Array, lagging: Array, feet_down: float, dt: float
+) -> int:
+    """The first joint of a standing leg that the weight takes most of, or -1.
+
+    While the body sinks on one foot, a growing load is judged ahead of time.
+    """
+    sinks = capture.velocity[2] < -_SINKING
+    weakest = -1
     for j in range(peak.size):
-        if terms.grounded[j] and abs(terms.weight[j]) > STRENGTH * peak[j]:
-            return j
-    return -1
+        load = abs(terms.weight[j])
+        if feet_down == 1.0 and sinks and lagging[j] > 0.0:
+            rate = (load - lagging[j]) / (_LOAD_LAG + dt)
+            lagging[j] += dt * rate
+            load += _LOAD_LOOK_AHEAD * max(rate, 0.0)
+        else:  # A load that jumps as a foot lifts has no rate.
+            lagging[j] = load if feet_down == 1.0 else 0.0
+        if weakest < 0 and terms.grounded[j] and load > STRENGTH * peak[j]:
+            weakest = j
+    return weakest
 
 
 class BalanceCheck(Check):
@@ -124,7 +141,13 @@ class BalanceCheck(Check):
         self._screen = bind(
             _screen, tables, feet.terms, capture.state, capture.edges, feet.robot.mass
         )
-        self._overloaded = bind(_overloaded, feet.terms, context.command.peak)
+        self._weight = feet.terms.weight
+        self._peak = context.command.peak
+        self._on_ground = feet.estimator.contacts.on_ground
+        lagging_loads = np.zeros_like(self._request)
+        self._overloaded = bind(
+            _overloaded, feet.terms, capture.state, self._peak, lagging_loads, floats=2
+        )
         self._weakest = -1
         self._overloaded_for = 0.0
 
@@ -133,14 +156,18 @@ class BalanceCheck(Check):
         return isinstance(context.support, Feet)
 
     def prepare(self) -> None:
-        self._weakest = -1 if self.step.stepping else self._overloaded()
+        feet_down = 0.0 if self.step.stepping else float(np.count_nonzero(self._on_ground))
+        weakest = self._overloaded(feet_down, self.step.dt)
+        self._weakest = -1 if self.step.stepping else weakest
 
     def monitor(self) -> str | None:
         self._overloaded_for = self._overloaded_for + self.step.dt if self._weakest >= 0 else 0.0
         if self._overloaded_for < _LOOK_AHEAD / 3:
             return None
         name = self._names[self._weakest]
-        return f"balance: this pose takes over {STRENGTH:.0%} of the torque that {name} may give"
+        foreseen = abs(self._weight[self._weakest]) <= STRENGTH * self._peak[self._weakest]
+        what = "sinking further on one foot would take" if foreseen else "this pose takes"
+        return f"balance: {what} over {STRENGTH:.0%} of the torque that {name} may give"
 
     def screen(self, request: Array) -> str | None:
         if self.step.stepping:  # A step begins as a fall. The fall check judges how it goes on.

@@ -193,6 +193,29 @@ def test_the_hold_sets_a_foot_down_when_one_leg_is_too_weak_for_the_pose(limits,
     assert rig.soles()[:, 2].max() < 0.005
 
 
+@pytest.mark.parametrize("offset", [(-0.04, -0.01, -0.07), (0.044, -0.004, -0.1), (0, 0, -0.25)])
+def test_a_squat_on_one_foot_is_stopped_while_the_knee_can_still_hold(in_situation, offset):
+    def trial(rig):
+        referee = Referee(rig)
+        rig.set(coordinates__centre__goal=rig.goal("centre") + offset)
+        return referee.watch(2.5), rig.soles()[1, 2]
+
+    outcome, raised_foot = in_situation("one foot", trial)
+    assert "sinking further on one foot" in outcome.state
+    assert "l_knee" in outcome.state
+    assert not outcome.fell
+    assert raised_foot > 0.03
+
+
+def test_an_ankle_that_has_stood_under_its_torque_is_not_taken_for_reversed(limits):
+    moments = going_about(limits, "one foot", seed=0)
+    rig = [next(moments) for _ in range(5)][-1]
+    offset = np.random.default_rng(4).uniform((-0.05, -0.03, -0.25), (0.05, 0.02, -0.06))
+    rig.set(coordinates__centre__goal=rig.goal("centre") + offset)
+    rig.run(0.8)
+    assert rig.gate.running, rig.gate.state
+
+
 @pytest.mark.parametrize("gain", ["centre_damper.damping", "pelvis_damper.damping"])
 @pytest.mark.parametrize("situation", ["standing", "one foot"])
 def test_the_largest_gain_that_is_accepted_does_not_shake_a_standing_robot(
