@@ -35,7 +35,7 @@ _AT_EDGE = 0.03  # m from the edge, within which the centre of pressure is doing
 _VERTICAL_SPEED = 0.6  # m/s
 _SINKING = 0.02  # m/s
 _LOAD_LAG = 0.1  # s over which a joint's load gives its rate
-_LOAD_LOOK_AHEAD = 0.4  # s; a knee at its limit can no longer stop the body from sinking
+_LOAD_LOOK_AHEAD = 0.4  # s; a joint at its limit can no longer stop the body from sinking
 STRENGTH = 0.9
 """Share of its torque limit that the weight alone may take at a joint of a standing leg."""
 
