@@ -66,6 +66,7 @@ _FIRM = 1e-4  # softness of the constraints
 _YIELDING = 0.05
 _UNMET = 0.02  # share of the torque at hand by which a constraint must be missed to count as unmet
 _UNMET_FOR = 0.05  # s for which that may last
+_SETTLED_AFTER = 0.5  # s in balance; a recovery swings through the soles before it is over
 
 
 class Checks:
@@ -241,9 +242,9 @@ class Checks:
         return acting
 
     def _holding_in_balance(self) -> bool:
-        if self.step.running or self.step.stepping or not isinstance(self.support, Feet):
+        if self.step.running or self.step.stepping or not self.fall:
             return False
-        return self.support.capture.margin > 0
+        return bool(self.fall.balanced_for > _SETTLED_AFTER)
 
     def _correct(self, softness: float) -> Check | None:
         derating = [check for check in self._derating if self.step.running and check.derate()]

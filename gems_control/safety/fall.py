@@ -19,7 +19,11 @@ _COLLAPSED = 0.7  # share of its standing height under which a root is too low f
 
 
 class FallCheck(Check):
-    """Stops when the capture point or the lean is past its limit, and lowers if that lasts."""
+    """Stops when the capture point or the lean is past its limit, and lowers if that lasts.
+
+    Attributes:
+        balanced_for: For how long the capture point has been inside the soles, with no step [s].
+    """
 
     name = "fall"
     limits: ClassVar[dict[str, Limit]] = {
@@ -41,7 +45,7 @@ class FallCheck(Check):
         self._lost_at = -max(self._overshoot, _BEYOND_RECOVERY)
         self._past_limit_for = 0.0
         self._lost_for = 0.0
-        self._balanced_for = 0.0
+        self.balanced_for = 0.0
 
     @classmethod
     def applies(cls, context: Context) -> bool:
@@ -56,10 +60,10 @@ class FallCheck(Check):
         past_limit = margin < -self._overshoot or lean > self._max_lean
         self._past_limit_for = self._past_limit_for + step.dt if past_limit else 0.0
         self._lost_for = self._lost_for + step.dt if margin < self._lost_at else 0.0
-        self._balanced_for = self._balanced_for + step.dt if margin > 0 else 0.0
+        self.balanced_for = self.balanced_for + step.dt if margin > 0 else 0.0
         if self._lost_for > _LOWER_AFTER:
             step.lowering = True
-        elif self._balanced_for > _RECOVERED_AFTER and lean < self._max_lean:
+        elif self.balanced_for > _RECOVERED_AFTER and lean < self._max_lean:
             step.lowering = False
         if self._past_limit_for <= _STOP_AFTER and not step.lowering:
             return None
@@ -77,7 +81,7 @@ class FallCheck(Check):
         lost = outside > _BEYOND_A_STEP or collapsed
         self._past_limit_for = self._past_limit_for + step.dt if past_limit else 0.0
         self._lost_for = self._lost_for + step.dt if lost else 0.0
-        self._balanced_for = 0.0
+        self.balanced_for = 0.0
         step.lowering |= self._lost_for > _LOWER_AFTER
         if self._past_limit_for <= _STOP_AFTER:
             return None
@@ -102,3 +106,4 @@ class FallCheck(Check):
     def take_over(self, old: "FallCheck") -> None:
         self._past_limit_for = old._past_limit_for
         self._lost_for = old._lost_for
+        self.balanced_for = old.balanced_for
