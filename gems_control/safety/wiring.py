@@ -26,6 +26,8 @@ _MOVING = 0.15  # rad/s or m/s
 _RUNAWAY = 0.04  # s without turning back. Too much delay also opposes the torque, but to and fro.
 _PROVEN_AFTER = 0.03  # s of motion under torque with no such pattern
 _STANDING_PROOF = 0.1  # of the proof that motion gives, for a leg that stands under its torque
+_PRESSED_FOR = 0.04  # s; a reversed joint of a standing leg gives way sooner
+_PRESS_MEMORY = 0.2  # s
 _TAKEN_OVER_AFTER = 1.0  # s of running
 _LONGEST_PROBE = 0.04  # s
 _GONE = 0.5  # share of its peak below which a torque or an error counts as gone
@@ -66,12 +68,14 @@ def _find_suspect(
         missing = -2.0 * joint.filtered_torque
         moving = abs(terms.v[j]) > _MOVING
         joint.since_turning += dt
+        joint.since_pressed += dt
         if moving and terms.v[j] * joint.direction <= 0.0:
             joint.since_turning = 0.0 if joint.unmoved_for < _RUNAWAY else math.inf
             joint.direction = terms.v[j]
         joint.unmoved_for = 0.0 if moving else joint.unmoved_for + dt
         if joint.proven_for > _PROVEN_AFTER or abs(missing) < joint.noticed:
             joint.matched_for = 0.0
+            joint.pressed_for = 0.0
             continue
         misfit = size = along = 0.0
         for i in range(joints.size):
@@ -83,6 +87,12 @@ def _find_suspect(
             # At first the drives or another controller may still be what keeps a joint still.
             stands = terms.grounded[j] and run_time > _TAKEN_OVER_AFTER
             joint.proven_for += dt if moving else stands * _STANDING_PROOF * dt
+        runs_away = moving and terms.v[j] * missing > 0.0 and joint.since_turning > _RUNAWAY
+        # A leg that presses on something leaves the pattern too, and it fades as the leg backs off.
+        presses = terms.grounded[j] and along > 0.5 * size and not runs_away
+        joint.pressed_for = joint.pressed_for + dt if presses else 0.0
+        if joint.pressed_for > _PRESSED_FOR:
+            joint.since_pressed = 0.0
         if misfit > (_MISFIT_GROUNDED if terms.grounded[j] else _MISFIT) * size:
             joint.matched_for = 0.0
             continue
@@ -90,8 +100,8 @@ def _find_suspect(
             joint.first_torque = abs(missing)
         joint.matched_for += dt
         grown = terms.grounded[j] or abs(missing) > _GROWTH * joint.first_torque
-        runs_away = moving and terms.v[j] * missing > 0.0 and joint.since_turning > _RUNAWAY
-        if grown and runs_away and joint.matched_for > _MATCHED_FOR:
+        pressed = joint.since_pressed < _PRESS_MEMORY
+        if grown and runs_away and not pressed and joint.matched_for > _MATCHED_FOR:
             return j
     return -1
 
@@ -146,7 +156,10 @@ class WiringCheck(Check):
             direction=float,  # of the last motion
             unmoved_for=float,
             since_turning=float,
+            pressed_for=float,
+            since_pressed=float,
         )
+        self._joints["since_pressed"] = math.inf
         self._joints["unmoved_for"] = math.inf
         self._joints["noticed"] = [
             _NOTICED * joint.effort + 2 * joint.drive.coulomb_friction for joint in model.actuated

@@ -25,7 +25,7 @@ def reverse(rig, joint):
 @pytest.mark.parametrize(
     ("joint", "standing"),
     [(joint, False) for joint in ("l_knee", "r_elbow", "l_hip_yaw", "trunk_pitch", "l_wrist_roll")]
-    + [("l_knee", True), ("r_shoulder_pitch", True)],
+    + [(joint, True) for joint in ("l_knee", "l_ankle_pitch", "r_shoulder_pitch")],
 )
 def test_a_reversed_joint_is_named_and_left_to_the_drives_below_its_speed_limit(
     gems, limits, joint, standing

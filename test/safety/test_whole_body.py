@@ -177,16 +177,21 @@ def test_a_standing_leg_feels_a_push_and_the_robot_stays_up(in_situation):
     assert upright
 
 
-def test_a_slow_squat_that_presses_a_shin_on_someone_stops_under_the_lasting_limit(limits):
+@pytest.mark.parametrize(
+    ("speed", "cause"), [(0.04, "or more on a standing leg"), (0.06, "N on l_thigh")]
+)
+def test_a_slow_squat_that_presses_a_shin_on_someone_stops_under_the_lasting_limit(
+    limits, speed, cause
+):
     ball = Obstacle("body", (5.0, 0.0, 0.0), (0.06,), limits.region.stiffness)
     body = subjects.Body(subjects.gems(standing=True), 0, (ball,))
     body.run(1.0)
     before_the_shin = body.place_of("l_shank", np.array([0.13, 0, -0.08]))
     body.plant.move_obstacle(0, before_the_shin)
-    body.send("centre", body.goal("centre") - (0, 0, 0.15), 0.04)
+    body.send("centre", body.goal("centre") - (0, 0, 0.15), speed)
     forces = []
     body.run(3.0, lambda: forces.append(body.plant.contact_force))
-    assert body.gate.cause.endswith("or more on a standing leg")
+    assert body.gate.cause.endswith(cause)
     assert 50 < max(forces) < limits.region.quasi_static
 
 
