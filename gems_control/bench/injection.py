@@ -11,6 +11,7 @@ import numpy as np
 import pinocchio as pin
 from numpy.random import Generator
 
+from gems_control.dynamics.rotations import quaternion_of
 from gems_control.simulation.rig import Rig
 from gems_control.simulation.wire import Request, Sample
 from gems_description.errors import InputError
@@ -79,7 +80,7 @@ def _imu_sensor(name: str, part: slice, errors: tuple[float, float]) -> _Sensor:
     def write(sample: Sample, _: int, value: Array) -> None:
         assert sample.imu is not None
         is_rotation = len(sample.imu[part]) == 4
-        sample.imu[part] = pin.Quaternion(pin.exp3(value)).coeffs() if is_rotation else value
+        sample.imu[part] = quaternion_of(pin.exp3(value)) if is_rotation else value
 
     return _Sensor(name, errors, read, write, floor_only=True)
 

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import pinocchio as pin
 
+from gems_control.dynamics.rotations import quaternion_of
 from gems_control.runtime.control import ControlCycle
 from gems_control.vmc import FrameOrientation, FramePoint, TrajectoryError
 from gems_control.vmc.drawing import is_point, seen_from
@@ -55,10 +56,6 @@ def has_setpoint(part: Part) -> bool:
     return "goal" in part.settings or part.type is TrajectoryError
 
 
-def _quaternion(rotation: Array) -> Array:
-    return np.array(pin.Quaternion(rotation).coeffs())
-
-
 class Values(NamedTuple):
     """A copy of what one step computed.
 
@@ -94,7 +91,7 @@ class Values(NamedTuple):
         if part.type in (FramePoint, FrameOrientation):
             link = self.rows[part.inputs[0] :][:12].reshape(4, 3)
             position = value if quantity is Quantity.POINT else link[3]
-            return np.concatenate([position, _quaternion(link[:3].T)])
+            return np.concatenate([position, quaternion_of(link[:3].T)])
         return np.concatenate([value, _UPRIGHT]) if quantity is Quantity.POINT else value
 
     def setpoint(self, part: Part) -> Array:
@@ -108,5 +105,5 @@ class Values(NamedTuple):
             pose[:3] = self._goal(part)
             turning = orientation_of(part, self.mechanism)
         if turning:
-            pose[3:] = _quaternion(pin.exp3(self._goal(turning)))
+            pose[3:] = quaternion_of(pin.exp3(self._goal(turning)))
         return pose

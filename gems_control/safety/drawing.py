@@ -5,6 +5,7 @@ from collections.abc import Collection
 
 import pinocchio as pin
 
+from gems_control.dynamics.rotations import quaternion_of
 from gems_control.geometry.distances import HalfSpace
 from gems_control.reporting.figures import GHOST, Figure, capsule
 from gems_control.safety.declarations import Zone
@@ -44,5 +45,5 @@ def _zone(zone: Zone) -> Figure:
         x, y, z = plane.normal
         rpy = (0.0, math.atan2(math.hypot(x, y), z), math.atan2(y, x))
         figure = Figure("zones", "box", [plane.position], _PLANE, colour)
-    turn = pin.Quaternion(pin.rpy.rpyToMatrix(*rpy))
-    return figure._replace(orientation=tuple(turn.coeffs().tolist()))
+    turn = quaternion_of(pin.rpy.rpyToMatrix(*rpy))
+    return figure._replace(orientation=tuple(turn.tolist()))

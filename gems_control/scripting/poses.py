@@ -6,6 +6,7 @@ import numpy as np
 import pinocchio as pin
 from numpy.typing import ArrayLike
 
+from gems_control.dynamics.rotations import quaternion_of
 from gems_description.errors import InputError
 from gems_description.model import Array
 
@@ -18,7 +19,7 @@ class Pose(NamedTuple):
 
     @classmethod
     def of(cls, matrix: Array) -> "Pose":
-        return cls(matrix[:3, 3].copy(), np.array(pin.Quaternion(matrix[:3, :3]).coeffs()))
+        return cls(matrix[:3, 3].copy(), quaternion_of(matrix[:3, :3]))
 
     @property
     def matrix(self) -> Array:

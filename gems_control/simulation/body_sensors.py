@@ -6,6 +6,7 @@ import numpy as np
 import pinocchio as pin
 
 from gems_control.dynamics.robot import GRAVITY, Robot
+from gems_control.dynamics.rotations import quaternion_of
 from gems_control.legs.base_estimate import Readings
 from gems_control.simulation.plant import Plant
 from gems_control.simulation.scene import Scene
@@ -66,9 +67,7 @@ class BodySensors:
             turning = turning + error[3:6]
             force = force + error[6:]
             loads = loads + flaws * _LOAD_NOISE * self._random.standard_normal(len(loads))
-        self._queue.append(
-            (np.concatenate([pin.Quaternion(rotation).coeffs(), turning, force]), loads)
-        )
+        self._queue.append((np.concatenate([quaternion_of(rotation), turning, force]), loads))
         self.readings.imu[:], self.readings.loads[:] = self._queue[0]
 
     def _switches(self) -> Array:

@@ -10,6 +10,7 @@ import pinocchio as pin
 from geometry_msgs.msg import PoseStamped
 from sensor_msgs.msg import JointState
 
+from gems_control.dynamics.rotations import quaternion_of
 from gems_control.nodes import topics
 from gems_control.nodes.client import Client
 from gems_control.nodes.overview import Target
@@ -128,7 +129,7 @@ class Goals:
         else:
             if (angle := math.hypot(*values)) > math.tau:
                 raise InputError(f"that is a turn of {angle:.3g} rad; for degrees, type '30 deg'")
-            quaternion = pin.Quaternion(pin.exp3(np.array(values))).coeffs().tolist()
+            quaternion = quaternion_of(pin.exp3(np.array(values))).tolist()
             for axis, value in zip("xyzw", quaternion, strict=True):
                 setattr(message.pose.orientation, axis, value)
         client.publish(topics.GOALS + target.name, message)
