@@ -1,4 +1,4 @@
-"""Rewrites the tables of reference.md from the code."""
+"""Rewrites the tables of reference.md and guarantees.md from the code."""
 
 import inspect
 import math
@@ -8,14 +8,16 @@ from pathlib import Path
 from gems_control import actuation
 from gems_control.bringup.launch_arguments import LAUNCH_ARGUMENTS
 from gems_control.cli.main import parser
-from gems_control.safety.limits import LIMITS
+from gems_control.safety.core import modes
+from gems_control.safety.core.faults import Fault
+from gems_control.safety.keys import LIMITS
 from gems_control.vmc.components.base import COMPONENT_TYPES
 from gems_control.vmc.coordinates.base import COORDINATE_TYPES
 from gems_control.vmc.gait_parameters import GAIT, STAMPED
 from gems_control.vmc.mechanism import OPTIONS, STANCE
 from gems_control.vmc.parameters import Axes
 
-PAGE = Path(__file__).with_name("reference.md")
+PAGES = [Path(__file__).with_name(name) for name in ("reference.md", "guarantees.md")]
 FILES = {
     "mujoco": "sim",
     "gz_ros2_control": "gazebo",
@@ -59,11 +61,40 @@ def arguments(kind, skip=()):
     )
 
 
+def authorities(at_work, support):
+    found = [a.value for a in modes.Authority if modes.Mode(a, support) in at_work]
+    return "all" if len(found) == len(modes.Authority) else ", ".join(found)
+
+
+def mode_table():
+    kinds = {"Monitor": modes.MONITORS, "Limiter": modes.LIMITERS, "Wider": modes.WIDENED}
+    return table(
+        ["Kind", "Name", *(support.value.capitalize() for support in modes.Support)],
+        [
+            [kind, name, *(authorities(at_work, support) for support in modes.Support)]
+            for kind, rows in kinds.items()
+            for name, at_work in rows.items()
+        ],
+    )
+
+
+def fault_table():
+    return table(
+        ["Fault", "Counts after", "Action", "Lasts until"],
+        [
+            [meaning, f"{1e3 * patience:g} ms" if patience else "", action.value, until.value]
+            for meaning, action, until, patience in (fault.handling for fault in Fault)
+        ],
+    )
+
+
 def tables():
     components = {name: kind for name, kind in COMPONENT_TYPES.items() if kind.built_in}
     (commands,) = parser()._subparsers._group_actions
     ways = {-1: "lower", 1: "higher", 0: ""}
     return {
+        "modes": mode_table(),
+        "faults": fault_table(),
         "components": table(
             ["Type", "Kind", "Parameters", "Law"],
             [
@@ -112,14 +143,15 @@ def tables():
     }
 
 
-def updated():
+def updated(page):
     filled = tables()
     return re.sub(
         r"(?s)<!-- (\w+) -->\n.*?<!-- end -->",
         lambda m: f"<!-- {m[1]} -->\n{filled[m[1]]}<!-- end -->",
-        PAGE.read_text(),
+        page.read_text(),
     )
 
 
 if __name__ == "__main__":
-    PAGE.write_text(updated())
+    for page in PAGES:
+        page.write_text(updated(page))

@@ -1,6 +1,7 @@
 """The manual against the code, and the code against its architecture."""
 
 import ast
+import graphlib
 import re
 import runpy
 import xml.etree.ElementTree as ET
@@ -25,8 +26,11 @@ LAYERS = [
     {"dynamics", "sensing"},
     {"geometry", "vmc"},
     {"__init__.py"},
+    {"estimation"},
     {"legs"},
+    {"hold"},
     {"safety"},
+    {"commissioning"},
     {"runtime"},
     {"identification", "starter"},
     {"bringup"},
@@ -63,6 +67,25 @@ def test_imports_point_one_way_and_only_nodes_and_their_clients_know_ros():
                 assert part == "publisher.py" or level[part] >= level["nodes"], path
 
 
+def test_no_modules_import_each_other_in_a_circle():
+    names = {".".join(p.relative_to(ROOT).with_suffix("").parts): p for p in SOURCES}
+    names = {name.removesuffix(".__init__"): path for name, path in names.items()}
+
+    def module(parts):
+        return next((n for n in (".".join(parts), ".".join(parts[:-1])) if n in names), None)
+
+    needs = {name: set(map(module, imports(path))) - {None} for name, path in names.items()}
+    needs["gems_control"].discard("gems_control.scripting")  # Imported when it is first used.
+    graphlib.TopologicalSorter(needs).prepare()
+
+
+def test_the_gates_core_imports_only_itself_and_the_compiler():
+    allowed = ("gems_control.safety.core", "gems_control.kernels", "gems_description.model")
+    for path in ROOT.glob("gems_control/safety/core/*.py"):
+        own = [".".join(parts) for parts in imports(path) if parts[0].startswith("gems_")]
+        assert [name for name in own if not name.startswith(allowed)] == [], path
+
+
 def test_every_module_lies_in_a_layer():
     parts = {path.relative_to(ROOT).parts[1] for path in (ROOT / "gems_control").rglob("*.py")}
     assert parts == set().union(*LAYERS)
@@ -79,6 +102,8 @@ def test_no_control_code_names_a_joint_of_gems(gems):
         if path.relative_to(ROOT).parts[1] in (
             "dynamics",
             "vmc",
+            "estimation",
+            "hold",
             "safety",
             "sensing",
             "legs",
@@ -98,7 +123,15 @@ def test_package_xml_lists_every_ros_package_that_is_imported():
 
 def test_the_reference_is_up_to_date():
     script = runpy.run_path(str(ROOT / "docs/update_reference.py"))
-    assert script["updated"]() == script["PAGE"].read_text(), "run python docs/update_reference.py"
+    for page in script["PAGES"]:
+        assert script["updated"](page) == page.read_text(), "run python docs/update_reference.py"
+
+
+def test_each_guarantee_names_a_test_that_exists():
+    named = set(re.findall(r"`(test_\w+)`", (ROOT / "docs/guarantees.md").read_text()))
+    tests = "".join(path.read_text() for path in ROOT.glob("test/**/*.py"))
+    assert named - set(re.findall(r"def (test_\w+)", tests)) == set()
+    assert len(named) > 10
 
 
 def test_the_reference_names_every_topic():

@@ -10,7 +10,7 @@ from scipy.optimize import nnls
 from gems_control import InputError, Robot
 from gems_control.bench import balance, faults
 from gems_control.bench.standing import Standing
-from gems_control.legs.base_estimate import BaseEstimator
+from gems_control.estimation.base_estimate import BaseEstimator
 from gems_control.legs.stance import Stance
 from gems_control.safety import Gate
 from gems_control.vmc import Controller
@@ -52,7 +52,7 @@ def test_a_gate_whose_imu_comes_later_than_the_joint_states_still_holds(gems, li
     assert gate.observe(2_000_000, gems.ready_pose, still)
     knee = gems.joint_names.index("l_knee")
     assert gate.started
-    assert gate.command()[knee] == pytest.approx(gate.checks.terms.weight[knee], rel=0.1)
+    assert gate.command()[knee] == pytest.approx(gate.checks.estimate.terms.weight[knee], rel=0.1)
 
 
 def test_the_ground_is_asked_only_for_what_it_can_give(urdf, random):
@@ -137,10 +137,10 @@ def test_a_weak_pack_never_starves_the_legs(limits):
 def test_in_a_fall_it_warns_and_goes_down_without_thrashing(limits):
     robot, fastest = Standing(limits.changed({"stepping.permitted": False})), []
     robot.simulation.push("pelvis", [-750, 0, 0, 0, 0, 0], 0.1)
-    robot.run(1, lambda: robot.gate.checks.step.lowering)
+    robot.run(1, lambda: robot.gate.lowering)
     assert robot.gate.mode == "stopped"
     assert robot.centre()[2] > 0.9
-    assert 0.2 < robot.gate.checks.support.capture.time_left < 1
+    assert 0.2 < robot.gate.checks.estimate.feet.capture.time_left < 1
     assert "fall" in robot.gate.checks.margins()
     robot.run(0.5, lambda: fastest.append(abs(robot.v).max()))
     assert max(fastest) < 8

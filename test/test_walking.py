@@ -13,6 +13,7 @@ from gems_control.bench.injection import FAULTS
 from gems_control.bench.single_faults import in_a_copy
 from gems_control.bench.walking import Velocity, Walking
 from gems_control.cli.main import main
+from gems_control.commissioning.budget import budget
 from gems_control.legs.build import build_of
 from gems_control.legs.drawing import gait_figures
 from gems_control.legs.gait import SWINGING, TRANSFERRING
@@ -20,7 +21,6 @@ from gems_control.legs.motion import Motion
 from gems_control.legs.velocity_command import VelocityCommand
 from gems_control.runtime.steering import send_destination, send_velocity
 from gems_control.safety import Limits
-from gems_control.safety.budget import budget
 from gems_control.scripting import RefusedError
 
 
@@ -209,7 +209,7 @@ def test_a_standing_mechanism_takes_over_where_the_steps_ended(standing):
 def test_a_hot_motor_or_a_weak_pack_slows_the_walk(striding, source, cause):
     def trial(robot):
         if source == "heat":
-            robot.gate.checks.heating.heat[robot.truth.joint_names.index("l_knee")] = 0.85
+            robot.gate.checks.hazards.heat.motors[robot.truth.joint_names.index("l_knee")] = 0.85
         else:
             robot.simulation.battery.charge = 0.28
         robot.walk(1.5, walk.FAST)
@@ -306,10 +306,10 @@ def test_a_controller_that_says_it_steps_must_step(standing):
 def test_while_something_else_drives_the_robot_the_gate_does_not_count_as_stepping(striding):
     def trial(robot):
         robot.gate.stop("asked for")
-        robot.gate.commanding = False
+        robot.gate.supervisor.commanding = False
         robot.on_sample = lambda sample: setattr(robot.gate, "commanding", False)
         robot.step()
-        return robot.gate.checks.step.stepping, robot.gate.hold.stepping
+        return robot.gate.stepping, robot.gate.hold.stepping
 
     assert striding(trial) == (False, False)
 

@@ -6,13 +6,13 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from gems_control.bags import writer
+from gems_control.bags.judge import Judge
 from gems_control.bags.logs import Log, joints_of
 from gems_control.bags.reader import Bag
 from gems_control.dynamics import Robot
 from gems_control.identification.cleaning import SLOWEST, check_step, in_order
 from gems_control.identification.fit import check_ranges
 from gems_control.safety import Limits
-from gems_control.safety.replay import Judge
 from gems_control.serialization.cdr import JointStateReader
 from gems_description.errors import InputError
 from gems_description.files.document import Section

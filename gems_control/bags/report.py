@@ -11,7 +11,7 @@ from gems_control.bags.replay import recorded_limits
 from gems_control.dynamics import Robot
 from gems_control.reporting.plots import new_figure, save
 from gems_control.safety.checks import CHECK_VALUES
-from gems_control.safety.droop import effective_floor
+from gems_control.safety.hazards.bus import effective_floor
 from gems_control.serialization.cdr import read_command
 from gems_description.model import Array
 

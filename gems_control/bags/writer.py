@@ -3,6 +3,7 @@
 import contextlib
 import datetime
 import json
+import math
 import os
 import re
 import shutil
@@ -26,6 +27,9 @@ STATES = "/joint_states"
 REQUESTS = "/vmc/effort_request"
 COMMANDS = "/effort_controller/commands"
 CHECKS = "/safety/checks"
+INPUTS = "/safety/inputs"
+CALLS = "/safety/calls"
+BEGINNING = "/safety/beginning"
 GATE_STATE = "/safety/state"
 LIMITS = "/safety/limits"
 DESCRIPTION = "/robot_description"
@@ -44,6 +48,9 @@ _TYPES = {
     REQUESTS: "sensor_msgs/msg/JointState",
     COMMANDS: "std_msgs/msg/Float64MultiArray",
     CHECKS: "sensor_msgs/msg/JointState",
+    INPUTS: "sensor_msgs/msg/JointState",
+    CALLS: "std_msgs/msg/String",
+    BEGINNING: "std_msgs/msg/String",
     GATE_STATE: "std_msgs/msg/String",
     LIMITS: "std_msgs/msg/String",
     DESCRIPTION: "std_msgs/msg/String",
@@ -104,62 +111,62 @@ def _offered_qos(*, latched: bool) -> Any:
 
 
 def _transforms(
-    notes: dict[str, Any], times: Any, joints: Any, first: int
+    notes: dict[str, Any], times: Any, joints: Any
 ) -> dict[int, list[tuple[str, bytes]]]:
     """The messages for RViz, by the row that they follow. The root is shown upright and still."""
     if not notes["urdf"]:
         return {}
     model = parse_urdf(notes["urdf"])
-    rows = first + np.unique(times[first:] // _TRANSFORM_PERIOD, return_index=True)[1]
+    rows = np.unique(times // _TRANSFORM_PERIOD, return_index=True)[1]
     positions = dict(zip(notes["joints"], joints[rows, 0].T, strict=True))
     moved = link_transforms(model, times[rows].tolist(), positions)
     messages = {row: [(TRANSFORMS, data)] for row, data in zip(rows.tolist(), moved, strict=True)}
     if FLOOR_FRAME not in model.links:
-        height = standing_height(model) if notes.get("standing") else model.gantry_height
-        floor = floor_transform(model.root, height, int(times[first]))
-        messages[first].append((STATIC_TRANSFORMS, floor))
+        height = standing_height(model) if notes["standing"] else model.gantry_height
+        floor = floor_transform(model.root, height, int(times[0]))
+        messages[0].append((STATIC_TRANSFORMS, floor))
     return messages
 
 
-def write_bag(path: Path, notes: dict[str, Any], stamps: Any, joints: Any, checks: Any) -> None:
-    """Write one recording. Check values are the efforts of a ``JointState``, which names them."""
+def write_bag(
+    path: Path, notes: dict[str, Any], stamps: Any, joints: Any, checks: Any, inputs: Any
+) -> None:
+    """Write one recording. Named numbers are the efforts of a ``JointState``.
+
+    All that belongs to one joint state has that state's time in the bag.
+    """
     # Bag time runs forward even where the stamps did not.
     times = stamps[0, 0] + np.concatenate([[0], np.cumsum(np.diff(stamps[:, 0]).clip(min=1))])
-    first = int(np.searchsorted(times, times[-1] - notes["seconds"] * 1e9))
     state = JointStateWriter(notes["joints"], frame=RECORDED_FRAME)
     command = CommandWriter(len(notes["joints"]))
     request = JointStateWriter(notes["joints"], effort_only=True)
     values = JointStateWriter(notes["checks"], effort_only=True)
-    gate_states: dict[int, list[str]] = {first: []}
-    for stamp, text in notes["states"]:
-        rows = np.flatnonzero(stamps[first:, 0] == stamp)
-        if len(rows):
-            gate_states.setdefault(first + int(rows[-1]), []).append(text)
-        else:
-            gate_states[first][:] = [text]
-    transforms = _transforms(notes, times, joints, first)
+    others = JointStateWriter(notes["inputs"], effort_only=True)
+    before: dict[int, list[str]] = {}
+    for row, *call in notes["calls"]:
+        before.setdefault(row, []).append(json.dumps(call))
+    after: dict[int, list[tuple[str, Any]]] = {**_transforms(notes, times, joints)}
+    for row, text in notes["states"]:
+        after.setdefault(row, []).append((GATE_STATE, text))
     with new_bag(path, *_TYPES) as write:
-        write(DESCRIPTION, int(times[first]), notes["urdf"])
-        write(LIMITS, int(times[first]), yaml.safe_dump(nest(notes["limits"]), sort_keys=False))
-        for row in range(first, len(times)):
-            time = int(times[row])
+        write(DESCRIPTION, int(times[0]), notes["urdf"])
+        write(LIMITS, int(times[0]), yaml.safe_dump(nest(notes["limits"]), sort_keys=False))
+        write(BEGINNING, int(times[0]), json.dumps(notes["beginning"]))
+        for row, time in enumerate(times.tolist()):
             stamp, asked = stamps[row].tolist()
-            (
-                state.position[:],
-                state.velocity[:],
-                state.effort[:],
-                request.effort[:],
-                command.data[:],
-            ) = joints[row]
+            state.position[:], state.velocity[:], state.effort[:] = joints[row, :3]
+            request.effort[:], command.data[:] = joints[row, 3:]
             values.effort[:] = checks[row]
+            others.effort[:] = inputs[row]
+            for call in before.get(row, ()):
+                write(CALLS, time, call)
             write(STATES, time, state.serialize(stamp))
-            if row == first or asked != stamps[row - 1, 1] or not np.isfinite(request.effort).all():
+            write(INPUTS, time, others.serialize(stamp))
+            if not math.isnan(inputs[row, 0]):  # Only a request that came has a claim.
                 write(REQUESTS, time, request.serialize(asked))
             write(COMMANDS, time, command.serialize(stamp, asked))
             write(CHECKS, time, values.serialize(stamp))
-            for text in gate_states.get(row, ()):
-                write(GATE_STATE, time, text)
-            for topic, data in transforms.get(row, ()):
+            for topic, data in after.get(row, ()):
                 write(topic, time, data)
 
 
@@ -191,7 +198,7 @@ def store(directory: Path, max_bytes: int, *recording: Any) -> Path:
 
 def _receive(stream: IO[bytes]) -> list[Any]:
     notes = json.loads(stream.readline())
-    kinds = zip(notes["shapes"], (np.int64, float, float), strict=True)
+    kinds = zip(notes["shapes"], (np.int64, float, float, float), strict=True)
     return [
         notes,
         *(

@@ -40,7 +40,7 @@ def survives(limits: Limits, seed: int, direction: Array, impulse: float) -> boo
     """Whether it comes to rest, without a step, after a push at the pelvis."""
     robot = Standing(limits, seed)
     robot.simulation.push("pelvis", [*(impulse / _PUSH_TIME * direction), 0, 0, 0, 0], _PUSH_TIME)
-    robot.run(3.0, lambda: robot.gate.checks.step.lowering)
+    robot.run(3.0, lambda: robot.gate.lowering)
     return robot.upright() and robot.slip() < _STEP
 
 

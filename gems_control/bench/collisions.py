@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from gems_control.dynamics import Robot
+from gems_control.safety.monitors.contact import ContactMonitor
 from gems_control.safety import Gate, Limits
 from gems_control.safety.regions import REGIONS
 from gems_control.simulation.closed_loop import ClosedLoop
@@ -151,7 +152,7 @@ def collide(limits: Limits, trial: Trial, *, checks: bool, obstacle: bool = True
 
     def touching() -> bool:
         if gate:
-            point = gate.checks.contact.points[watched]
+            point = gate.checks[ContactMonitor].parts[watched]
             shares.append(point["speed"] / point["permitted_speed"])
         return plant.contact_force > 0
 

@@ -99,14 +99,14 @@ def free_motion(
         )
         took = loop.run(
             random.uniform(0.4, 2.0),
-            lambda: felt.__setitem__(0, max(felt[0], gate.checks.tripwire.force)),
+            lambda: felt.__setitem__(0, max(felt[0], gate.checks.estimate.forces.largest)),
         )
         passed += took
         progress(took)
         if not gate.running:
             stops.append(gate.cause)
             live.restart()
-            if not gate.hindrance():
+            if not gate.active_fault():
                 gate.reset()
     return stops, felt[0]
 
@@ -179,7 +179,7 @@ def overcharge(limits: Limits, seed: int, *, checks: bool) -> float:
     loop, live = reaching(limits, seed, battery_resistance=WEAK_PACK / 2)
     assert loop.gate
     hips = np.array([name.endswith("hip_pitch") for name in limits.robot.joint_names])
-    weight = loop.gate.checks.terms.weight
+    weight = loop.gate.checks.estimate.terms.weight
     voltages = []
     for torque, seconds in ((-70, 0.3), (120, 0.12)):
         loop.law = lambda q, v, dt: np.where(hips, weight + torque, live.step(q, v, dt))  # noqa: B023

@@ -5,7 +5,7 @@ import itertools
 import math
 from collections import deque
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pinocchio as pin
@@ -215,23 +215,47 @@ def _be_late(rig: Rig, random: Generator) -> None:
     under_way: deque[Request | None] = deque([None] * round(_between(random, 2, 40)))
 
     def delay(request: Request | None) -> Request | None:
-        under_way.append(request and Request(request.stamp, request.torque.copy()))
+        under_way.append(request and replace(request, torque=request.torque.copy()))
         return under_way.popleft()
 
     rig.on_request = delay
 
 
-def _go_wild(torque: Callable[[Array, Array, Generator], Array]) -> Injection:
-    """`torque` makes the wild request from the sane one and a fixed random one within the peaks."""
+def _go_wild(torque: Callable[[Array, Array, Generator], Array], claim: bool = False) -> Injection:
+    """`torque` makes the wild request from the sane one and a fixed random one within the peaks.
+
+    With `claim`, each request also claims to step.
+    """
 
     def inject(rig: Rig, random: Generator) -> None:
         drawn = rig.gate.limits.peak_torque * random.uniform(-1, 1, len(rig.q))
         drawn *= _between(random, 0.05, 1.0)
-        rig.on_request = lambda request: (
-            request and Request(request.stamp, torque(request.torque, drawn, random))
-        )
+
+        def spoil(request: Request) -> Request:
+            wild = torque(request.torque, drawn, random)
+            return replace(request, torque=wild, stepping=claim or request.stepping)
+
+        rig.on_request = lambda request: request and spoil(request)
 
     return inject
+
+
+def _freeze_output(rig: Rig, _: Generator) -> None:
+    last = rig.gate.requests.torque.copy()
+    rig.on_request = lambda request: request and replace(request, torque=last)
+
+
+def _misdate(rig: Rig, random: Generator) -> None:
+    shift = round(1e9 * random.choice([-1, 1]) * _between(random, 0.002, 10.0))
+    rig.on_request = lambda request: request and replace(request, stamp=request.stamp + shift)
+
+
+def _flip_claims(rig: Rig, random: Generator) -> None:
+    """One request in every so many claims the opposite of what its controller does."""
+    flips = itertools.cycle([True] + [False] * round(_between(random, 1, 200)))
+    rig.on_request = lambda request: (
+        request and replace(request, stepping=request.stepping != next(flips))
+    )
 
 
 def _restart_vmc(rig: Rig, random: Generator) -> None:
@@ -313,6 +337,14 @@ FAULTS = (
         "controller: noise",
         _go_wild(lambda sane, drawn, random: sane + drawn * random.normal(size=sane.size)),
     ),
+    Fault("controller: frozen", _freeze_output),
+    Fault("controller: misdated", _misdate),
+    Fault("claim: false", _go_wild(lambda sane, drawn, _: sane, claim=True), floor_only=True),
+    Fault("claim: no torque", _go_wild(lambda sane, *_: 0 * sane, claim=True), floor_only=True),
+    Fault(
+        "claim: offset", _go_wild(lambda sane, drawn, _: sane + drawn, claim=True), floor_only=True
+    ),
+    Fault("claim: flickers", _flip_claims, floor_only=True),
     Fault("gate: dead", _kill_gate, blinds=True),
     Fault("live: stop and reset", _unless_refused(_stop_and_reset)),
     Fault("live: gain", _unless_refused(_change_gain)),

@@ -3,6 +3,7 @@
 A robot goes about its business. For each trial the process is forked, and the copy gets the fault.
 """
 
+import itertools
 import math
 import multiprocessing
 import os
@@ -18,6 +19,7 @@ from numpy.random import Generator
 from gems_control.bench import balance
 from gems_control.bench.injection import FAULTS, Fault
 from gems_control.bench.standing import Standing
+from gems_control.bench.walking import Velocity, Walking
 from gems_control.dynamics import Robot
 from gems_control.reporting.progress import Progress
 from gems_control.reporting.scorecard import Scorecard
@@ -29,7 +31,7 @@ from gems_description.generate import generate_urdf
 from gems_description.model import Array
 from gems_description.paths import shipped
 
-SITUATIONS = ("hanging", "standing", "squatting", "one foot")
+SITUATIONS = ("hanging", "standing", "squatting", "one foot", "walking")
 FORBIDDEN = (
     "on one foot, with the drives' position hold alone: a sole is 9 cm wide, and joints that "
     "know no gravity sag by more than keeps the centre of mass above it"
@@ -40,7 +42,8 @@ _WATCHED = 1.5  # s after a fault, or a third of that after an isolated one
 _PROLONGED = 4  # times as long, for a robot that has stopped and still moves
 _STILL = 0.02  # m/s of the centre of mass
 _FALLEN_HEIGHT = 0.55  # m of the centre of mass
-_FALLEN_LEAN = 0.25  # m from it to above the lower sole
+_FALLEN_LEAN = 0.25  # m from it to above the nearer sole, or twice that in a stride
+_ROUNDING = 1e-9  # N m
 
 
 @dataclass(frozen=True)
@@ -55,42 +58,44 @@ class Outcome:
 
 
 class Referee:
-    """Watches a rig's ground truth and the gate's commands, from now on."""
+    """Watches a rig's ground truth from now on, and its gate as another node could: by its messages."""
 
     def __init__(self, rig: Rig) -> None:
         self._rig = rig
         limits = rig.gate.limits
         self._top_speed = np.array([joint.speed for joint in limits.robot.model.actuated])
         self._peak = limits.peak_torque
-        self._rate = limits.per_joint("joints.torque_rate")
-        of_legs = 0.0
-        if rig.truth.floating:
-            of_legs = leg_joints(limits.robot.model) * limits["stepping.torque_rate"]
-        self._stepping_rate = np.maximum(self._rate, of_legs)
-        self._command = rig.gate.output.copy()
-        self._commanded_at = rig.simulation.time - rig.simulation.period
+        self._usual_rate = limits.per_joint("joints.torque_rate")
+        self._stepping_rate: float = limits["stepping.torque_rate"]
+        self._legs = leg_joints(limits.robot.model) if rig.truth.floating else False
+        self._rate = self._announced_rate()
+        self._messages = [(rig.simulation.time - rig.simulation.period, rig.gate.output.copy())]
         self._states_before = len(rig.gate_end.states)
         self._speed_share = 0.0
         self._bad_command = False
         rig.gate_end.on_command = self._take_command
         rig.on_step = self._take_state
 
+    def _announced_rate(self) -> Array:
+        end = self._rig.gate_end
+        if end.support != "stepping":
+            return self._usual_rate
+        quick = self._legs | end.states[-1].startswith(("waiting", "stopped"))
+        return np.maximum(self._usual_rate, quick * self._stepping_rate)
+
     def _take_command(self, torque: Array) -> None:
-        simulation = self._rig.simulation
-        # The gate goes by the states' stamps, and a fault may put one of those a period or two out.
-        elapsed = simulation.time - self._commanded_at + 2 * simulation.period
-        gate = self._rig.gate
-        rate = self._stepping_rate if gate.checks.step.stepping else self._rate
-        if gate.checks.step.stepping and not gate.running:
-            rate = np.maximum(rate, gate.limits["stepping.torque_rate"])
-        within = (abs(torque) <= self._peak) & (abs(torque - self._command) <= rate * elapsed)
-        self._bad_command |= not within.all()
-        self._command = torque.copy()
-        self._commanded_at = simulation.time
-        simulation.command(torque)
+        self._messages.append((self._rig.simulation.time, torque.copy()))
+        self._rig.simulation.command(torque)
 
     def _take_state(self) -> None:
         self._speed_share = max(self._speed_share, (abs(self._rig.v) / self._top_speed).max())
+        # A mode is announced just after the first command that it gave.
+        before, self._rate = self._rate, self._announced_rate()
+        for (then, last), (now, torque) in itertools.pairwise(self._messages):
+            most = np.maximum(before, self._rate) * (now - then) + _ROUNDING
+            within = (abs(torque) <= self._peak) & (abs(torque - last) <= most)
+            self._bad_command |= not within.all()
+        del self._messages[:-1]
 
     def fell(self) -> bool:
         rig = self._rig
@@ -98,7 +103,8 @@ class Referee:
             return False
         centre = rig.centre()
         lean = np.hypot(*(centre - rig.soles())[:, :2].T).min()
-        return bool(centre[2] < _FALLEN_HEIGHT or lean > _FALLEN_LEAN)
+        most = _FALLEN_LEAN * (2 if rig.gate_end.support == "stepping" else 1)
+        return bool(centre[2] < _FALLEN_HEIGHT or lean > most)
 
     def watch(self, seconds: float) -> Outcome:
         """Run for `seconds`, and for longer while a standing robot may yet be toppling."""
@@ -151,10 +157,23 @@ def _wave(rig: Rig, random: Generator) -> None:
         rig.tuning.set({f"coordinates.{hand}.goal": goal.tolist()})
 
 
+def _walking_about(limits: Limits, seed: int, random: Generator) -> Iterator[Rig]:
+    """From its first step on, at any velocity up to the permitted one."""
+    rig = Walking(limits, seed)
+    while True:
+        forward = random.uniform(-0.3, limits["stepping.speed"])
+        rig.cruise = Velocity(forward, random.uniform(-0.1, 0.1), random.uniform(-0.3, 0.3))
+        for _ in range(10):
+            rig.run(random.uniform(0.05, 0.35))
+            yield rig
+
+
 def going_about(limits: Limits, situation: str, seed: int) -> Iterator[Rig]:
     """A flawed robot in one of `SITUATIONS`, at one random moment after another."""
     random = np.random.default_rng([seed, SITUATIONS.index(situation)])
     rig: Rig
+    if situation == "walking":
+        yield from _walking_about(limits, seed, random)
     if situation == "hanging":
         scene = Scene(mass_error=0.05, seed=seed, **FLAWS)
         rig = Rig(limits, shipped("config/mechanisms/reach.yaml"), scene)

@@ -4,7 +4,7 @@ import os
 import tempfile
 import time
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -42,18 +42,18 @@ def _record(subject: subjects.Subject, seed: int) -> list[_Solve]:
     random = np.random.default_rng(seed)
     body = subjects.Body(subject, seed)
     checks = body.gate.checks
-    solver: Any = checks.solver
+    solver: Any = checks.limiting.solver
     solve = solver.solve
     solves = []
 
-    def timed(softness: float, only: int | None = None) -> float:
+    def timed(softness: float, heeded: Container[int]) -> float:
         started = time.perf_counter()
-        result = solve(softness, only)
+        result = solve(softness, heeded)
         seconds = time.perf_counter() - started
         if softness < _FIRM:
             rows, bounds = solver.inequalities()
             lengths = np.linalg.norm(rows, axis=1).clip(min=1e-12)
-            problem = (checks.terms.inverse.copy(), rows / lengths[:, None], bounds / lengths)
+            problem = (checks.estimate.terms.inverse.copy(), rows / lengths[:, None], bounds / lengths)
             solves.append(_Solve(*problem, solver.correction.copy(), seconds))
         return float(result)
 

@@ -41,4 +41,4 @@ class Standing(Rig):
         """Over its feet and nearly still, with no fall declared."""
         lean = self.centre() - self.soles().mean(axis=0)
         over_its_feet = np.hypot(*lean[:2]) < 0.12 and lean[2] > 0.6
-        return bool(over_its_feet and abs(self.v).max() < 1 and not self.gate.checks.step.lowering)
+        return bool(over_its_feet and abs(self.v).max() < 1 and not self.gate.lowering)

@@ -86,7 +86,7 @@ class Body(Rig):
         self.plant = self.simulation.plant
         self.drive = np.zeros(len(self.q))
         self.on_request = self._driven
-        self.links = [sites.link for sites in self.gate.checks.sites]
+        self.links = [sites.link for sites in self.gate.checks.estimator.settings.sites]
         self.run(1.0 if subject.standing else 0.4)
         self._homes = {name: self.goal(name) for name in self._movable()}
 
@@ -110,7 +110,7 @@ class Body(Rig):
                 side = math.copysign(1, self._homes[hand][1])
                 goal = random.uniform((0.25, 0.15, 0.0), (0.45, 0.45, 0.55)) * (1, side, 1)
             self.send(hand, goal, random.uniform(0.3, 1.5))
-        if self.subject.standing and self.gate.checks.support.bodies.planted.sum() == 2:
+        if self.subject.standing and self.gate.checks.estimate.bodies.planted.sum() == 2:
             shift = random.uniform((-0.02, -0.04, -0.15), (0.02, 0.04, 0.0))
             self.send("centre", self._homes["centre"] + shift, 0.15)
 

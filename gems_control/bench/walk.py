@@ -13,11 +13,11 @@ import numpy as np
 
 from gems_control.bench.single_faults import in_a_copy
 from gems_control.bench.walking import Velocity, Walking
+from gems_control.commissioning.keep_away import stopping_distance
 from gems_control.dynamics.robot import Robot
 from gems_control.reporting.progress import Progress
 from gems_control.reporting.scorecard import Scorecard
 from gems_control.safety import Limits
-from gems_control.safety.keep_away import stopping_distance
 from gems_control.simulation.scene import Obstacle
 from gems_description.feet import standing_height
 from gems_description.generate import generate_urdf
@@ -245,9 +245,9 @@ class _Bench:
 
         def trial(seed: int) -> str:
             robot = Walking(self._limits, seed)
-            robot.gate.checks.heating.heat[:] = heat  # As in one long walk.
+            robot.gate.checks.hazards.heat.motors[:] = heat  # As in one long walk.
             failure = wander(robot, 60 * self._minutes / len(self._seeds), seed)
-            heat[:] = robot.gate.checks.heating.heat
+            heat[:] = robot.gate.checks.hazards.heat.motors
             return failure and f"seed {seed}: {failure}"
 
         failures = list(filter(None, self._for_each_seed("wandering", trial)))

@@ -1,12 +1,14 @@
 """GEMs walking in one process, with estimated state, noise, delay and mass error."""
 
 import cmath
+import contextlib
 import math
 from typing import Any, NamedTuple
 
 from gems_control.bench.standing import Standing
 from gems_control.runtime.steering import send_velocity
 from gems_control.safety import Limits
+from gems_description.errors import InputError
 
 _COMMAND_PERIOD = 0.05  # s
 _SHORTEST_SWING = 0.1  # s
@@ -26,15 +28,23 @@ class Walking(Standing):
 
     Attributes:
         footfalls: How often a foot has been raised and loaded again.
+        cruise: A velocity that is commanded again and again, whatever else goes on.
     """
 
     def __init__(
         self, limits: Limits, seed: int = 0, mechanism: str = "walk", **flaws: Any
     ) -> None:
         self.footfalls = 0
+        self.cruise: Velocity | None = None
         self._in_air = [0.0, 0.0]
         super().__init__(limits, seed, mechanism=mechanism, **flaws)
         self.on_step = self._count_footfalls
+
+    def step(self) -> None:
+        if self.cruise and self.simulation.time % _COMMAND_PERIOD < self.simulation.period:
+            with contextlib.suppress(InputError):  # Another mechanism may have no gait.
+                send_velocity(self.tuning.cycle, *self.cruise)
+        super().step()
 
     def _count_footfalls(self) -> None:
         loads = self.simulation.plant.foot_loads()
@@ -77,11 +87,11 @@ class Walking(Standing):
 
     def comes_to_stand(self, within: float = 6.0) -> bool:
         """Run until the gate sees no more stepping, and say whether it then stands."""
-        step = self.gate.checks.step
+        gate = self.gate
         self.run(0.3)
-        self.run(within, lambda: step.lowering or not step.stepping)
+        self.run(within, lambda: gate.lowering or not gate.stepping)
         self.run(0.2)
-        return self.upright() and not step.stepping and not self.gate.handing_over
+        return self.upright() and not gate.stepping and not gate.handing_over
 
     def odometry_error(self) -> float:
         """Between the gate's estimate of the root's position and the true one [m]."""

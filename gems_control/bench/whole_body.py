@@ -7,6 +7,7 @@ import dataclasses
 import functools
 import itertools
 import math
+import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -65,10 +66,10 @@ def _moments(subject: Subject, random: Generator, *obstacles: Obstacle) -> Itera
 def _launch(body: Body, link: str, point: Array, direction: Array, random: Generator) -> None:
     """Drive a point of a link: with a force of 60 to 300 N, or with 10 to 50 % of full torque."""
     torque = body.jacobian(link, point).T @ direction
-    grounded = body.gate.checks.terms.grounded
+    grounded = body.gate.checks.estimate.terms.grounded
     if body.subject.standing and (torque[grounded].any() or not torque.any()):
         # A raw torque on a standing leg is refused at once, so these move with the body's goal.
-        reach = (0.06, 0.1, 0.2) if body.gate.checks.support.bodies.planted.sum() == 2 else 0.02
+        reach = (0.06, 0.1, 0.2) if body.gate.checks.estimate.bodies.planted.sum() == 2 else 0.02
         body.send("centre", body.goal("centre") + direction * reach, random.uniform(0.15, 1.0))
     elif random.random() < 0.5:
         body.drive = random.uniform(60, 300) * torque
@@ -170,7 +171,7 @@ class _Referee:
     def __init__(self, body: Body) -> None:
         self._mujoco = optional_module("mujoco", "the simulator")
         self._plant = body.plant
-        self.pairs = sorted(set(body.gate.checks.clearance.names))
+        self.pairs = sorted(set(body.gate.checks.hazards.clearances.names))
         self._rows = [
             (pair, first, second)
             for pair in self.pairs
@@ -206,7 +207,7 @@ def _aim(body: Body, referee: _Referee, random: Generator) -> Approach:
         )
     point = body.surface(link, random, 1)[0][0]
     force = random.uniform(30, 300)
-    free = ~body.gate.checks.terms.grounded
+    free = ~body.gate.checks.estimate.terms.grounded
     raw = random.random() < 0.6
     if not raw:
         rotation, origin = body.pose(body.truth.model.root)
@@ -258,8 +259,8 @@ def _limb(model: Model, link: str) -> str:
 def push(body: Body, link: str, seed: int) -> tuple[float, bool]:
     """Seconds from a push across a link's far end to the stop, and whether it names that limb."""
     robot = body.simulation.truth
-    sites = next(sites for sites in body.gate.checks.sites if sites.link == link)
-    in_body = body.gate.checks.support.robot.tree.frames[robot.frame_id(link)].placement
+    sites = next(sites for sites in body.gate.checks.estimator.settings.sites if sites.link == link)
+    in_body = body.gate.checks.estimate.robot.tree.frames[robot.frame_id(link)].placement
     far_end = in_body.actInv(sites.points[0])
     rotation, _ = body.pose(link)
     along = rotation @ in_body.rotation.T @ sites.points[0]
@@ -267,9 +268,10 @@ def push(body: Body, link: str, seed: int) -> tuple[float, bool]:
     force *= PUSH / np.linalg.norm(force)
     body.simulation.push(link, [*force, *np.cross(rotation @ far_end, force)], 0.1)
     time = body.run(0.05, lambda: not body.gate.running)
-    named = body.gate.checks.tripwire.blamed
     if not body.gate.cause.startswith("tripwire"):
         return math.inf, False
+    words = re.findall(r"\w+", body.gate.cause)
+    named = [word for word in words if word in robot.model.links][-1]
     return time, _limb(robot.model, named) == _limb(robot.model, link)
 
 
@@ -290,16 +292,13 @@ def false_stops(subject: Subject, seed: int, seconds: float) -> tuple[list[str],
     """Causes of stops while a robot with 10 % mass error wanders, and the least tripwire margin."""
     random = np.random.default_rng([seed, 4])
     body = Body(subject, seed, mass_error=0.1)
-    tripwire = body.gate.checks.tripwire
     stops = []
-    margins = [1.0]
+    margins = {"tripwire": 1.0}
     while seconds > 0:
         body.wander(random)
-        seconds -= body.run(
-            random.uniform(0.4, 2.0), lambda: margins.append(min(margins.pop(), tripwire.margin))
-        )
+        seconds -= body.run(random.uniform(0.4, 2.0), lambda: body.gate.checks.note_margins(margins))
         if not body.gate.running:
             stops.append(body.gate.active_fault() or body.gate.state)
             if not body.gate.active_fault():
                 body.gate.reset()
-    return stops, margins[0]
+    return stops, margins["tripwire"]

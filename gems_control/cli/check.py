@@ -87,9 +87,9 @@ def _mechanism(robot: "Robot", given: str, mount: str | None) -> list[str]:
 
 
 def _safety(robot: "Robot", path: str, standing: bool) -> list[str]:
+    from gems_control.commissioning.budget import budget, whole_body
+    from gems_control.commissioning.keep_away import keep_away_lines
     from gems_control.safety import Limits
-    from gems_control.safety.budget import budget, whole_body
-    from gems_control.safety.keep_away import keep_away_lines
 
     limits = Limits.from_file(robot, path)
     result = budget(limits, standing)

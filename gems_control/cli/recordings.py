@@ -6,6 +6,7 @@ import datetime
 import functools
 import math
 import sys
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -85,11 +86,28 @@ def _report(options: argparse.Namespace) -> int:
     return 0
 
 
+def _tell_causes(run: Callable[..., Iterator[tuple[float, str]]], size: int) -> int:
+    found = 0
+    with Progress("replaying", size) as progress:
+        for time, cause in run(progress.advance):
+            progress.say(f"{time:8.3f} s  {cause}")
+            found += 1
+    return found
+
+
+def _summarise(states: int, causes: int, notes: list[str], margins: dict[str, float]) -> None:
+    print(f"{states} states, {causes} cause(s) for a stop.", *notes, sep="\n")
+    if margins:
+        print("Least margins:", ", ".join(f"{name} {least:.0%}" for name, least in margins.items()))
+
+
 def _replay(options: argparse.Namespace) -> int:
+    from gems_control.bags import writer
     from gems_control.bags.logged_robot import as_replayed
     from gems_control.bags.logs import open_log, recorded_descriptions
     from gems_control.bags.reader import Bag
     from gems_control.bags.replay import Replay, recorded_limits
+    from gems_control.bags.rerun import Rerun
     from gems_control.bringup import default_files
     from gems_control.dynamics import Robot
     from gems_control.safety import Limits
@@ -99,24 +117,20 @@ def _replay(options: argparse.Namespace) -> int:
         open_log, options.bag, options.namespace, currents=model.plant.effort == "current"
     )
     with reading() as log:
+        if isinstance(log, Bag) and log.count(writer.BEGINNING):
+            robot = Robot(model)
+            rerun = Rerun(log, robot, options.safety and Limits.from_file(robot, options.safety))
+            found = _tell_causes(rerun.run, log.size)
+            _summarise(rerun.count, found, [], rerun.least_margins)
+            return 1 if found else 0
         logged, notes = as_replayed(model, log)
         robot = Robot(logged)
         own_limits = isinstance(log, Bag) and not options.safety and recorded_limits(log, robot)
     limits = own_limits or Limits.from_file(robot, options.safety or default_files(model)["safety"])
-    found = 0
-    with reading() as log, Progress("replaying", log.size) as progress:
+    with reading() as log:
         replay = Replay(limits, log)
-        for time, cause in replay.run(progress.advance):
-            progress.say(f"{time:8.3f} s  {cause}")
-            found += 1
-    print(f"{replay.count} states, {found} cause(s) for a stop.", *notes, *replay.notes, sep="\n")
-    if replay.judge.least_margins:
-        print(
-            "Least margins: "
-            + ", ".join(
-                f"{name} {margin:.0%}" for name, margin in replay.judge.least_margins.items()
-            )
-        )
+        found = _tell_causes(replay.run, log.size)
+    _summarise(replay.count, found, [*notes, *replay.notes], replay.judge.least_margins)
     if replay.judge.without_effort:
         print(
             f"{replay.judge.without_effort} states have no effort, so the tripwire could not judge them."

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from gems_control.legs.base_estimate import BaseEstimator, FloorPose
+from gems_control.estimation.base_estimate import BaseEstimator, FloorPose
 from gems_control.legs.stance import Stance
 from gems_control.vmc.controller import Controller
 from gems_control.vmc.drawing import in_world

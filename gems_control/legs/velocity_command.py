@@ -3,8 +3,8 @@
 import cmath
 import math
 
+from gems_control.estimation.base_estimate import FloorPose
 from gems_control.kernels.compiled import Record
-from gems_control.legs.base_estimate import FloorPose
 from gems_description.errors import InputError
 
 _DEAD_BAND = 0.005  # m/s or rad/s

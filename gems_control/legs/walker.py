@@ -3,7 +3,7 @@
 import numpy as np
 
 from gems_control.dynamics.robot import GRAVITY, Robot
-from gems_control.legs.base_estimate import BaseEstimator
+from gems_control.estimation.base_estimate import BaseEstimator
 from gems_control.legs.build import build_of
 from gems_control.legs.gait import Gait
 from gems_control.legs.gait_goals import GaitGoals

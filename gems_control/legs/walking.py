@@ -2,7 +2,7 @@
 
 import math
 
-from gems_control.legs.base_estimate import BaseEstimator
+from gems_control.estimation.base_estimate import BaseEstimator
 from gems_control.legs.standing import StandingController
 from gems_control.legs.velocity_command import VelocityCommand
 from gems_control.legs.walker import Walker

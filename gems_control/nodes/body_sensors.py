@@ -5,7 +5,7 @@ from typing import Any
 from geometry_msgs.msg import WrenchStamped
 from sensor_msgs.msg import Imu
 
-from gems_control.legs.base_estimate import Readings
+from gems_control.estimation.base_estimate import Readings
 from gems_control.nodes import topics
 from gems_control.nodes.endpoints import Inbox
 from gems_control.nodes.loop import LoopNode

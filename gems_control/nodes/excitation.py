@@ -14,6 +14,7 @@ from sensor_msgs.msg import JointState
 
 from gems_control.bags import writer
 from gems_control.dynamics import Robot
+from gems_control.hold.joints import joint_gains
 from gems_control.identification.excitation import Bounds, design
 from gems_control.nodes import topics
 from gems_control.nodes.client import Client
@@ -21,7 +22,6 @@ from gems_control.nodes.loop import Inbox
 from gems_control.nodes.parameters import mechanism_text
 from gems_control.nodes.trajectories import to_message
 from gems_control.reporting.progress import Progress
-from gems_control.safety.hold import joint_gains
 from gems_control.serialization.cdr import JointStateReader, stamp_of
 from gems_control.vmc import JointTrajectory
 from gems_description.errors import GemsError, InputError

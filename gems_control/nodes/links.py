@@ -8,7 +8,7 @@ import numpy as np
 from sensor_msgs.msg import BatteryState, JointState
 from std_msgs.msg import Float64MultiArray, String
 
-from gems_control.legs.base_estimate import Readings
+from gems_control.estimation.base_estimate import Readings
 from gems_control.nodes import topics
 from gems_control.nodes.body_sensors import SensorInput
 from gems_control.nodes.endpoints import Inbox
@@ -115,7 +115,7 @@ class RosGateLink(_PlantLink):
         standing: Whether to read the IMU and the foot sensors.
         order: Of the joints in a command.
         rivals: Is told who sent each request.
-        announce: Sends the gate's state.
+        announce: Sends the gate's state, and its support.
     """
 
     def __init__(
@@ -125,7 +125,7 @@ class RosGateLink(_PlantLink):
         standing: bool,
         order: Sequence[str],
         rivals: Rivals,
-        announce: Callable[[str], None],
+        announce: Callable[[str, str], None],
     ) -> None:
         super().__init__(node, model, standing)
         self.requests = Inbox(node, JointState, topics.REQUESTS)
@@ -173,8 +173,8 @@ class RosGateLink(_PlantLink):
         self._heartbeat.data[0] = counter
         self._heartbeats.publish(self._heartbeat.serialize())
 
-    def send_state(self, state: str) -> None:
-        self._announce(state)
+    def send_state(self, state: str, support: str) -> None:
+        self._announce(state, support)
 
     def send_estimates(self, estimates: Estimates) -> None:
         held = [number for payload in estimates.payloads for number in payload]

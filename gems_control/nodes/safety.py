@@ -21,14 +21,14 @@ from gems_control.nodes.odometry import EstimatePublisher
 from gems_control.nodes.parameters import LiveParameters, describe, document_with_overrides
 from gems_control.nodes.surveillance import CommandOrder, Rivals
 from gems_control.reporting.figures import AMBER, BLUE, GREEN, RED, Figure, force_arrow
+from gems_control.runtime.black_box import BlackBox
 from gems_control.runtime.gating import WAKE, GateCycle
 from gems_control.runtime.limit_changes import LimitChanges
 from gems_control.runtime.tuning import Proposal
 from gems_control.runtime.values import ESTIMATED_WORLD
 from gems_control.safety import Gate, Limits, drawing
-from gems_control.safety.black_box import BlackBox
 from gems_control.safety.gate import LIMITED, RUNNING, STOPPED, WAITING
-from gems_control.safety.limits import LIMITS
+from gems_control.safety.keys import LIMITS
 from gems_control.safety.parameters import choice
 from gems_control.vmc.parameters import Form, gain
 from gems_description.errors import GemsError, InputError
@@ -108,7 +108,7 @@ class SafetyNode(LoopNode):
         # Only now, or a client that acts on the state would send its call to a killed predecessor.
         self._state = self.create_publisher(String, topics.GATE_STATE, topics.LATCHED)
         self._status = self.create_publisher(DiagnosticStatus, topics.GATE_STATUS, topics.LATCHED)
-        self._announce(gate.state)
+        self._announce(gate.state, gate.support)
         self._order = CommandOrder(self, robot.joint_names, model.plant.controller)
         self._rivals = Rivals(self, model.plant.controller)
         self._link = RosGateLink(
@@ -149,16 +149,16 @@ class SafetyNode(LoopNode):
             raise InputError(f"node.restart_marker: {cause}") from None
         return False
 
-    def _announce(self, state: str) -> None:
+    def _announce(self, state: str, support: str) -> None:
+        self.defer(lambda: self._publish_status(state, support))
         if state != self._published:
             self._published = state
             self._state.publish(String(data=state))
-            self.defer(lambda: self._publish_status(state))
             self.defer(lambda: self._log_state(state))
 
-    def _publish_status(self, state: str) -> None:
+    def _publish_status(self, state: str, support: str) -> None:
         mode, _, cause = state.partition(": ")
-        values = [KeyValue(key="cause", value=cause)]
+        values = [KeyValue(key="cause", value=cause), KeyValue(key="support", value=support)]
         level = _LOOKS[mode][0]
         self._status.publish(
             DiagnosticStatus(level=level, name="gate", message=mode, values=values)
@@ -236,7 +236,7 @@ class SafetyNode(LoopNode):
         for point, force in contacts:
             figures += force_arrow("contacts", point, force, RED)
         if state.startswith(("limited: self-collision", "limited: workspace")):
-            pair = self._cycle.commands.call(lambda: self._gate.checks.clearance.braked_pair)
+            pair = self._cycle.commands.call(self._cycle.braked_pair)
             figures += drawing.capsules(self._gate.limits, "limiting", pair, (*AMBER[:3], 0.5))
         return figures
 

@@ -27,10 +27,10 @@ class Touch(NamedTuple):
     @classmethod
     def of(cls, gate: Gate) -> "Touch | None":
         """In the cycle's thread. None while there is no usable joint state."""
-        if not gate.started or gate.state_fault:
+        if not gate.started or "state" in gate.supervisor.findings:
             return None
-        terms = gate.checks.terms
-        torque = gate.checks.observer.residuals.smooth
+        terms = gate.checks.estimate.terms
+        torque = gate.checks.estimate.residuals.smooth
         return cls(gate.states.stamp or 0, terms.q.copy(), torque.copy(), terms.grounded.copy())
 
 

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 
-from gems_control.legs.base_estimate import BaseEstimator
+from gems_control.estimation.base_estimate import BaseEstimator
 from gems_control.legs.standing import StandingController
 from gems_control.legs.walking import WalkingController
 from gems_control.runtime.commands import CommandQueue

@@ -3,15 +3,20 @@
 import contextlib
 import math
 from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
+from gems_control.runtime.black_box import BlackBox
 from gems_control.runtime.commands import CommandQueue
 from gems_control.runtime.links import HOLD_NOW, Estimates, GateLink
 from gems_control.runtime.sensors import SensorFeed
-from gems_control.safety.black_box import BlackBox
+from gems_control.safety.core.faults import Fault
 from gems_control.safety.gate import STOPPED, WAITING, Gate
+from gems_control.safety.limiters.clearance import ClearanceLimiter
+from gems_control.safety.monitors.tripwire import Tripwire
+from gems_control.safety.pace import Pace
 from gems_control.sensing.channels import RIDDEN_SAMPLES
 from gems_control.vmc.payloads import Payload
 from gems_description.errors import InputError
@@ -37,8 +42,14 @@ class Status(NamedTuple):
     warnings: Mapping[str, str]
 
 
+@dataclass(slots=True)
+class _Timers:
+    since_beat: float = _HEARTBEAT_PERIOD
+    battery_silence: float = -math.inf
+
+
 class GateCycle:
-    """Each state is answered when its request comes, or at once if none is to be expected.
+    """Each state gets one command: when its request comes, or at once if none is to be expected.
 
     Args:
         gate: Touch it only from the thread that calls `turn`.
@@ -50,7 +61,7 @@ class GateCycle:
     Attributes:
         commands: The way in for every other thread.
         black_box: Records each answer, if there is one.
-        bypassed: Set it while the plant may be getting other torques. The drives then hold.
+        waits: Whether a request is ever waited for. A replay has them all at hand.
         on_answer: Called with the seconds that each state waited for its command.
         on_error: Called with an error that nothing expected. The drives then hold.
     """
@@ -61,7 +72,7 @@ class GateCycle:
         self.gate = gate
         self.commands = CommandQueue()
         self.black_box: BlackBox | None = None
-        self.bypassed = False
+        self.waits = True
         self.on_answer: Callable[[float], object] = lambda latency: None
         self.on_error: Callable[[Exception], object] | None = None
         self._lockstep = lockstep
@@ -69,28 +80,31 @@ class GateCycle:
         self._plant_waits = lockstep or patience > 0
         self._attached = attached
         self._feed = gate.estimator and SensorFeed(gate.estimator.readings)
-        self._announced = ""
+        self._announced = ("", "")
         self._was_running = False
         self._unanswered = False
-        self._rode_through = False
+        self._asked = False  # whether the last state's own request has come
+        self._punctual = False  # whether that of the state before came in its time
         self._unreadable = 0
         self._lost = False
         self._beating = False
         self._counter = 0
-        self._arrived = -math.inf  # On the steady clock, as is the next.
+        self._arrived = -math.inf  # On the steady clock, as are the next two.
+        self._sent = -math.inf
         self._looked = -math.inf
         self._silence = 0.0
-        self._since_beat = _HEARTBEAT_PERIOD
+        self._timers = gate.memory.keep("cycle", _Timers)
+        self._pace = Pace()
         self._since_shared = math.inf
         self._shared: tuple[float | None, tuple[Payload, ...], float | None] = (None, (), None)
-        self._battery_silence = -math.inf
         self._closing_since: float | None = None
-        gate.commanding = not attached
+        self._lowest_margins: dict[str, float] = {}
+        gate.supervisor.commanding = not attached
 
     @property
     def answer_due(self) -> bool:
         """Whether a state has come, and its request is expected at any moment."""
-        return self._unanswered and not self._lockstep and not self._rode_through
+        return self._unanswered and not self._lockstep
 
     def turn(self, link: GateLink) -> None:
         """Do what is due. Call it when a state or a request has come, and at least every `WAKE`."""
@@ -100,7 +114,7 @@ class GateCycle:
             if self.on_error is None:
                 raise
             self._unanswered = False
-            self.gate.report("internal", f"internal error: {error}")
+            self.gate.report("internal", Fault.INTERNAL, f"internal error: {error}")
             self._hand_over(link)
             with contextlib.suppress(Exception):
                 self._send(link, self.gate.command_without_state())
@@ -110,29 +124,43 @@ class GateCycle:
 
     def _turn(self, link: GateLink) -> None:
         gate = self.gate
-        # A request that is there already counts before the new state makes it older.
-        asked = self._take_request(link)
+        if not self._plant_waits and link.simulated_time() is None:
+            gate.clock = link.steady_time  # The drives feel when messages come, not their stamps.
+        request = self._read_request(link)
+        missed = self._unanswered
         came = self._take_state(link)
+        if request:
+            gate.request_incoming(*request)
+        self._asked |= gate.requests.stamp == gate.states.stamp
         if self._unanswered:
-            expected = gate.controller_alive and gate.requests.stamp != gate.states.stamp
-            patience = _LOCKSTEP_PATIENCE if self._plant_waits else WAKE
-            if not expected or link.steady_time() - self._arrived > patience:
+            missed &= came and not gate.states.repeats
+            if missed or not self._expects_request(link):
                 self._answer(link)
         elif not came or gate.states.repeats:
             self._watch_states(link)
-            if asked and gate.running and not self._plant_waits:
-                self._send(link, gate.command())
 
-    def _take_request(self, link: GateLink) -> bool:
+    def _expects_request(self, link: GateLink) -> bool:
+        """A plant that does not wait must not lose a command to a controller that is late."""
+        if self._asked or not self.waits:
+            return False
+        waited = link.steady_time() - self._arrived
+        if self._plant_waits:
+            return self.gate.controller_alive and waited <= _LOCKSTEP_PATIENCE
+        return self.gate.running and self._punctual and waited <= WAKE
+
+    def _read_request(self, link: GateLink) -> tuple[int, bool] | None:
         gate = self.gate
         try:
             if (request := link.read_request(gate.requests.incoming)) is None:
-                return False
-            stamp, gate.objection, stepping = request
-            gate.request_incoming(stamp, stepping)
+                return None
         except InputError as error:
             gate.reject_request(str(error))
-        return True
+            return None
+        stamp, objection, stepping = request
+        if self.black_box:
+            self.black_box.note_request(stamp, objection, stepping)
+        gate.objection = objection
+        return stamp, stepping
 
     def _take_state(self, link: GateLink) -> bool:
         gate = self.gate
@@ -142,27 +170,28 @@ class GateCycle:
         except InputError as error:
             self._unreadable += 1
             if self._unreadable > RIDDEN_SAMPLES or not gate.started:
-                gate.report("state", f"joint state: {error}")
+                gate.report("state", Fault.NO_STATE, f"joint state: {error}")
                 self._go_without_state(link)
             return True
         now = link.steady_time()
         self._unreadable = 0
         if self._feed:
-            elapsed = gate.dt if stamp != gate.states.stamp else 0.0
+            elapsed = gate.checks.estimate.dt if stamp != gate.states.stamp else 0.0
             self._feed.poll(link, elapsed, gate.limits["timing.state_timeout"])
+        if self.black_box:
+            self.black_box.note_state(stamp)
         if gate.observe_incoming(stamp):
-            self._rode_through = missed = self._unanswered
+            self._punctual = self._asked
+            self._asked = False
             self._arrived = now
             self._silence = 0.0
             self._unanswered = True
             self._lost = False
             if self._attached and gate.states.dt == 0 and not gate.running:
-                gate.commanding = False
-            if missed and gate.requests.stamp != gate.states.stamp:
-                self._answer(link)  # The controller is late: ride through on its last request.
+                gate.supervisor.commanding = False
         elif gate.states.repeats and not self._lost:
             if gate.started and not self._unanswered:
-                self._send(link, gate.output)
+                self._send(link, gate.command_again())
         else:
             self._go_without_state(link)
         return True
@@ -177,44 +206,47 @@ class GateCycle:
 
     def _answer(self, link: GateLink) -> None:
         gate = self.gate
+        timers = self._timers
         gate.command(lambda torque: self._send(link, torque))
         self._unanswered = False
-        latency = link.steady_time() - self._arrived
+        latency = self._sent - self._arrived
         gate.note_latency(0.0 if self._plant_waits else latency)
-        self._since_beat += gate.dt
-        if self.bypassed or gate.handing_over:
+        dt = gate.checks.estimate.dt
+        timers.since_beat += dt
+        if gate.handing_over:
             self._hand_over(link)
-        if self._since_beat >= _HEARTBEAT_PERIOD - gate.dt / 2:
+        if timers.since_beat >= _HEARTBEAT_PERIOD - dt / 2:
             self._beat(link)
-            self._watch_battery(link, self._since_beat)
-            self._share_estimates(link, self._since_beat)
+            self._watch_battery(link, timers.since_beat)
+            self._share_estimates(link, timers.since_beat)
             if (passive := link.read_passive()) is not None:
                 gate.place_passive(passive)
-            self._since_beat = 0.0
+            timers.since_beat = 0.0
         self._record(latency)
-        gate.checks.support.catch_up()
-        gate.report("internal", None)
+        gate.checks.note_margins(self._lowest_margins)
+        gate.report("internal", Fault.INTERNAL, None)
 
     def _send(self, link: GateLink, torque: Array) -> None:
         gate = self.gate
         answered = gate.requests.stamp if gate.running else 0
         link.send_command(torque, gate.states.stamp or 0, answered or 0)
+        self._sent = link.steady_time()
 
     def _record(self, latency: float) -> None:
         if self.black_box:
-            self.black_box.record()
+            self.black_box.note_command()
         self.on_answer(latency)
 
     def _beat(self, link: GateLink) -> None:
         gate = self.gate
-        if not (self.bypassed or gate.handing_over):
+        if not gate.handing_over:
             self._beating = True
             self._counter += 1
-            gate.commanding |= not self._attached
+            gate.supervisor.commanding |= not self._attached
             link.send_heartbeat(self._counter)
 
     def _hand_over(self, link: GateLink) -> None:
-        self.gate.commanding = False
+        self.gate.supervisor.commanding = False
         if self._beating:
             self._beating = False
             link.send_heartbeat(HOLD_NOW)
@@ -236,31 +268,34 @@ class GateCycle:
             if not self._lost:
                 repeats = gate.states.repeats
                 what = "frozen, its stamp has stood" if repeats else "stale, none has come"
-                gate.report("state", f"joint state: {what} for {1e3 * timeout:g} ms")
+                cause = f"joint state: {what} for {1e3 * timeout:g} ms"
+                gate.report("state", Fault.NO_STATE, cause)
             self._lost = True
             self._hand_over(link)
             self._send(link, gate.command_without_state())
 
     def _watch_battery(self, link: GateLink, elapsed: float) -> None:
         gate = self.gate
-        if (droop := gate.checks.droop) is None:
+        if (supply := gate.checks.hazards.supply) is None:
             return
-        self._battery_silence += elapsed
+        self._timers.battery_silence += elapsed
         if (reading := link.read_battery()) and math.isfinite(reading[0]):
-            droop.measure(*reading)
-            self._battery_silence = 0.0
+            supply.measure(*reading)
+            if self.black_box:
+                self.black_box.note_battery(*reading)
+            self._timers.battery_silence = 0.0
         timeout = gate.limits["timing.battery_timeout"]
-        silent = self._battery_silence > timeout
+        silent = self._timers.battery_silence > timeout
         cause = f"droop: the battery has been silent for {timeout:g} s"
-        gate.report("battery", cause if silent else None)
+        gate.report("battery", Fault.NO_BATTERY, cause if silent else None)
 
     def _share_estimates(self, link: GateLink, elapsed: float) -> None:
         gate = self.gate
-        delay = gate.checks.timing.measured_delay
+        delay = gate.checks.estimator.timing.measured_delay
         self._since_shared += elapsed
         due = self._since_shared > _SHARING_PERIOD and not gate.running
         payloads = gate.limits.payloads
-        speed = gate.checks.stepping.walking_speed(gate.checks, elapsed) if gate.estimator else None
+        speed = self._pace.speed(gate.checks, elapsed)
         if due or (delay, payloads, speed) != self._shared:
             self._shared = (delay, payloads, speed)
             self._since_shared = 0.0
@@ -271,12 +306,13 @@ class GateCycle:
     def announce(self, link: GateLink) -> None:
         """Send the gate's state if it has changed, and save the black box after a stop."""
         gate = self.gate
-        if (state := gate.state) == self._announced:
+        if (shown := (gate.state, gate.support)) == self._announced:
             return
-        self._announced = state
-        link.send_state(state)
-        if self.black_box:
-            self.black_box.note_state(state)
+        changed = shown[0] != self._announced[0]
+        self._announced = shown
+        link.send_state(*shown)
+        if self.black_box and changed:
+            self.black_box.note_gate_state(gate.state)
             noteworthy = self._was_running or gate.handing_over
             if gate.mode == STOPPED and noteworthy and self._closing_since is None:
                 self.black_box.save()
@@ -288,11 +324,11 @@ class GateCycle:
         if self._closing_since is None:
             self._closing_since = link.steady_time()
             gate.stop("shutting down")
-            gate.report("shutdown", "shutting down")
+            gate.report("shutdown", Fault.SHUTDOWN, "shutting down")
             self.announce(link)
         held = link.steady_time() - self._closing_since
         at_rest = held > _TIME_TO_REST[0] and gate.at_rest
-        longest = _TIME_TO_STAND if gate.checks.step.stepping else _TIME_TO_REST[1]
+        longest = _TIME_TO_STAND if gate.stepping else _TIME_TO_REST[1]
         done = at_rest or held > longest or self._lost or not gate.started
         if done:
             self._hand_over(link)
@@ -318,18 +354,23 @@ class GateCycle:
             The contact that a running robot feels, and why a waiting gate cannot run.
         """
         gate = self.gate
-        self.bypassed = bool(bypassed)
-        gate.report("graph", bypassed or rival)
-        touch = gate.checks.tripwire.warning() if gate.running else None
+        gate.report("commands", Fault.BYPASSED, bypassed)
+        gate.report("requests", Fault.RIVAL, rival)
+        touch = gate.checks[Tripwire].warning() if gate.running else None
         return touch, gate.active_fault() if gate.mode == WAITING else None
 
     def contacts(self) -> tuple[str, list[tuple[list[float], list[float]]]]:
         """The gate's state, and the position [m] and force [N] of each point that feels one."""
-        checks = self.gate.checks
-        tripwire = checks.tripwire
-        pairs = zip(checks.terms.positions.tolist(), tripwire.forces.tolist(), strict=True)
-        least = tripwire.contact_level / 3
+        estimate = self.gate.checks.estimate
+        forces = estimate.forces.at_points
+        pairs = zip(estimate.terms.positions.tolist(), forces.tolist(), strict=True)
+        least = self.gate.limits["tripwire.contact_force"] / 3
         return self.gate.state, [pair for pair in pairs if math.hypot(*pair[1]) > least]
+
+    def braked_pair(self) -> tuple[str, ...]:
+        """The link that was last braked for its clearance, and what it was kept from."""
+        names = self.gate.checks.hazards.clearances.names
+        return names[self.gate.checks[ClearanceLimiter].braked] if names else ()
 
     def root_state(self) -> tuple[int, Array, Array] | None:
         """A standing robot's stamp, its root's position and quaternion, and the root's twist."""
@@ -339,11 +380,20 @@ class GateCycle:
         return gate.states.stamp or 0, gate.estimator.q[:7].copy(), gate.estimator.v[:6].copy()
 
     def status(self) -> Status:
+        """Each ``margin`` is the lowest since the last call, as a blow is over between two."""
         gate = self.gate
         checks = gate.checks
-        warnings = {check.name: text for check in checks.all if (text := check.warning())}
-        timing = checks.timing
+        warnings = {
+            name: text for name, each in checks.monitors.items() if (text := each.warning())
+        }
+        if gate.stepping and (slowed := self._pace.warning()):
+            warnings["stepping"] = slowed
+        timing = checks.estimator.timing
         delay = math.nan if timing.measured_delay is None else timing.measured_delay
         measured = {"state rate [Hz]": 1 / timing.period, "measured delay [ms]": 1e3 * delay}
         figures = checks.figures() | {"timing": measured}
-        return Status(gate.mode, gate.state, gate.latency, figures, warnings)
+        checks.note_margins(self._lowest_margins)
+        for name, margin in self._lowest_margins.items():
+            figures.setdefault(name, {})["margin"] = margin
+        self._lowest_margins.clear()
+        return Status(gate.mode, gate.state, checks.estimate.latency, figures, warnings)

@@ -2,11 +2,9 @@
 
 from collections.abc import Mapping
 
+from gems_control.commissioning.budget import budget
 from gems_control.runtime.gating import GateCycle
 from gems_control.runtime.tuning import Proposal
-from gems_control.safety.budget import budget
-from gems_control.safety.checks import Checks
-from gems_control.safety.gate import hold_for
 from gems_description.errors import InputError
 
 
@@ -41,11 +39,10 @@ class LimitChanges:
             raise InputError(problem)
         for problem in (p for p in problems if p not in self.problems):
             raise InputError(problem)
-        checks = Checks(limits, gate.estimator)
-        hold = hold_for(checks) if limits.hold_differs_from(gate.limits) else None
+        prepared = gate.prepare(limits)
 
         def apply() -> None:
-            self._cycle.commands.call(lambda: gate.apply(checks, hold))
+            self._cycle.commands.call(lambda: gate.apply(prepared))
             self.problems = problems
 
         return values, apply

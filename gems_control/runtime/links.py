@@ -6,7 +6,7 @@ Stamps are integer nanoseconds. Arrays follow the robot's actuated joints.
 from collections.abc import Sequence
 from typing import NamedTuple, Protocol
 
-from gems_control.legs.base_estimate import Readings
+from gems_control.estimation.base_estimate import Readings
 from gems_control.vmc.payloads import Payload
 from gems_description.model import Array
 
@@ -70,7 +70,7 @@ class GateLink(PlantLink, Protocol):
 
     def send_heartbeat(self, counter: float) -> None: ...
 
-    def send_state(self, state: str) -> None: ...
+    def send_state(self, state: str, support: str) -> None: ...
 
     def send_estimates(self, estimates: Estimates) -> None: ...
 

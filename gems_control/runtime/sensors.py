@@ -2,7 +2,7 @@
 
 import math
 
-from gems_control.legs.base_estimate import Readings
+from gems_control.estimation.base_estimate import Readings
 from gems_control.runtime.links import PlantLink
 
 

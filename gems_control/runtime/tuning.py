@@ -10,7 +10,7 @@ from typing import Any
 import yaml
 
 from gems_control.dynamics.robot import Robot
-from gems_control.legs.base_estimate import BaseEstimator
+from gems_control.estimation.base_estimate import BaseEstimator
 from gems_control.legs.stance import with_balance
 from gems_control.legs.standing import StandingController
 from gems_control.legs.walking import WalkingController

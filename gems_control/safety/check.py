@@ -1,141 +1,156 @@
-"""What a check is, and what it is given to work with."""
+"""What a monitor and a limiter are, and what they are given to read."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar
+from enum import Enum, IntEnum
+from typing import ClassVar
 
-from gems_control.dynamics.observer import MomentumObserver
-from gems_control.geometry.sites import Sites
+from gems_control.estimation.estimate import Estimate
+from gems_control.estimation.feet import Feet
+from gems_control.estimation.memory import Memory
 from gems_control.safety.command import Command, Constraints
-from gems_control.safety.parameters import Limit
-from gems_control.safety.support import Support
-from gems_control.sensing.joints import JointSensors
+from gems_control.safety.core.faults import Fault
+from gems_control.safety.core.modes import Authority, Mode
+from gems_control.safety.hazards.hazards import Hazards
+from gems_control.safety.limits import Limits
+from gems_control.safety.profile import Profile
 from gems_description.model import Array
-
-if TYPE_CHECKING:
-    from gems_control.safety.limits import Limits
 
 
 @dataclass(slots=True)
-class Step:
-    """The gate's situation at the present state. Times are in seconds.
+class Situation:
+    """Where the gate stands.
 
     Attributes:
-        dt: Since the last state, bounded so that ramps and timers can count it.
-        continues: Whether this state continues the last one, with no gap.
-        latency: From a sensor's reading to the torque that answers it.
-        velocity_ripple: Per joint, what one encoder count adds to its estimated velocity [rad/s].
-        running: Whether requests are being followed.
-        run_time: For how long they have been, since the gate started.
-        commanding: Whether the gate's torques are what drives the robot, as far as it knows.
-        lowering: Whether the robot is falling, so that the hold should let it down.
-        stepping: Whether it is taking steps, from the first shift of weight until it stands still.
-        sensors: The stream of joint states, once one has come.
+        mode: As the table of modes has it.
+        run_time: For how long requests have been followed, since the gate started [s].
+        commanding: Whether its torques are what drives the robot.
+        step_granted: Whether the controller may lift a foot.
     """
 
-    dt: float
-    latency: float
-    velocity_ripple: Array
-    continues: bool = False
-    running: bool = False
+    mode: Mode
     run_time: float = 0.0
     commanding: bool = True
-    lowering: bool = False
-    stepping: bool = False
-    sensors: JointSensors | None = None
+    step_granted: bool = False
+
+    @property
+    def following(self) -> bool:
+        return self.mode.authority is Authority.FOLLOWING
 
 
 @dataclass(frozen=True)
 class Context:
-    """What all checks share. Only the support writes the dynamics, and only `derate` the command."""
+    """A check writes none of this, but for the state that it keeps in `memory` under its own name.
 
-    limits: "Limits"
-    support: Support
-    observer: MomentumObserver
+    Attributes:
+        request: The torque that is being screened [N m].
+        command: The torque that is being limited or, afterwards, that was sent.
+    """
+
+    limits: Limits
+    profile: Profile
+    estimate: Estimate
+    hazards: Hazards
+    situation: Situation
+    request: Array
     command: Command
-    step: Step
-    sites: list[Sites]
+    memory: Memory
+
+    @property
+    def feet(self) -> Feet:
+        """For a check that is only in modes on the feet."""
+        assert self.estimate.feet
+        return self.estimate.feet
 
 
 class Check:
-    """One concern of the gate. It overrides the methods that it needs, and joins `CHECKS`.
-
-    A monitor gives causes for a stop, from `monitor`, `screen` or `review`. A limiter changes the
-    command, by `constrain` or `derate`. A check may be both.
-
-    Attributes:
-        name: In diagnostics, and as an attribute of `Checks`.
-        limits: Its keys of the safety file, by path.
-        recorded: Names of its `values`, for the black box.
-        constraints: A limiter's rows of the problem that the gate solves.
-        handover: Set it to a cause if the gate's own torque makes things worse. The drives then
-            take over, and until they have, the gate sends `harmless_torque`.
-    """
+    """One concern of the gate. The table of modes says when it is at work, by its `name`."""
 
     name: ClassVar[str]
-    limits: ClassVar[dict[str, Limit]] = {}
-    recorded: ClassVar[tuple[str, ...]] = ()
-    constraints: Constraints | None = None
-    handover: str | None = None
 
     def __init__(self, context: Context) -> None:
-        self.step = context.step
+        self.context = context
+        self.estimate = context.estimate
 
     @classmethod
     def applies(cls, context: Context) -> bool:
-        """Whether this robot, mount and safety file have any use for it."""
+        """Whether the safety file gives it anything to do."""
         return True
 
-    def prepare(self) -> None:
-        """The dynamics have been computed anew, after a command was sent. Slow work goes here."""
+    def enter(self, before: Mode) -> None:
+        """The mode has changed."""
 
-    def monitor(self) -> str | None:
-        """Take a new state, and give the cause for a stop."""
+    def describe(self) -> str:
+        """What it last found or did, in words."""
+        raise NotImplementedError
 
-    def screen(self, request: Array) -> str | None:
-        """Say why a requested torque must not be used. If that lasts, the gate stops."""
 
-    def amend(self, wanted: Array) -> None:
-        """Change the wanted torque in place, before any limit and in every mode."""
+class Stage(Enum):
+    """What a monitor judges."""
 
-    def derate(self) -> bool:
-        """Scale back the command's torque that drives motion, and say whether that cut any."""
-        return False
+    STATE = "each state"
+    REQUEST = "each request, which is not used if it is unfit"
+    COMMAND = "each command, once it is sent"
 
-    def constrain(self, attempt: int) -> bool:
-        """Write `constraints` for the command as it stands.
 
-        Args:
-            attempt: How often the problem has been solved for this command.
+class Monitor(Check):
+    """Turns the estimate into evidence of a fault. The table of faults says what follows.
 
-        Returns:
-            Whether the command breaks a row that it has not been solved for.
-        """
-        return False
+    Attributes:
+        heading: Under which diagnostics show it, if not under its name.
+    """
 
-    def limiting(self) -> str:
-        """What this limiter last did, in words."""
-        return self.name
+    heading: ClassVar[str] = ""
+    stage: ClassVar[Stage] = Stage.STATE
 
-    def review(self, elapsed: float) -> str | None:
-        """The cause for a stop that the final command gives, `elapsed` seconds after the last."""
+    def judge(self) -> Fault | None:
+        raise NotImplementedError
 
-    def harmless_torque(self, weight: Array) -> Array:
-        """What to command during a handover, given the torque that carries the weight."""
-        return weight
+    def margin(self) -> float | None:
+        """1 while it is idle, and 0 where it stops, if it has such a measure."""
 
     def figures(self) -> dict[str, float]:
-        """For diagnostics. A ``margin`` is 1 when the check is idle, and 0 where it stops."""
+        """For diagnostics."""
         return {}
 
     def warning(self) -> str | None:
         """Something to report that is no cause for a stop."""
 
-    def values(self) -> tuple[float, ...]:
-        """The present figures that `recorded` names."""
-        return ()
+    def harmless_share(self) -> Array | float:
+        """After a fault that lasts: the share of its weight that each joint is to be commanded."""
+        return 1.0
 
-    def restart(self) -> None:
-        """The gate was reset."""
 
-    def take_over(self, old: Any) -> None:
-        """Carry on from the check of the same type that had other limits."""
+class Priority(IntEnum):
+    """Where one step of the torque cannot meet every limiter, the highest has the last word."""
+
+    SURROUNDINGS = 1
+    JOINTS = 2
+
+
+class Limiter(Check):
+    """Gives the solver `constraints` on the joints' acceleration."""
+
+    priority: ClassVar[Priority]
+    constraints: Constraints
+
+    def prepare(self) -> None:
+        """Once for each command, when that holds the wanted torque."""
+
+    def constrain(self, attempt: int) -> bool:
+        """Write `constraints` for the command as it stands, after so many solves.
+
+        Returns:
+            Whether the command breaks a row that it has not been solved for.
+        """
+        raise NotImplementedError
+
+
+class Derater(Check):
+    """Scales back the `torque` that drives motion, before the solver. So braking overrules it."""
+
+    def __init__(self, context: Context, torque: Array) -> None:
+        super().__init__(context)
+
+    def derate(self) -> bool:
+        """Says whether that cut any."""
+        raise NotImplementedError

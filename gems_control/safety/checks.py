@@ -1,303 +1,256 @@
-"""The list of checks, and the running of them for one set of limits."""
+"""The estimator, the monitors and the limiters of one set of limits."""
 
 import math
-from collections.abc import Callable
-from dataclasses import fields, replace
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Collection
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from gems_control.dynamics.observer import MomentumObserver
-from gems_control.geometry.sites import sites_of
-from gems_control.kernels.compiled import bind
-from gems_control.legs.base_estimate import BaseEstimator
-from gems_control.safety.balance import BalanceCheck
-from gems_control.safety.check import Check, Context, Step
-from gems_control.safety.clearance import ClearanceCheck
-from gems_control.safety.command import Command, clamp_rate, clamp_torque, is_finite, predict
-from gems_control.safety.contact import ContactCheck
-from gems_control.safety.delay import DelayMeter
-from gems_control.safety.droop import DroopCheck
-from gems_control.safety.effort_state import EffortStateCheck
-from gems_control.safety.fall import FallCheck
-from gems_control.safety.feet import Feet
-from gems_control.safety.heating import Heating
-from gems_control.safety.joint_limits import JointLimits
-from gems_control.safety.ringing import RingingCheck
-from gems_control.safety.sensors import SensorCheck
-from gems_control.safety.solver import Solver
-from gems_control.safety.stepping import SteppingCheck
-from gems_control.safety.support import Gantry, Support
-from gems_control.safety.timing import Timing
-from gems_control.safety.tripwire import Tripwire
-from gems_control.safety.wiring import WiringCheck
-from gems_control.safety.zones_ahead import ZonesAhead
+from gems_control.estimation.base_estimate import BaseEstimator
+from gems_control.estimation.estimate import read_only
+from gems_control.estimation.estimator import Estimator, support_for
+from gems_control.estimation.memory import Memory
+from gems_control.safety.check import Check, Context, Derater, Limiter, Monitor, Situation, Stage
+from gems_control.safety.command import Command
+from gems_control.safety.core import modes
+from gems_control.safety.core.exit import Exit
+from gems_control.safety.core.modes import Mode, Support, rules_of
+from gems_control.safety.core.supervisor import Supervisor
+from gems_control.safety.hazards.hazards import Hazards
+from gems_control.safety.limiters.clearance import ClearanceLimiter
+from gems_control.safety.limiters.contact import ContactLimiter
+from gems_control.safety.limiters.droop import DroopDerater
+from gems_control.safety.limiters.heating import HeatingDerater
+from gems_control.safety.limiters.joint_limits import JointLimiter
+from gems_control.safety.limiters.limiting import Limiting
+from gems_control.safety.limits import Limits
+from gems_control.safety.monitors.balance import BalanceMonitor
+from gems_control.safety.monitors.clearance import ClearanceMonitor
+from gems_control.safety.monitors.collapse import CollapseMonitor
+from gems_control.safety.monitors.contact import ContactMonitor
+from gems_control.safety.monitors.droop import DroopMonitor
+from gems_control.safety.monitors.effort_state import EffortMonitor
+from gems_control.safety.monitors.fall import FallMonitor
+from gems_control.safety.monitors.heating import HeatingMonitor
+from gems_control.safety.monitors.links import LinkMonitor
+from gems_control.safety.monitors.overload import OverloadMonitor
+from gems_control.safety.monitors.ringing import RingingMonitor
+from gems_control.safety.monitors.runaway import RunawayMonitor
+from gems_control.safety.monitors.sensors import SensorMonitor
+from gems_control.safety.monitors.stride import StrideMonitor
+from gems_control.safety.monitors.strike import StrikeMonitor
+from gems_control.safety.monitors.tripwire import Tripwire
+from gems_control.safety.monitors.walking_speed import WalkingSpeedMonitor
+from gems_control.safety.monitors.weight import WeightMonitor
+from gems_control.safety.monitors.zones_ahead import ZonesAhead
+from gems_control.safety.profile import Profile
 from gems_control.sensing.joints import JointSensors
 from gems_description.model import Array
 
-if TYPE_CHECKING:
-    from gems_control.safety.limits import Limits
-
-CHECKS: list[type[Check]] = [
-    WiringCheck,
-    RingingCheck,
-    EffortStateCheck,
-    FallCheck,
-    SensorCheck,
-    SteppingCheck,
+MONITORS: list[type[Monitor]] = [
+    BalanceMonitor,
+    ClearanceMonitor,
+    CollapseMonitor,
+    ContactMonitor,
+    DroopMonitor,
+    EffortMonitor,
+    FallMonitor,
+    HeatingMonitor,
+    LinkMonitor,
+    OverloadMonitor,
+    RingingMonitor,
+    RunawayMonitor,
+    SensorMonitor,
+    StrideMonitor,
+    StrikeMonitor,
     Tripwire,
-    ClearanceCheck,
+    WalkingSpeedMonitor,
+    WeightMonitor,
     ZonesAhead,
-    ContactCheck,
-    JointLimits,
-    BalanceCheck,
-    DroopCheck,
-    Heating,
 ]
-"""Of several causes, the gate names that of the earliest here."""
+LIMITERS: list[type[Limiter]] = [ClearanceLimiter, ContactLimiter, JointLimiter]
+DERATERS: list[type[Derater]] = [DroopDerater, HeatingDerater]
 
-CHECK_VALUES = tuple(name for kind in CHECKS for name in kind.recorded)
+CHECK_VALUES = ("force", "joint_torque_share", "predicted_peak", "bus_voltage", "heat")
 
-_ATTEMPTS = 3  # solves for one command, as limiters add rows
-_NOTICED = 0.01  # share of peak torque from which a correction counts as `limited`
-_PERIOD_DIGITS = 5  # to 10 microseconds, so that jitter does not make the delay flicker
-_SHORT_STEP = 0.003  # s by which the dynamics may lag the state
-_FIRM = 1e-4  # softness of the constraints
-_YIELDING = 0.05
-_UNMET = 0.02  # share of the torque at hand by which a constraint must be missed to count as unmet
-_UNMET_FOR = 0.05  # s for which that may last
-_SETTLED_AFTER = 0.5  # s in balance; a recovery swings through the soles before it is over
+Kind = TypeVar("Kind", bound=Check)
+
+
+class Lasting(NamedTuple):
+    """What outlives a change of limits.
+
+    Attributes:
+        states: The joints' sensors.
+        base: The estimate of a standing robot's root. Without one, the root is held still.
+        memory: The states of the filters and the checks.
+        situation: The gate's mode.
+        exit: With the last command.
+    """
+
+    states: JointSensors
+    base: BaseEstimator | None
+    memory: Memory
+    situation: Situation
+    exit: Exit
+
+    @classmethod
+    def new(cls, limits: Limits, mode: Mode) -> "Lasting":
+        robot = limits.robot
+        on_feet = mode.support is not Support.FIXED
+        states = JointSensors(robot.model, reckon=on_feet)
+        base = BaseEstimator(robot) if on_feet else None
+        memory = Memory()
+        memory.states |= states.memory | (base.memory if base else {})
+        return cls(states, base, memory, Situation(mode), Exit(robot.nv))
 
 
 class Checks:
-    """Building these is slow and touches nothing shared, so new limits can be made ready aside.
-
-    Each check that applies is an attribute, under its `name`; one that does not is None.
+    """Building these writes nothing that others use, so new limits can be made ready aside.
 
     Args:
         limits: For the checks.
-        estimator: Of a standing robot. Without one, the root is held still.
+        lasting: What they carry on from.
+        before: The checks that they will replace, whose dynamics they share if they can.
 
     Attributes:
-        wanted: The torque that `clamp` and `limit` make a command of.
-        solver: Finds the command that meets all limiters' constraints.
+        monitors: By name, those that this mount and these limits have any use for.
+        limiters: Likewise.
+        request: Fill it, then call `screen`.
     """
 
-    def __init__(self, limits: "Limits", estimator: BaseEstimator | None = None) -> None:
+    def __init__(self, limits: Limits, lasting: Lasting, before: "Checks | None" = None) -> None:
+        _, base, memory, situation, exit = self._lasting = lasting
         self.limits = limits
-        robot = limits.loaded_robot()
-        size = robot.nv
-        points = [(point.frame, point.offset) for point in limits.points]
-        self.support: Support = (
-            Feet(robot, points, estimator) if estimator else Gantry(robot, points)
-        )
-        self.terms = terms = self.support.terms
-        self.command = command = Command.zeros(size)
-        command.peak[:] = limits.per_joint("joints.torque") * limits.peak_torque
-        command.rate[:] = limits.per_joint("joints.torque_rate")
-        self.wanted = np.zeros(size)
-        self.observer = MomentumObserver(robot, terms, command.previous)
-        self.timing = Timing(robot.model.plant.period, limits["timing.plant_delay"])
-        self.step = Step(self.timing.period, self.timing.latency, np.zeros(size))
-        self.sites = sites_of(self.support.robot, limits.geometry.solids)
-        context = Context(limits, self.support, self.observer, command, self.step, self.sites)
-        self.all = [kind(context) for kind in CHECKS if kind.applies(context)]
-        self._by_name = {check.name: check for check in self.all}
-        self.support.on_update += self._hooks("prepare")
-        self._monitors = self._hooks("monitor")
-        self._screens = self._hooks("screen")
-        self._amendments = self._hooks("amend")
-        self._reviews = self._hooks("review")
-        self._derating = [check for check in self.all if type(check).derate is not Check.derate]
-        self._limiters = [check for check in self.all if check.constraints]
-        blocks = [check.constraints for check in self.all if check.constraints]
-        self.solver = Solver(command, terms, blocks)
-        self._delay_meter = DelayMeter(self.observer, terms, command.previous)
-        self._delay_basis = (0, 0.0, 0.0)
-        self._unmet: Check | None = None
-        self._unmet_for = 0.0
-        self._slowed = False
-        self._relief = np.zeros(size)
-        self._clamp_torque = bind(clamp_torque, command, self.wanted)
-        self._clamp_rate = bind(clamp_rate, command, floats=1)
-        self._predict = bind(predict, command, terms, self.observer.residuals)
-        self.command_is_finite = bind(is_finite, command.tau)
-        self._measured = limits["tripwire.torque_source"] == "measured"
-        self._gain: float = limits["tripwire.observer_gain"]
-
-    def __getattr__(self, name: str) -> Any:
-        if any(kind.name == name for kind in CHECKS):
-            return self._by_name.get(name)
-        raise AttributeError(name)
-
-    def _hooks(self, name: str) -> list[Callable[..., Any]]:
-        """The methods of that name which checks override."""
-        default = getattr(Check, name)
-        return [getattr(c, name) for c in self.all if getattr(type(c), name) is not default]
-
-    def take_over(self, old: "Checks") -> None:
-        """Carry on from other checks: what they have estimated and commanded stays."""
-        for field in fields(Step):
-            if field.name != "velocity_ripple":
-                setattr(self.step, field.name, getattr(old.step, field.name))
-        self.timing = replace(old.timing, declared_delay=self.timing.declared_delay)
-        self._set_ripple(old.step.velocity_ripple)
-        self.support.update(old.terms.q, old.terms.v)
-        self.observer.take_over(old.observer)
-        self.observer.effort[:] = old.observer.effort if self._measured else np.nan
-        self._delay_meter.take_over(old._delay_meter)
-        self.command.tau[:] = old.command.tau
-        self.command.previous[:] = old.command.previous
-        for check in self.all:
-            if check.name in old._by_name:
-                check.take_over(old._by_name[check.name])
-
-    def _set_ripple(self, ripple: Array) -> None:
-        self.step.velocity_ripple[:] = ripple
-        self._gain = self.tripwire.fit_to_ripple()
-
-    def observe(self, sensors: JointSensors) -> str | None:
-        """Take the sensors' state, and give the cause for a stop."""
-        dt = sensors.dt
-        timing = self.timing
-        if 0 < dt < _SHORT_STEP:
-            self.support.advance(sensors.q, sensors.v)
+        self.profile = Profile(limits, on_feet=base is not None)
+        settings = self.profile.estimation()
+        if before and settings.same_dynamics(before.estimator.settings):
+            support = before.estimator.support
         else:
-            self.support.update(sensors.q, sensors.v)
-        timing.period = sensors.clock.period
-        if abs(sensors.velocity_lag - timing.velocity_lag) > 0.1 * timing.period:
-            timing.velocity_lag = sensors.velocity_lag
-            self._set_ripple(sensors.velocity_ripple)
-        self.command.previous[:] = self.command.tau
-        if self._measured:
-            self.observer.effort[:] = sensors.effort
-        self.observer.update(self._gain, dt, timing.command_lag, timing.velocity_lag)
-        if lag := self._delay_meter.update():
-            # The lag counts states, so the delay follows a period that is still settling.
-            basis = (lag, round(timing.period, _PERIOD_DIGITS), timing.velocity_lag)
-            if basis != self._delay_basis:
-                self._delay_basis = basis
-                timing.measured_delay = self._delay_meter.delay(*basis)
-        self.step.sensors = sensors
-        self.step.continues = dt > 0
-        self.step.latency = timing.latency
-        return _first([monitor() for monitor in self._monitors])
+            support = support_for(settings, base, memory)
+        self.estimator: Estimator = Estimator(settings, support, memory)
+        self.estimate = estimate = self.estimator.estimate
+        self.request = np.zeros(limits.robot.nv)
+        self._command = command = Command.zeros(limits.robot.nv)
+        command.peak[:] = self.profile.peak
+        self.command = read_only(command)
+        request = read_only(self.request)
+        self.hazards = Hazards(limits, settings, estimate, request, self.command, memory)
+        context = Context(
+            limits, self.profile, estimate, self.hazards, situation, request, self.command, memory
+        )
+        self.monitors = {
+            kind.name: kind(context)
+            for kind in MONITORS
+            if _on_this_mount(modes.MONITORS[kind.name], base is not None) and kind.applies(context)
+        }
+        self.limiters: dict[str, Limiter | Derater] = {k.name: k(context) for k in LIMITERS}
+        self.limiters |= {k.name: k(context, command.tau) for k in DERATERS if k.applies(context)}
+        self.limiting = Limiting(
+            list(self.limiters.values()), command, estimate, support.terms, exit
+        )
+        self._contact = self[ContactMonitor]
+        self._at_work: dict[Stage, list[Monitor]] = {}
+        self._with_margin = [
+            m for m in self.monitors.values() if type(m).margin is not Monitor.margin
+        ]
 
-    def screen(self, request: Array) -> str | None:
-        """Why a request must not be used, if so."""
-        if self._slowed:  # A request that the gate is slowing is judged as it will be used.
-            request = request + self._relief
-        return _first([screen(request) for screen in self._screens])
+    def __getitem__(self, kind: type[Kind]) -> Kind:
+        """The check of that class."""
+        every = (*self.monitors.values(), *self.limiters.values())
+        return next(check for check in every if isinstance(check, kind))
 
-    def handing_over(self) -> Check | None:
-        """The check that wants the drives to take over, if one does."""
-        for check in self.all:
-            if check.handover:
-                return check
-        return None
+    def begin(self, without: Collection[str] = ()) -> None:
+        """Take up the work, at the last state and command, and `without` some monitors."""
+        self._lasting.exit.peak[:] = self.profile.peak
+        if feet := self.estimate.feet:
+            feet.expect_steps(self._lasting.situation.mode.support is Support.STEPPING)
+        self.estimator.begin(self._lasting.states)
+        self.assume(self._lasting.exit.last)
+        self.hazards.take_dynamics(commanding=False)
+        self._choose(without)
 
-    def amend(self) -> None:
-        """Let the checks change `wanted`."""
-        for amend in self._amendments:
-            amend(self.wanted)
+    def _choose(self, without: Collection[str] = ()) -> None:
+        rules = rules_of(self._lasting.situation.mode)
+        names = [name for name in rules.monitors if name in self.monitors and name not in without]
+        monitors = [self.monitors[name] for name in names]
+        self._at_work = {stage: [m for m in monitors if m.stage is stage] for stage in Stage}
+        self.limiting.choose(rules.limiters)
+        self._lasting.exit.rate[:] = self.profile.rate(rules)
 
-    def clamp(self) -> None:
-        """Make a command of `wanted` by the torque and rate limits alone."""
-        self._clamp_torque()
-        self._limit_rate()
-        self._predict()
+    def enter(self, before: Mode) -> None:
+        """The situation has another mode."""
+        self._choose()
+        stepping = self._lasting.situation.mode.support is Support.STEPPING
+        if (feet := self.estimate.feet) and feet.stepping != stepping:
+            feet.expect_steps(stepping)
+        for check in (*self.monitors.values(), *self.limiters.values()):
+            check.enter(before)
 
-    def _limit_rate(self) -> bool:
-        # A stamp that leaps ahead may be the clock's fault, and must not let the torque leap too.
-        return bool(self._clamp_rate(min(self.step.dt, 2 * self.timing.period)))
+    def estimate_state(self, dt: float) -> None:
+        """Take the sensors' state, which counts for `dt` seconds."""
+        states, _, _, situation, exit = self._lasting
+        self._catch_up()  # If the last state got no command.
+        if self.estimator.update(states, exit.last, dt, situation.following):
+            self.hazards.take_dynamics(situation.commanding)
+        self.hazards.take_state()
+
+    def _catch_up(self) -> None:
+        if self.estimator.catch_up():
+            self.hazards.take_dynamics(self._lasting.situation.commanding)
+
+    def judge(self, stage: Stage, supervisor: Supervisor, dt: float) -> None:
+        """Tell the supervisor what the mode's monitors of that stage find, for `dt` seconds more."""
+        for monitor in self._at_work[stage]:
+            if fault := monitor.judge():
+                supervisor.find(monitor.name, fault, monitor.describe, dt)
+            else:
+                supervisor.clear(monitor.name)
+
+    def screen(self) -> Callable[[], str] | None:
+        """If `request` must not be used, what says why."""
+        self.hazards.take_request()
+        unfit = [monitor for monitor in self._at_work[Stage.REQUEST] if monitor.judge()]
+        return unfit[0].describe if unfit else None
 
     def assume(self, torque: Array) -> None:
-        """Take a torque as the command, whatever the limits: one that was recorded."""
-        self.command.tau[:] = torque
-        self._predict()
+        """Take a torque as the command that was sent."""
+        self._command.tau[:] = torque
+        self.limiting.predict()
 
-    def limit(self) -> Check | None:
-        """Make a command of `wanted` by all limits. Returns the limiter that acted, if one did."""
-        # First find a safe torque to head for. Correcting only each rate-limited step toward an
-        # unsafe one makes the joints hunt.
-        self._clamp_torque()
-        self._unmet = None
-        acting = self._correct(_FIRM)
-        slowed = acting is not None and acting in (self.contact, self.clearance)
-        self._slowed = slowed and self.step.running and isinstance(self.support, Feet)
-        if self._slowed:
-            self._relief[:] = self.solver.correction
-        if not self._limit_rate():
-            return acting
-        if self._holding_in_balance():
-            # To make up for a slow arm would wind up the trunk, and throw the hold off balance.
-            self._predict()
-            return acting
-        # One step can seldom meet them all, and must not enlist every joint in the attempt.
-        acting = self._correct(_YIELDING) or acting
-        if slowed and self.joints.constrain(0):  # Of all limits, a joint's has the least room.
-            self.solver.begin()
-            self.solver.solve(_YIELDING, only=self._limiters.index(self.joints))
-            self._predict()
-        return acting
+    def review(self, supervisor: Supervisor, dt: float) -> None:
+        """After a command: compute the dynamics for the next state, and judge that command."""
+        self._catch_up()
+        self.hazards.take_command()
+        self.judge(Stage.COMMAND, supervisor, dt)
 
-    def _holding_in_balance(self) -> bool:
-        if self.step.running or self.step.stepping or not self.fall:
-            return False
-        return bool(self.fall.balanced_for > _SETTLED_AFTER)
-
-    def _correct(self, softness: float) -> Check | None:
-        derating = [check for check in self._derating if self.step.running and check.derate()]
-        self._predict()
-        acting = None
-        correction = 0.0
-        for attempt in range(_ATTEMPTS):
-            broken = [check for check in self._limiters if check.constrain(attempt)]
-            if not broken:
-                break
-            if not attempt:
-                acting = broken[0]
-                self.solver.begin()
-            correction = self.solver.solve(softness)
-            if math.isnan(correction):  # The last command met the limits, and this one does not.
-                self.command.tau[:] = self.command.previous
-                self._predict()
-                break
-            self._predict()
-        if acting and softness == _FIRM:
-            block, missed = self.solver.shortfall()
-            if missed > _UNMET or math.isnan(correction):
-                self._unmet = self._limiters[block]
-        if not correction <= _NOTICED:
-            return acting
-        return derating[0] if derating else None
-
-    def review(self, elapsed: float) -> str | None:
-        """The cause for a stop that the command gives. `elapsed` is 0 for a state's second one."""
-        cause = _first([review(elapsed) for review in self._reviews])
-        unmet = self._unmet if self.step.running else None
-        self._unmet_for = self._unmet_for + elapsed if unmet else 0.0
-        if unmet and self._unmet_for > _UNMET_FOR:
-            return cause or f"{unmet.limiting()}, and no torque meets that and all other limits"
-        return cause
-
-    def values(self) -> list[float]:
+    def values(self) -> tuple[float, ...]:
         """The present figures that `CHECK_VALUES` names."""
-        values: list[float] = []
-        for kind in CHECKS:
-            if kind.recorded:
-                check = self._by_name.get(kind.name)
-                values += check.values() if check else [math.nan] * len(kind.recorded)
-        return values
+        forces = self.estimate.forces
+        supply = self.hazards.supply
+        voltage = supply.voltage if supply else math.nan
+        peak = self._contact.peak
+        return forces.largest, forces.joint_share, peak, voltage, self.hazards.heat.hottest
+
+    def note_margins(self, lowest: dict[str, float]) -> None:
+        """Lower each heading's entry in `lowest` to its present margin."""
+        for monitor in self._with_margin:
+            margin = monitor.margin()
+            heading = monitor.heading or monitor.name
+            if margin is not None and margin < lowest.get(heading, math.inf):
+                lowest[heading] = margin
 
     def figures(self) -> dict[str, dict[str, float]]:
-        """What each check has to show, by its name."""
-        return {check.name: figures for check in self.all if (figures := check.figures())}
+        """What there is to show, by heading. A ``margin`` is 1 when idle, and at 0 it stops."""
+        margins: dict[str, float] = {}
+        self.note_margins(margins)
+        sources = (self._lasting.states, self._lasting.base)
+        shown = {"sensors": {"samples ridden through": float(sum(s.spikes for s in sources if s))}}
+        shown |= {heading: {"margin": margin} for heading, margin in margins.items()}
+        for monitor in self.monitors.values():
+            if figures := monitor.figures():
+                shown.setdefault(monitor.heading or monitor.name, {}).update(figures)
+        return shown
 
-    def margins(self) -> dict[str, dict[str, float]]:
-        """The figures of the checks that have a ``margin``: 1 is idle, and at 0 it stops."""
-        return {name: figures for name, figures in self.figures().items() if "margin" in figures}
 
-
-def _first(causes: list[str | None]) -> str | None:
-    return next(filter(None, causes), None)
+def _on_this_mount(at_work_in: Collection[Mode], on_feet: bool) -> bool:
+    return any((mode.support is not Support.FIXED) == on_feet for mode in at_work_in)

@@ -1,13 +1,13 @@
-"""The torque on its way through the gate, and the constraints that limiters put on it."""
+"""The torque on its way to the exit, and the constraints that limiters put on it."""
 
-import math
 from typing import NamedTuple
 
 import numpy as np
 
-from gems_control.dynamics.observer import Residuals
 from gems_control.dynamics.snapshot import Terms
+from gems_control.estimation.observer import Residuals
 from gems_control.kernels.compiled import kernel
+from gems_control.safety.core.exit import reach
 from gems_description.model import Array
 
 _MODEL_ERROR = 0.1  # share of peak torque; a larger residual is a fault, and must not become torque
@@ -18,12 +18,9 @@ class Command(NamedTuple):
 
     tau: Array
     acceleration: Array  # that `tau` would give
-    lowest: Array  # by the torque and torque-rate limits
+    lowest: Array  # that the exit will pass
     highest: Array
-    previous: Array  # the command for the state before
     peak: Array
-    rate: Array
-    intended: Array  # size of the torque from contacts that a mode permits
 
     @classmethod
     def zeros(cls, size: int) -> "Command":
@@ -51,14 +48,11 @@ def clamp_torque(command: Command, wanted: Array) -> None:
 
 
 @kernel
-def clamp_rate(command: Command, dt: float) -> bool:
+def clamp_rate(command: Command, last: Array, rate: Array, elapsed: float) -> bool:
     """Narrow the bounds to what the torque rate allows, and say whether that cut anything."""
     cut = False
     for j in range(command.tau.size):
-        step = command.rate[j] * dt
-        peak = command.peak[j]
-        command.lowest[j] = min(max(command.previous[j] - step, -peak), peak)
-        command.highest[j] = max(min(command.previous[j] + step, peak), -peak)
+        command.lowest[j], command.highest[j] = reach(last[j], command.peak[j], rate[j] * elapsed)
         clamped = min(max(command.tau[j], command.lowest[j]), command.highest[j])
         cut |= clamped != command.tau[j]
         command.tau[j] = clamped
@@ -66,22 +60,14 @@ def clamp_rate(command: Command, dt: float) -> bool:
 
 
 @kernel
-def predict(command: Command, terms: Terms, residuals: Residuals) -> None:
+def predict(command: Command, terms: Terms, residuals: Residuals, intended: Array) -> None:
     """Find the acceleration. The slow residual stands for what the model gets wrong."""
     for i in range(command.tau.size):
         command.acceleration[i] = 0.0
     for j in range(command.tau.size):
         net = command.tau[j] - terms.equilibrium[j] - terms.friction[j]
         if not terms.grounded[j]:  # There the residual is the ground's force, which is counted.
-            most = _MODEL_ERROR * residuals.bound[j] / 2 + command.intended[j]
+            most = _MODEL_ERROR * residuals.bound[j] / 2 + intended[j]
             net += min(max(residuals.slow[j], -most), most)
         for i in range(command.tau.size):
             command.acceleration[i] += terms.inverse[j, i] * net
-
-
-@kernel
-def is_finite(tau: Array) -> bool:
-    total = 0.0
-    for j in range(tau.size):
-        total += tau[j]
-    return math.isfinite(total)

@@ -1,21 +1,19 @@
-"""The safety file, whose keys the checks declare."""
+"""The safety file, read and checked."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
 from gems_control.dynamics.robot import Robot
 from gems_control.geometry.solids import Geometry, geometry_of
-from gems_control.safety import hold, timing
-from gems_control.safety.checks import CHECKS
-from gems_control.safety.declarations import KEYS, Declarations
-from gems_control.safety.droop import USUAL_CEILING
-from gems_control.safety.parameters import LOWER, NEITHER, Limit, limit
+from gems_control.safety.declarations import KEYS, Declarations, Point
+from gems_control.safety.keys import LIMITS
+from gems_control.safety.parameters import NEITHER
 from gems_control.safety.regions import REGIONS, Region
 from gems_control.vmc.parameters import Axes
 from gems_control.vmc.payloads import Payload
@@ -24,19 +22,9 @@ from gems_description.files.document import Section, nest, read_document, to_cho
 from gems_description.files.quantities import in_unit
 from gems_description.model import Array
 
-_COMMAND_LIMITS = {
-    "joints.torque": limit(
-        "Share of the URDF's effort limit", 1.0, "", LOWER, upper=1, per_joint=True
-    ),
-    "joints.torque_rate": limit(
-        "Fastest change of a command", 2000.0, "N*m/s", LOWER, per_joint=True
-    ),
-}
-LIMITS: dict[str, Limit] = {
-    path: declared
-    for owned in (_COMMAND_LIMITS, *(kind.limits for kind in CHECKS), hold.LIMITS, timing.LIMITS)
-    for path, declared in owned.items()
-}
+Derived = TypeVar("Derived")
+
+_USUAL_CEILING = 1.25  # times the pack's voltage
 _SECTIONS = tuple(dict.fromkeys(path.partition(".")[0] for path in LIMITS))
 
 
@@ -65,7 +53,7 @@ class Limits:
             for key in keys if name != "droop" or name in document else ():
                 self._values[f"{name}.{key}"] = self._read(section, key)
         if "droop.floor" in self and not self["droop.ceiling"]:
-            self._values["droop.ceiling"] = USUAL_CEILING * self["droop.voltage"]
+            self._values["droop.ceiling"] = _USUAL_CEILING * self["droop.voltage"]
         declared = Declarations(robot, document, self["contact.region"], self["contact.clamped"])
         self._declared = declared.values
         self.mode: str = declared.mode
@@ -74,6 +62,9 @@ class Limits:
         self.allowed_pairs = declared.modes[self.mode].allowed
         self.exposures = declared.exposures
         self.zones = declared.zones
+        self._derived: dict[str, dict[str, tuple[str, Any]]] = {
+            _load_of(mode.points): {} for mode in declared.modes.values()
+        }
         self._check_together(document)
 
     @classmethod
@@ -102,8 +93,23 @@ class Limits:
         """Each point's ``contact_force`` or ``collision_force`` [N]."""
         return np.array([getattr(point, key) or self[f"tripwire.{key}"] for point in self.points])
 
+    def once(self, name: str, make: Callable[[], Derived], *depends: object) -> Derived:
+        """Something that is slow to derive from the loaded robot, and that nobody changes.
+
+        Copies from `changed` share it, until the points or the values that it `depends` on differ.
+        """
+        known = self._derived[_load_of(self.points)]
+        basis = repr(depends)
+        if name not in known or known[name][0] != basis:
+            known[name] = (basis, make())
+        derived: Derived = known[name][1]
+        return derived
+
     def loaded_robot(self) -> Robot:
         """The robot with its declared payloads, and their shapes."""
+        return self.once("robot", self._load_robot)
+
+    def _load_robot(self) -> Robot:
         robot = self.robot
         for point in self.points:
             if point.payload:
@@ -114,10 +120,10 @@ class Limits:
                 robot = robot.with_model(replace(robot.model, links=robot.model.links | shaped))
         return robot
 
-    @cached_property
+    @property
     def geometry(self) -> Geometry:
         """That of `loaded_robot`."""
-        return geometry_of(self.loaded_robot().model)
+        return self.once("geometry", lambda: geometry_of(self.loaded_robot().model))
 
     @cached_property
     def payloads(self) -> tuple[Payload, ...]:
@@ -136,6 +142,7 @@ class Limits:
             raise InputError(unknown("parameter", path, values))
         changed = Limits(self.robot, Section(nest(values | dict(raw))))
         changed.source = self.source
+        changed._derived = {load: self._derived.get(load, {}) for load in changed._derived}
         return changed
 
     def loosened_from(self, old: "Limits") -> list[str]:
@@ -162,7 +169,8 @@ class Limits:
     def hold_differs_from(self, old: "Limits") -> bool:
         """Whether the hold for these limits is another mechanism than that for `old`."""
         paths = ("hold.strength", "stepping.permitted")
-        return self.payloads != old.payloads or any(self[path] != old[path] for path in paths)
+        mine, its = ([(p.frame, p.offset, p.payload) for p in each.points] for each in (self, old))
+        return mine != its or any(self[path] != old[path] for path in paths)
 
     def steps_differ_from(self, old: "Limits") -> bool:
         """Whether a step that began under `old` might not be finished under these limits."""
@@ -217,6 +225,10 @@ class Limits:
             ):
                 if self[lower] >= self[upper]:
                     raise document.error(lower, f"must be below {upper}, {self[upper]:g} V")
+
+
+def _load_of(points: list[Point]) -> str:
+    return repr([(point.frame, point.offset, point.payload, point.shape) for point in points])
 
 
 def _leniency(region: Region) -> tuple[float, ...]:

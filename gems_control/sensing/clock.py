@@ -35,14 +35,14 @@ class StateClock:
     def __init__(self, period: float) -> None:
         self.stamp: int | None = None
         self.period = period
-        self._state = record(
+        self.memory = record(
             period=float,
             count=int,
             jitter=float,
             lead=float,  # of the last stamp over the smooth clock
         )
-        self._state["period"] = period
-        self._smooth = bind(_smooth, self._state, floats=1)
+        self.memory["period"] = period
+        self._smooth = bind(_smooth, self.memory, floats=1)
 
     def advance(self, stamp: int, timeout: float) -> tuple[float, str | None]:
         """Take a new state's stamp [ns].
@@ -59,7 +59,7 @@ class StateClock:
         if -_MOST_JITTER <= elapsed <= timeout:
             step, self.period = self._smooth(elapsed)
             return step, None
-        self._state["lead"] = 0.0
+        self.memory["lead"] = 0.0
         if elapsed > timeout:
             return 0.0, f"stale, none was seen for {1e3 * elapsed:.0f} ms"
         return 0.0, f"its clock ran backwards by {-elapsed:.3f} s"

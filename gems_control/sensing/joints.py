@@ -238,6 +238,7 @@ class JointSensors:
         dt: Time since the state before it [s], or 0 if it does not continue that one.
         repeats: How often in a row the same stamp has come again.
         velocity_lag: By how much estimated velocities lag [s]; 0 while all are measured.
+        memory: The arrays that carry it from one state to the next, by name.
     """
 
     def __init__(self, model: Model, *, reckon: bool = False) -> None:
@@ -270,6 +271,8 @@ class JointSensors:
             v=self.v,
             effort=self.effort,
         )
+        self.memory = {f"sensors {name}": array for name, array in tables._asdict().items()}
+        self.memory["clock"] = self.clock.memory
         self._condition = bind(_condition, tables, self._smoothing, floats=2)
 
     @property

@@ -7,7 +7,7 @@ import pinocchio as pin
 
 from gems_control.dynamics.robot import GRAVITY, Robot
 from gems_control.dynamics.rotations import quaternion_of
-from gems_control.legs.base_estimate import Readings
+from gems_control.estimation.base_estimate import Readings
 from gems_control.simulation.plant import Plant
 from gems_control.simulation.scene import Scene
 from gems_description.feet import feet_of, imu_of

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from gems_control.dynamics.robot import Robot
-from gems_control.safety.hold import joint_gains
+from gems_control.hold.joints import joint_gains
 from gems_description.model import Array, Model
 
 _ASSUMED_PEAK_CURRENT = 10.0  # A, for a drive that reports current but declares no torque constant

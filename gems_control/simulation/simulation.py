@@ -8,8 +8,8 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from gems_control.dynamics.robot import Robot
-from gems_control.legs.contact_dynamics import standing_torque
-from gems_control.safety.droop import copper_loss
+from gems_control.estimation.contact_dynamics import standing_torque
+from gems_control.safety.hazards.bus import copper_loss
 from gems_control.simulation.battery import Battery
 from gems_control.simulation.body_sensors import BodySensors
 from gems_control.simulation.drives import Drives, Encoders

@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from gems_control.legs.base_estimate import Readings
+from gems_control.estimation.base_estimate import Readings
 from gems_control.runtime.links import Estimates
 from gems_control.simulation.simulation import Simulation
 from gems_description.model import Array
@@ -102,6 +102,7 @@ class GateEnd(_Receiver):
     Attributes:
         request: The next that the gate will read.
         states: Every state that the gate has announced.
+        support: What it last announced that the robot is doing.
         on_command: Called with each torque that it sends.
         on_heartbeat: Likewise, with each counter.
     """
@@ -111,6 +112,7 @@ class GateEnd(_Receiver):
         self._simulation = simulation
         self.request: Request | None = None
         self.states: list[str] = []
+        self.support = ""
         self.estimates: Estimates | None = None
         self.listener: ControlEnd | None = None
         self.on_command: Callable[[Array], object] = simulation.command
@@ -133,7 +135,10 @@ class GateEnd(_Receiver):
     def send_heartbeat(self, counter: float) -> None:
         self.on_heartbeat(counter)
 
-    def send_state(self, state: str) -> None:
+    def send_state(self, state: str, support: str) -> None:
+        self.support = support
+        if self.states[-1:] == [state]:
+            return
         self.states.append(state)
         if self.listener:
             self.listener.gate_states.append(state)

@@ -4,10 +4,10 @@ import dataclasses
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from gems_control.commissioning.budget import budget
 from gems_control.dynamics.robot import Robot
 from gems_control.legs.build import build_of
 from gems_control.safety import Limits
-from gems_control.safety.budget import budget
 from gems_control.starter import biped
 from gems_control.starter.anatomy import Limb, limbs_of
 from gems_control.starter.mechanism_page import mechanism_page

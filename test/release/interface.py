@@ -11,7 +11,7 @@ import gems_description
 from gems_control.bringup.launch_arguments import LAUNCH_ARGUMENTS
 from gems_control.cli.main import parser
 from gems_control.nodes import topics
-from gems_control.safety.limits import LIMITS
+from gems_control.safety.keys import LIMITS
 
 PROMISED_CLASSES = (
     "gems_control.nodes.client:Client",

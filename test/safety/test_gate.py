@@ -153,4 +153,6 @@ def test_new_limits_carry_on_in_the_middle_of_a_step(gems, limits):
     rig.gate.apply(Checks(limits.changed({"tripwire.collision_force": 25})))
     assert rig.gate.command() == pytest.approx(before)
     assert rig.gate.state == "running"
-    assert rig.gate.checks.droop.voltage == pytest.approx(rig.simulation.battery.voltage, abs=0.01)
+    assert rig.gate.checks.hazards.supply.voltage == pytest.approx(
+        rig.simulation.battery.voltage, abs=0.01
+    )

@@ -71,7 +71,7 @@ def delayed(limits):
 def test_undeclared_delay_is_measured_the_hold_stands_and_a_reset_is_refused(limits):
     rig = delayed(limits)
     assert rig.gate.state == "waiting"
-    assert rig.gate.checks.timing.measured_delay == pytest.approx(0.010, abs=0.0015)
+    assert rig.gate.checks.estimator.timing.measured_delay == pytest.approx(0.010, abs=0.0015)
     with pytest.raises(InputError, match=r"unstable: as measured, components\..* ms of delay"):
         rig.gate.reset()
 
@@ -89,7 +89,9 @@ def test_gaps_among_the_first_states_do_not_bar_the_start_for_good(limits, gaps,
         for _ in range(45):
             rig.simulation.step()
     rig.run(3)
-    assert rig.gate.checks.timing.measured_delay == pytest.approx(FLAWS["delay"], rel=0.02)
+    assert rig.gate.checks.estimator.timing.measured_delay == pytest.approx(
+        FLAWS["delay"], rel=0.02
+    )
     assert rig.gate.running, rig.gate.active_fault()
 
 
@@ -121,7 +123,7 @@ def test_the_hold_works_at_any_rate_and_measures_one_that_is_not_declared(limits
     rig.simulation.push("l_hand", [0, 20, 0, 0, 0, 0], 0.05)
     rig.run(2)
     assert rig.gate.state == "waiting"
-    assert 1 / rig.gate.checks.timing.period == pytest.approx(rate, rel=0.01)
+    assert 1 / rig.gate.checks.estimator.timing.period == pytest.approx(rate, rel=0.01)
     assert (abs(rig.q - start).max() < 0.05, abs(rig.v).max() < 0.1) == (True, True)
 
 

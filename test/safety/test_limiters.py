@@ -8,10 +8,10 @@ from gems_control.bench import collisions, faults
 from gems_control.dynamics.snapshot import Terms
 from gems_control.safety import Gate
 from gems_control.safety.command import Command, Constraints
-from gems_control.safety.droop import delay_stretch, effective_floor
-from gems_control.safety.impacts import Impact, peak_force
+from gems_control.safety.hazards.bus import delay_stretch, effective_floor
+from gems_control.safety.hazards.impacts import Impact, peak_force
+from gems_control.safety.limiters.solver import Solver
 from gems_control.safety.regions import REGIONS
-from gems_control.safety.solver import Solver
 from gems_control.simulation.mujoco_plant import MujocoPlant
 from gems_control.simulation.scene import Obstacle, Scene
 from gems_description.urdf_reader import parse_urdf
@@ -59,7 +59,7 @@ def test_a_hurried_hand_is_slowed_to_most_of_the_permitted_speed(gems, limits, r
 
 def test_the_colliding_mass_is_the_worst_over_all_surface_normals(gems, limits, random):
     gate, q, v = Gate(limits), gems.ready_pose, random.normal(size=31)
-    gate.checks.timing.declared_delay = 0.0
+    gate.checks.estimator.timing.declared_delay = 0.0
     gate.observe(0, q, v)
     gate.command()
     jacobian = gems.frame_jacobian(q, "l_hand", GRIP)[:3]
@@ -152,7 +152,7 @@ def test_the_predicted_bus_voltage_is_the_simulated_batterys(gems, limits):
         gems, "whole_body", limits.changed({"droop.resistance": 0.2}), Scene(battery_resistance=0.2)
     )
     predicted, true = rig.trace(
-        1.5, lambda: [rig.gate.checks.droop.voltage, rig.simulation.battery.voltage]
+        1.5, lambda: [rig.gate.checks.hazards.supply.voltage, rig.simulation.battery.voltage]
     ).T
     assert np.ptp(true) > 0.1
     assert predicted == pytest.approx(true, abs=0.01)
@@ -163,7 +163,7 @@ def test_a_sagging_battery_stops_with_a_droop_cause_and_the_weight_is_still_carr
     start, rig.simulation.battery._scene = rig.q, Scene(battery_voltage=39)
     rig.run(1)
     assert rig.gate.state.startswith("stopped: droop: the battery reads 38.9 V")
-    assert "droop" in rig.gate.hindrance()
+    assert "droop" in rig.gate.active_fault()
     assert rig.q == pytest.approx(start, abs=0.01)
 
 

@@ -106,8 +106,8 @@ def test_lowering_ends_when_balance_is_back(in_situation):
         rig.set_limits({"stepping.permitted": False})
         rig.run(0.3)
         rig.simulation.push("pelvis", [-1300, 0, 0, 0, 0, 0], 0.06)
-        rig.run(0.3, lambda: rig.gate.checks.step.lowering)
-        lowered = rig.gate.checks.step.lowering
+        rig.run(0.3, lambda: rig.gate.lowering)
+        lowered = rig.gate.lowering
         rig.simulation.push("pelvis", [1300, 0, 0, 0, 0, 0], 0.06)  # A hand that catches it.
         rig.run(2.5)
         return lowered, rig.upright(), rig.centre()[2]

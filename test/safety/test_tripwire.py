@@ -16,7 +16,7 @@ def test_a_light_contact_is_located_and_does_not_stop(gems, limits, source, poin
     force = np.array([14.0, 10.0, 0.0] if point else [12.0, 8.0, -12.0])
     rig.push(force, 0.1, link, offset)
     rig.run(0.06)
-    forces = rig.gate.checks.tripwire.forces.copy()
+    forces = rig.gate.checks.estimate.forces.at_points.copy()
     assert forces[point] == pytest.approx(force, abs=3)
     assert abs(np.delete(forces, point, axis=0)).max() < 3
     assert rig.gate.running
@@ -26,7 +26,7 @@ def test_the_observer_follows_a_step_as_the_closed_form_says(gems, limits):
     rig = Rig(gems, "reach", limits)
     rig.simulation.push("l_forearm", [0, 0, 0, 0, 3, 0], 0.1)
     residual = rig.trace(
-        0.02, lambda: rig.gate.checks.observer.residuals.fast[gems.joint_index("l_elbow")]
+        0.02, lambda: rig.gate.checks.estimate.residuals.fast[gems.joint_index("l_elbow")]
     )
     since_felt = 0.001 * np.arange(-1, 19).clip(0)  # Its median filter costs one sample.
     assert residual == pytest.approx(3 * (1 - np.exp(-150 * since_felt)), abs=0.3)
@@ -77,8 +77,8 @@ def test_a_payload_trips_unless_it_is_declared(gems, limits):
         Rig(gems, "reach", chosen, true_robot=declared.loaded_robot())
         for chosen in (limits, declared)
     )
-    assert "tripwire" in blind.gate.hindrance()
-    assert told.gate.checks.tripwire.force < 3
+    assert "tripwire" in blind.gate.active_fault()
+    assert told.gate.checks.estimate.forces.largest < 3
 
 
 def test_a_tare_removes_sensor_bias_but_not_a_large_one(gems, limits):
@@ -90,10 +90,10 @@ def test_a_tare_removes_sensor_bias_but_not_a_large_one(gems, limits):
     rig.gate.stop("asked for")
     bias[2, rig.simulation.joint_names.index("l_hip_yaw")] = 5.5
     rig.run(1)
-    assert "l_hip_yaw" in rig.gate.hindrance()
+    assert "l_hip_yaw" in rig.gate.active_fault()
     assert rig.gate.tare() == pytest.approx(5.5, abs=0.4)
     rig.run(0.1)
-    assert rig.gate.hindrance() is None
+    assert rig.gate.active_fault() is None
     bias *= 3
     rig.run(1)
     with pytest.raises(InputError, match="l_hip_yaw is off by"):

@@ -8,9 +8,9 @@ from support import GRIP, Rig, gems_command, public_urdf
 from gems_control import InputError
 from gems_control.bench import faults, subjects, whole_body
 from gems_control.bench.single_faults import in_a_copy
+from gems_control.commissioning.budget import budget
 from gems_control.runtime.limit_changes import LimitChanges
 from gems_control.safety import Gate, Limits, drawing
-from gems_control.safety.budget import budget
 from gems_control.simulation.scene import Obstacle, Scene
 from gems_description.files.document import Section, nest
 from gems_description.paths import shipped
@@ -236,7 +236,7 @@ def test_a_mode_permits_a_force_while_running_and_nothing_else_does(gems, limits
         rig.push([0, force, 0], 0.02)
         rig.run(0.02)
     assert rig.gate.running
-    assert rig.gate.checks.tripwire.force == pytest.approx(70, abs=7)
+    assert rig.gate.checks.estimate.forces.largest == pytest.approx(70, abs=7)
     rig.push([0, 70, 0], 0.1)
     changes.set({"mode": "default"})
     rig.run(0.02)

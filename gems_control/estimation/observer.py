@@ -1,0 +1,151 @@
+"""External joint torque, from the change of momentum that the drives do not explain."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from gems_control.dynamics.robot import FRICTION_SPEED, Robot
+from gems_control.dynamics.snapshot import Terms
+from gems_control.estimation.memory import Memory
+from gems_control.kernels.compiled import Records, bind, helper, kernel, records
+from gems_description.model import Array
+
+SLOW_GAIN = 10.0  # 1/s. Follows a model's error, but not the blow of a contact.
+
+
+class Residuals(NamedTuple):
+    """Estimates of the external torque [N m], and what they rest on."""
+
+    fast: Array  # first-order, at the observer's gain
+    smooth: Array  # `fast` filtered once more, which removes most velocity noise
+    slow: Array
+    load: Array  # size of the modelled torque, to which the model's error is proportional
+    tare: Array  # sensor bias, taken off the measured effort
+    bound: Array  # on what one sample may add, so that a glitch is soon forgotten
+    expected: Array  # the command, as late as it takes effect
+    acceleration: Array  # of each joint over the last step, unfiltered
+
+
+@helper
+def median_of_three(signal: Records, index: int, sample: float) -> float:
+    """The median of a signal's last three samples: it lags by one, and no spike gets through."""
+    kept = signal[index]
+    low = min(kept.last, kept.before_last)
+    high = max(kept.last, kept.before_last)
+    kept.before_last = kept.last
+    kept.last = sample
+    return min(max(sample, low), high)
+
+
+@helper
+def _take_velocity(signal: Records, index: int, sample: float, dt: float) -> None:
+    kept = signal[index]
+    if dt == 0.0:
+        kept.last = sample
+        kept.before_last = sample
+    median = median_of_three(signal, index, sample)
+    kept.rate = (median - kept.median) / dt if dt > 0.0 else 0.0
+    kept.median = median
+
+
+@kernel
+def _observe(
+    r: Residuals,
+    terms: Terms,
+    effort: Array,
+    commanded: Array,
+    drives: Records,
+    velocities: Records,
+    gain: float,
+    dt: float,
+    command_lag: float,
+    velocity_lag: float,
+) -> None:
+    """The momentum observer, with dM/dt v = (C + C^T) v put in so that C is not needed."""
+    size = effort.size
+    for j in range(size):
+        _take_velocity(velocities, j, terms.v[j], dt)
+    for axis in range(6):
+        _take_velocity(velocities, size + axis, terms.base_velocity[axis], dt)
+    fast = -math.expm1(-gain * dt)
+    slow = -math.expm1(-SLOW_GAIN * dt)
+    for j in range(size):
+        drive = drives[j]
+        r.acceleration[j] = velocities[j].rate
+        if dt > 0.0:
+            r.expected[j] += dt / (dt + command_lag) * (commanded[j] - r.expected[j])
+        measured = math.isfinite(effort[j])
+        applied = effort[j] - r.tare[j] if measured else r.expected[j]
+        inertial = 0.0
+        for k in range(size):
+            inertial += terms.inertia[j, k] * velocities[k].rate
+        for axis in range(6):
+            inertial += terms.base_inertia[j, axis] * velocities[size + axis].rate
+        friction = 0.0
+        if measured and drive.link_side:  # The sensor sits behind the rotor and its friction.
+            inertial -= drive.rotor_inertia * velocities[j].rate
+        else:
+            sliding = terms.v[j] / math.sqrt(terms.v[j] ** 2 + FRICTION_SPEED**2)
+            friction = terms.friction[j] + drive.load_friction * abs(applied) * sliding
+        if dt == 0.0:
+            drive.last = applied
+            drive.before_last = applied
+            drive.net = applied - terms.bias[j] - friction
+            continue
+        # The torque must be as late as the velocity that it is compared with.
+        net = median_of_three(drives, j, applied) - terms.bias[j] - friction
+        drive.net += dt / max(dt / 2 + velocity_lag, dt) * (net - drive.net)
+        external = min(max(inertial - drive.net, -r.bound[j]), r.bound[j])
+        r.fast[j] += fast * (external - r.fast[j])
+        r.smooth[j] += fast * (r.fast[j] - r.smooth[j])
+        r.slow[j] += slow * (r.smooth[j] - r.slow[j])
+        load = abs(terms.bias[j]) if terms.grounded[j] else abs(terms.weight[j])
+        load += abs(r.expected[j] - terms.weight[j])
+        r.load[j] += (1.0 if load > r.load[j] else slow) * (load - r.load[j])
+
+
+def _drives_of(robot: Robot) -> Records:
+    drives = records(
+        robot.nv,
+        last=float,
+        before_last=float,
+        net=float,
+        link_side=bool,
+        rotor_inertia=float,
+        load_friction=float,
+    )
+    drives["link_side"] = robot.model.plant.effort == "link"
+    drives["rotor_inertia"] = robot.tree.armature @ robot.coupling_matrix**2
+    drives["load_friction"] = robot.load_friction
+    return drives
+
+
+class MomentumObserver:
+    """Follows a step of external torque as 1 - exp(-gain t), one sample late.
+
+    Args:
+        robot: With a fixed base.
+        terms: Its dynamics, which someone else keeps up to date.
+        commanded: The last command [N m], likewise.
+        memory: Where it keeps what it has estimated.
+
+    Attributes:
+        effort: Fill it with the measured torque [N m]. Where it is NaN, the command stands in.
+        velocities: For each joint and then each of the root's six, the `rate` of its velocity.
+    """
+
+    def __init__(self, robot: Robot, terms: Terms, commanded: Array, memory: Memory) -> None:
+        size = terms.v.size
+        rows = memory.keep("residuals", lambda: np.zeros((len(Residuals._fields), size)))
+        bound = np.array([2.0 * joint.effort for joint in robot.model.actuated])
+        self.residuals = Residuals(*rows)._replace(bound=bound)
+        self.effort = np.full(size, np.nan)
+        drives = memory.keep("drives", lambda: _drives_of(robot))
+        self.velocities = memory.keep(
+            "velocities",
+            lambda: records(size + 6, last=float, before_last=float, median=float, rate=float),
+        )
+        arrays = (self.residuals, terms, self.effort, commanded, drives, self.velocities)
+        self.update = bind(_observe, *arrays, floats=4)
+        """``update(gain, dt, command_lag, velocity_lag)``, in 1/s and s. A `dt` of 0 starts anew."""

@@ -1,0 +1,67 @@
+"""Everything that can stop the gate, what it then does, and what ends that."""
+
+from enum import Enum
+from typing import NamedTuple
+
+
+class Action(Enum):
+    """Each also ends the following of requests, and bars a reset while its fault lasts."""
+
+    HOLD = "hold"
+    LOWER = "lower the body"
+    HAND_OVER = "hand over to the drives"
+
+
+class Until(Enum):
+    GONE = "its cause is gone"
+    NEW_LIMITS = "a limit is changed"
+    RESTART = "the gate is restarted"
+
+
+class Handling(NamedTuple):
+    """`patience` is for how long [s] the evidence must last, before it counts."""
+
+    meaning: str
+    action: Action = Action.HOLD
+    until: Until = Until.GONE
+    patience: float = 0.0
+
+
+class Fault(Enum):
+    """Of several that bar a reset, the earliest here is named."""
+
+    SHUTDOWN = Handling("The gate was told to end")
+    INTERNAL = Handling("An error inside the gate", Action.HAND_OVER)
+    NO_STATE = Handling("Joint states are absent, frozen or unusable", Action.HAND_OVER)
+    BYPASSED = Handling("The plant may get other torques than the gate's", Action.HAND_OVER)
+    RUNAWAY = Handling("A joint runs away against its torque", Action.HAND_OVER, Until.RESTART)
+    WEIGHT = Handling(
+        "The robot gets its weight twice, or not at all", Action.HAND_OVER, Until.RESTART, 0.02
+    )
+    HOLD_RINGS = Handling("The hold oscillates", Action.HAND_OVER, Until.NEW_LIMITS)
+    FLAWED_STATE = Handling("A joint's reading has failed or jumped, or states had a gap")
+    RINGING = Handling("The controller of a robot on its feet oscillates")
+    EFFORT = Handling("Before the first reset, the effort state is not the weight")
+    FALLEN = Handling("Neither the ankles nor a step can catch it", Action.LOWER, patience=0.05)
+    FALLING = Handling("The capture point, the lean or the height is past its limit", patience=0.01)
+    SENSOR = Handling("The IMU or a foot sensor has failed")
+    STILL_STEPPING = Handling("The hold has yet to bring the robot to a stand")
+    FALSE_CLAIM = Handling("A claim to step is not permitted, or the feet do not bear it out")
+    OVERSPEED = Handling("The walk is too fast")
+    COLLISION = Handling("A force or torque from outside is over its level")
+    TOUCH = Handling("A link has reached another one, or a zone")
+    OVERLOAD = Handling("The pose takes nearly all of a standing leg's torque", patience=0.05)
+    HEAT = Handling("A motor is too hot")
+    ZONE_AHEAD = Handling("The walk would reach a zone")
+    IMPACT = Handling("A link is too fast for what it may hit", patience=0.03)
+    BUS = Handling("The bus voltage is out of its range")
+    NO_BATTERY = Handling("A battery that has reported is silent")
+    UNMET = Handling("No torque meets all limits", patience=0.05)
+    BAD_REQUEST = Handling("A request cannot be read, or is not finite")
+    NO_REQUEST = Handling("No request answers a recent state")
+    UNFIT_REQUEST = Handling("Requests would topple the robot")
+    RIVAL = Handling("A second controller sends requests")
+
+    @property
+    def handling(self) -> Handling:
+        return self.value

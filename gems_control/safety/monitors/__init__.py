@@ -1,0 +1,1 @@
+"""What finds faults: a file for each monitor."""

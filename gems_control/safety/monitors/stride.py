@@ -1,0 +1,92 @@
+"""Keeps a request from felling a robot in mid-stride, while a step can still catch it.
+
+The capture point leaves the soles at every step, so it says little here. But no walk drops or
+throws the body, tips the foot that carries it, flings a joint, or asks for the same torque twice.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from gems_control.dynamics.robot import GRAVITY
+from gems_control.dynamics.snapshot import Terms
+from gems_control.kernels.compiled import Records, bind, kernel
+from gems_control.safety.check import Context, Monitor, Stage
+from gems_control.safety.core.faults import Fault
+from gems_description.model import Array
+
+_FIT, _DROPS, _JUMPS, _TIPS, _FROZEN = range(-5, 0)  # From 0, the joint that is flung.
+_CAUSES = {
+    _DROPS: "drop the body",
+    _JUMPS: "throw the body up",
+    _TIPS: "make the standing foot tip or slip",
+}
+_BOUNCE = 1.5  # factor by which the ground's force may differ from the weight
+_LOOK_AHEAD = 0.16  # time constants of the body's pendulum; about a tenth of a step
+
+
+class _Tables(NamedTuple):
+    request: Array
+    last: Array  # the request before
+    surplus: Array
+    acceleration: Array
+    tipping: Array
+    top_speed: Array
+
+
+@kernel
+def _screen(t: _Tables, terms: Terms, feet: Records, look_ahead: float) -> int:
+    frozen = True
+    for j in range(t.request.size):
+        frozen &= t.request[j] == t.last[j]
+        t.last[j] = t.request[j]
+    support = 1.0 + t.acceleration[2] / GRAVITY
+    if not 1.0 / _BOUNCE < support < _BOUNCE:
+        return _JUMPS if support > 1.0 else _DROPS
+    standing = 0
+    for foot in range(feet.size):
+        standing = foot if feet[foot].trust > feet[standing].trust else standing
+    if t.tipping[standing] > 1.0:
+        return _TIPS
+    for i in range(t.request.size):
+        acceleration = 0.0
+        for j in range(t.request.size):
+            acceleration += terms.inverse[i, j] * t.surplus[j]
+        ahead = terms.v[i] + look_ahead * acceleration
+        if abs(ahead) > t.top_speed[i] and ahead * acceleration > 0.0:
+            return i
+    return _FROZEN if frozen else _FIT
+
+
+class StrideMonitor(Monitor):
+    name = "stride"
+    stage = Stage.REQUEST
+
+    def __init__(self, context: Context) -> None:
+        super().__init__(context)
+        reaction = context.hazards.reaction
+        assert reaction
+        tables = _Tables(
+            request=context.request,
+            last=context.memory.keep(self.name, lambda: np.zeros(context.request.size)),
+            surplus=reaction.surplus,
+            acceleration=reaction.acceleration,
+            tipping=reaction.tipping,
+            top_speed=context.profile.top_speed,
+        )
+        feet = context.feet.estimator.contacts.feet
+        look_ahead = _LOOK_AHEAD * context.profile.stature.time_constant
+        self._screen = bind(_screen, tables, self.estimate.terms, feet, look_ahead)
+        self._verdict = _FROZEN
+
+    def judge(self) -> Fault | None:
+        if (verdict := self._screen()) == _FIT:
+            return None
+        self._verdict = verdict
+        return Fault.UNFIT_REQUEST
+
+    def describe(self) -> str:
+        if self._verdict == _FROZEN:
+            return "stepping: the request stays the same in mid-stride"
+        flung = f"fling {self.estimate.robot.joint_names[max(self._verdict, 0)]}"
+        return f"stepping: the request would {_CAUSES.get(self._verdict, flung)}"
