@@ -12,7 +12,7 @@ from gems_description import extension
 from gems_description.errors import unknown
 from gems_description.files.document import Section
 from gems_description.inertia import is_possible
-from gems_description.model import MAX_LOAD_FRICTION, Link, Origin, Sensor
+from gems_description.model import MAX_LOAD_FRICTION, REVERSED_CONSTANT, Link, Origin, Sensor
 from gems_description.plant import read_plant
 from gems_description.urdf_reader import read_limits
 from gems_description.urdf_writer import add, add_inertial, numbers
@@ -143,7 +143,10 @@ def _ready_position(joint: ET.Element, ready: Section, key: str) -> float:
 
 
 def _drive_data(joint: ET.Element, entry: Section) -> dict[str, float]:
-    entry.allow(*_DRIVE_KEYS, "encoder_bits")
+    entry.allow(*_DRIVE_KEYS, "encoder_bits", "effort_sign")
+    key = "torque_constant"
+    if key in entry and entry.number(key, _unit(key, joint)) < 0:
+        raise entry.error(key, f"must be at least 0; {REVERSED_CONSTANT}")
     data = {
         key: entry.positive(key, _unit(key, joint), or_zero=True)
         for key in _DRIVE_KEYS
@@ -151,6 +154,10 @@ def _drive_data(joint: ET.Element, entry: Section) -> dict[str, float]:
     }
     if data.get("load_friction", 0.0) > MAX_LOAD_FRICTION:
         raise entry.error("load_friction", f"it is a share, of at most {MAX_LOAD_FRICTION:g}")
+    if "effort_sign" in entry:
+        data["effort_sign"] = sign = entry.number("effort_sign", "")
+        if abs(sign) != 1:
+            raise entry.error("effort_sign", f"must be 1 or -1, got {sign:g}")
     if "encoder_bits" in entry:
         bits = entry.positive("encoder_bits", "")
         if "encoder_resolution" in entry or joint.get("type") == "prismatic":

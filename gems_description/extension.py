@@ -53,7 +53,7 @@ def add_extension(robot: ET.Element, model: Model) -> None:
     """Write the drives, ready pose and sensors of a model that was built from a body file."""
     for joint in model.moving:
         if joint.mimic is None:
-            set_drive(robot, joint.name, dataclasses.asdict(joint.drive) | {"ready": joint.ready})
+            set_drive(robot, joint.name, joint.drive.parameters() | {"ready": joint.ready})
     for sensor in model.sensors:
         set_sensor(robot, sensor)
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Collection
-from dataclasses import dataclass, field, replace
+from dataclasses import asdict, dataclass, field, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +13,7 @@ Vector = tuple[float, ...]
 Array = NDArray[np.float64]
 
 MAX_LOAD_FRICTION = 0.9  # At 1, no torque could turn the joint.
+REVERSED_CONSTANT = "if the current is reversed, give the constant's size, and 'effort_sign: -1'"
 _GANTRY_CLEARANCE = 0.2  # m
 
 
@@ -102,6 +103,7 @@ class Drive:
 
     `load_friction` is the share of the motor's torque that adds to its Coulomb friction.
     `encoder_resolution` is one count of the position sensor [rad or m].
+    `effort_sign` is -1 if the effort state is minus the torque or current. Commands keep their sign.
     """
 
     reflected_inertia: float = 0.0
@@ -112,6 +114,11 @@ class Drive:
     viscous_friction: float = 0.0
     load_friction: float = 0.0
     encoder_resolution: float = 0.0
+    effort_sign: float = 1.0
+
+    def parameters(self) -> dict[str, float]:
+        """The fields as a description carries them: the sign only where it is reversed."""
+        return {k: v for k, v in asdict(self).items() if (k, v) != ("effort_sign", 1)}
 
 
 @dataclass(frozen=True)

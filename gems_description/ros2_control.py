@@ -1,6 +1,5 @@
 """The ``<ros2_control>`` block and the controllers' parameters, both from one model."""
 
-import dataclasses
 import xml.etree.ElementTree as ET
 from dataclasses import dataclass, field
 from typing import Any
@@ -85,7 +84,7 @@ def joints_with_command(robot: ET.Element, interface: str) -> set[str]:
 
 def _add_joint(block: ET.Element, joint: Joint) -> None:
     element = add(block, "joint", name=joint.name)
-    for name, value in dataclasses.asdict(joint.drive).items():
+    for name, value in joint.drive.parameters().items():
         if value or joint.mimic is None:
             add(element, "param", numbers(value), name=name)
     # ros2_control refuses a command interface on a follower.

@@ -9,6 +9,7 @@ from gems_description.files.document import Section
 from gems_description.inertia import is_possible, without_rounding
 from gems_description.model import (
     MAX_LOAD_FRICTION,
+    REVERSED_CONSTANT,
     Drive,
     Joint,
     Link,
@@ -275,11 +276,14 @@ def _drive(element: ET.Element, control: ET.Element, extension: dict[str, str]) 
     for key in (field.name for field in dataclasses.fields(Drive)):
         if (text := extension.get(key, control.findtext(f"param[@name='{key}']"))) is not None:
             (data[key],) = _floats(text, key, 1)
-        if data.get(key, 0.0) < 0:
+        if data.get(key, 0.0) < 0 and key != "effort_sign":
+            hint = f"; {REVERSED_CONSTANT}" if key == "torque_constant" else ""
             raise InputError(
                 f"{key} must not be negative, got {data[key]:g}; "
-                f"give it {_IN_A_ROBOT_FILE}, under 'drives'"
+                f"give it {_IN_A_ROBOT_FILE}, under 'drives'{hint}"
             )
+    if abs(data.get("effort_sign", 1.0)) != 1:
+        raise InputError(f"effort_sign must be 1 or -1, got {data['effort_sign']:g}")
     if data.get("load_friction", 0.0) > MAX_LOAD_FRICTION:
         raise InputError(f"load_friction is a share, of at most {MAX_LOAD_FRICTION:g}")
     return Drive(**data)

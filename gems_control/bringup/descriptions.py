@@ -6,7 +6,7 @@ from pathlib import Path
 from gems_control.bringup.setups import Setup
 from gems_description import gazebo
 from gems_description.errors import InputError
-from gems_description.extension import set_plant
+from gems_description.extension import set_drive, set_plant
 from gems_description.generate import generate_urdf
 from gems_description.identification import identified
 from gems_description.robot_file import adapted_urdf
@@ -64,4 +64,7 @@ def _with_control_block(setup: Setup) -> str:
     unlike_mock = model.plant.adds_gravity or model.plant.effort != "motor"
     if setup.plant == "ros2_control" and unlike_mock and is_mock(robot):
         set_plant(robot, {"effort": "none"})  # Mock hardware only echoes the command.
+    if setup.plant == "gz_ros2_control" or (setup.plant == "ros2_control" and is_mock(robot)):
+        for joint in (joint for joint in model.moving if joint.drive.effort_sign < 0):
+            set_drive(robot, joint.name, {"effort_sign": 1.0})  # Neither imitates the real driver.
     return to_text(robot)

@@ -29,9 +29,9 @@ def torque_per_effort(model: Model, names: Sequence[str]) -> Array:
         if joint and joint.passive:
             factors.append(math.nan)
         elif model.plant.effort != "current":
-            factors.append(1.0)
+            factors.append(joint.drive.effort_sign if joint else 1.0)
         elif joint and joint.drive.torque_constant:
-            factors.append(joint.drive.torque_constant)
+            factors.append(joint.drive.effort_sign * joint.drive.torque_constant)
         else:
             raise InputError(
                 f"the efforts are currents, so {name} needs a torque_constant under 'drives' "

@@ -118,12 +118,12 @@ class Plausibility:
         if overall.odd and alike:
             self.doubts.append(
                 f"the torques are {overall.value:.3g} times the declared model's; check the efforts' "
-                "unit and sign, plant.effort in the robot file, and for a payload"
+                "unit and sign (plant.effort and effort_sign in the robot file), and for a payload"
             )
             return
         self.doubts += [
             f"the torque of {name} is {ratio.value:.3g} times the declared model's, which no body "
-            "explains; check that effort's unit and sign"
+            "explains; check that effort's unit and sign (effort_sign in the robot file)"
             for name, ratio in suspects
         ]
 

@@ -181,7 +181,8 @@ class Checks:
         self.step.sensors = sensors
         self.step.continues = dt > 0
         self.step.latency = timing.latency
-        return _first([monitor() for monitor in self._monitors])
+        cause = _first([monitor() for monitor in self._monitors])
+        return cause and self.effort.explain(cause)
 
     def screen(self, request: Array) -> str | None:
         """Why a request must not be used, if so."""
@@ -275,6 +276,7 @@ class Checks:
     def review(self, elapsed: float) -> str | None:
         """The cause for a stop that the command gives. `elapsed` is 0 for a state's second one."""
         cause = _first([review(elapsed) for review in self._reviews])
+        cause = cause and self.effort.explain(cause)
         unmet = self._unmet if self.step.running else None
         self._unmet_for = self._unmet_for + elapsed if unmet else 0.0
         if unmet and self._unmet_for > _UNMET_FOR:

@@ -121,9 +121,12 @@ class Observer:
 
     def joints(self) -> dict[str, Joint]:
         """The actuated joints, by name."""
-        names = self._backend.mechanism.robot.joint_names
+        actuated = self._backend.mechanism.robot.model.actuated
         states = self._backend.joint_state().T.tolist()
-        return {name: Joint(*state) for name, state in zip(names, states, strict=True)}
+        return {
+            joint.name: Joint(q, v, joint.drive.effort_sign * effort)
+            for joint, (q, v, effort) in zip(actuated, states, strict=True)
+        }
 
     def pose(self, name: str, frame: str = "") -> Pose:
         """Where a point or an orientation of the mechanism is, or else a link, seen from the root."""

@@ -25,6 +25,8 @@ _STAMP_ERROR = 0.003  # s by which a reading may be older than its stamp
 _VELOCITY_STEP = 0.3  # rad/s or m/s that is believed at once, beyond what this acceleration gives:
 _ACCELERATION = 300.0
 _AT_REST = 0.01  # rad/s or m/s
+_SETTLED = 0.05  # rad/s or m/s that the velocity of a joint at rest may read
+_DITHER = 20  # changes in a row, each undoing the last, that show a position's last bit to flicker
 _UNSEEN = 1.0  # rad/s or m/s by which a velocity may exceed all that its position shows
 _DRIFT = 0.03  # rad or m by which integrated velocity may part from position, over this time:
 _DRIFT_MEMORY = 0.2  # s
@@ -72,6 +74,38 @@ def _follow_position(joint: Record, reading: float, q: float, v: float, dt: floa
 
 
 @helper
+def _velocity_is_frozen(
+    joint: Record, channel: Record, reading: float, moved: float, dt: float
+) -> bool:
+    """Whether a noisy velocity now repeats itself, and the position tells otherwise.
+
+    A sound one also settles on one count, when its joint rests or cruises.
+    """
+    repeats = is_frozen(channel, reading, dt)
+    kept = 1.0 - min(dt / _DRIFT_MEMORY, 1.0) if channel.unchanged_samples else 0.0
+    joint.repeated_for = kept * joint.repeated_for + dt
+    joint.moved_meanwhile = kept * joint.moved_meanwhile + moved
+    speed = joint.moved_meanwhile / joint.repeated_for
+    count = joint.resolution or max(min(joint.finest_step, _JUMP), _ASSUMED_RESOLUTION)
+    doubt = _AT_REST + 2.0 * count / joint.repeated_for
+    rests = abs(speed) <= doubt and abs(reading) <= _SETTLED
+    contradicted = not rests and abs(speed - reading) > doubt
+    joint.velocity_frozen = repeats and (contradicted or joint.velocity_frozen)
+    return bool(joint.velocity_frozen)
+
+
+@helper
+def _position_is_frozen(joint: Record, channel: Record, reading: float, dt: float) -> bool:
+    """Whether a noisy position now repeats itself. A last bit that ceases to flicker is no fault."""
+    change = reading - channel.sample
+    if abs(change) > 0.0:
+        joint.flickers = joint.flickers + 1 if change == -channel.change else 0
+        if joint.finest_step == 0.0 or abs(change) < joint.finest_step:
+            joint.finest_step = abs(change)
+    return is_frozen(channel, reading, dt) and joint.flickers <= _DITHER
+
+
+@helper
 def _check_velocity(joint: Record, channel: Record, reading: float, moved: float, dt: float) -> int:
     """Follow a measured velocity in `channel`, and return its flaw. `moved` is the position's step."""
     fading = 1.0 - min(dt / _DRIFT_MEMORY, 1.0)
@@ -87,7 +121,7 @@ def _check_velocity(joint: Record, channel: Record, reading: float, moved: float
     # Once wrong, it must agree well before it is believed again.
     wrong = abs(joint.drift) > (0.5 if joint.drifted_samples > RIDDEN_SAMPLES else 1.0) * allowed
     joint.drifted_samples = joint.drifted_samples + 1 if wrong else 0
-    frozen = is_frozen(channel, reading, dt)
+    frozen = _velocity_is_frozen(joint, channel, reading, moved, dt)
     return VELOCITY_WRONG if frozen or joint.drifted_samples > RIDDEN_SAMPLES else SOUND
 
 
@@ -171,7 +205,8 @@ def _condition(t: _Tables, smoothing: float, period: float, dt: float) -> tuple[
             _continue(t, j, smoothing, dt)
         else:
             _start(t, j)
-        if is_frozen(t.positions[j], t.incoming[0, j], dt or period) or stays_frozen:
+        frozen = _position_is_frozen(joint, t.positions[j], t.incoming[0, j], dt or period)
+        if frozen or stays_frozen:
             joint.flaw = max(joint.flaw, POSITION_FROZEN)
         if joint.flaw >= POSITION_FROZEN and dt > 0.0:
             _reckon(t, j, before, dt)
@@ -203,6 +238,11 @@ def _joint_records(model: Model) -> Records:
         drift=float,
         doubted_for=float,  # s until a velocity that had failed is believed again
         drifted_samples=int,
+        repeated_for=float,  # s since the velocity changed, fading as `drift` does
+        moved_meanwhile=float,
+        velocity_frozen=bool,
+        flickers=int,
+        finest_step=float,  # of the position so far, which stands in for an undeclared count
         offset=float,
         bad_positions=int,
         spikes=int,
@@ -215,7 +255,7 @@ def _joint_records(model: Model) -> Records:
         row["top_speed"] = joint.speed
         row["peak_torque"] = joint.effort
         row["resolution"] = resolution
-        row["torque_per_effort"] = by_kind.get(plant.effort, 1.0)
+        row["torque_per_effort"] = joint.drive.effort_sign * by_kind.get(plant.effort, 1.0)
         row["wraps"] = joint.kind == "continuous"
         row["poor_velocity"] = not plant.velocity or resolution * plant.rate > _COARSE
     return joints

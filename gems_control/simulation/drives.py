@@ -60,14 +60,14 @@ class Encoders:
         self._counting = self._resolution > 0
         self._coarse = bool(self._counting.any())
         self._before: Array | None = None
-        self._effort_per_torque: Array | None = None
+        self._effort_per_torque = np.array([joint.drive.effort_sign for joint in joints])
         if plant.effort == "none":
             self._effort_per_torque = np.full(len(joints), math.nan)
         elif plant.effort == "current":
             constants = [
                 j.drive.torque_constant or j.effort / _ASSUMED_PEAK_CURRENT or 1.0 for j in joints
             ]
-            self._effort_per_torque = 1 / np.array(constants)
+            self._effort_per_torque /= constants
 
     def forget(self) -> None:
         """The robot was put somewhere else, which is no motion."""
@@ -88,6 +88,5 @@ class Encoders:
             self._before = position.copy()
         if not self._has_velocity:
             velocity[:] = math.nan
-        if self._effort_per_torque is not None:
-            effort *= self._effort_per_torque
+        effort *= self._effort_per_torque
         return state
