@@ -65,6 +65,7 @@ def plan(setup: Setup, folder: Path, running_description: str = "") -> Plan:
     (folder / "robot.urdf").write_text(urdf)
     files = chosen_files(setup, parse_urdf(urdf))
     mock = setup.plant == "ros2_control" and is_mock(parse_xml(urdf))
+    simulated = mock or setup.plant not in ("external", "ros2_control")
     warnings = []
     if setup.priority and setup.plant != "display" and not is_permitted(setup.priority):
         warnings.append(HOW_TO_PERMIT)
@@ -77,7 +78,7 @@ def plan(setup: Setup, folder: Path, running_description: str = "") -> Plan:
 
     nodes = [Process(PACKAGE, "description", {"urdf": str(folder / "robot.urdf")}, restarts=True)]
     if setup.plant != "display":
-        nodes += _controller_and_gate(setup, files, folder)
+        nodes += _controller_and_gate(setup, files, folder, simulated)
     around = _views(setup, urdf)
     if setup.plant in _OWN_SIMULATORS:
         nodes.append(_simulator(setup, files["scene"], folder))
@@ -92,7 +93,6 @@ def plan(setup: Setup, folder: Path, running_description: str = "") -> Plan:
         nodes = [replace(node, remappings=tuple(moved)) for node in nodes]
         if setup.attaches:
             nodes.append(controllers.attached(setup, urdf, folder))
-    simulated = mock or setup.plant not in ("external", "ros2_control")
     return Plan(setup.namespace, nodes, around, warnings, simulated)
 
 
@@ -142,7 +142,9 @@ def _patience(setup: Setup) -> float:
     return 2.0 if waits else 0.0
 
 
-def _controller_and_gate(setup: Setup, files: dict[str, str], folder: Path) -> list[Process]:
+def _controller_and_gate(
+    setup: Setup, files: dict[str, str], folder: Path, simulated: bool
+) -> list[Process]:
     controller = _loop_parameters(setup) | {
         "mechanism": files["mechanism"],
         "node.tuning_file": str(folder / "tuning.yaml"),
@@ -156,6 +158,8 @@ def _controller_and_gate(setup: Setup, files: dict[str, str], folder: Path) -> l
         "node.restart_marker": str(folder / "gate-started"),
         "node.black_box": setup.black_box and str(Path(setup.black_box).expanduser().resolve()),
     }
+    if simulated:  # Its motors last no longer than this run.
+        gate["node.heat_folder"] = str(folder)
     if setup.plant == "gz_ros2_control":
         gate["tripwire.torque_source"] = "commanded"  # Its effort state is the transmitted torque.
     return [

@@ -22,6 +22,7 @@ from gems_control.nodes.parameters import LiveParameters, describe, document_wit
 from gems_control.nodes.surveillance import CommandOrder, Rivals
 from gems_control.reporting.figures import AMBER, BLUE, GREEN, RED, Figure, force_arrow
 from gems_control.runtime.gating import WAKE, GateCycle
+from gems_control.runtime.heat_memory import HeatMemory, heat_file
 from gems_control.runtime.limit_changes import LimitChanges
 from gems_control.runtime.tuning import Proposal
 from gems_control.runtime.values import ESTIMATED_WORLD
@@ -69,6 +70,10 @@ class SafetyNode(LoopNode):
         ros_home = Path(os.environ.get("ROS_HOME") or Path.home() / ".ros")
         recordings = self.constant("node.black_box", "", "Folder for recordings of stops")
         self._recordings = Path(recordings or ros_home / "gems_black_box").expanduser()
+        heat = self.constant("node.heat_folder", "", "Folder in which the motors' heat is kept")
+        # A gate that starts by itself has a simulated robot, whose heat must not reach a real one.
+        heat = heat or (None if self._auto_start else ros_home / "gems_heat")
+        self._heat_folder = heat and Path(heat).expanduser()
         self._recordings_size = self.number(
             "node.black_box_megabytes", 300, "Older recordings are dropped past this"
         )
@@ -96,6 +101,12 @@ class SafetyNode(LoopNode):
             self.get_logger().warning(f"cannot be met: {problem}")
         if self._restart_marker and self._was_started_before():
             gate.stop("the gate was restarted")
+            self._restore_limits()
+        self._heat = None
+        if self._heat_folder:
+            file = heat_file(self._heat_folder, model, self.get_namespace())
+            self._heat = HeatMemory(cycle, file, self.get_logger().warning)
+            self._heat.start()
         cycle.black_box = BlackBox(
             gate, urdf, self._recordings, 1e6 * self._recordings_size, self.get_logger().info
         )
@@ -116,7 +127,7 @@ class SafetyNode(LoopNode):
         )
         cycle.on_answer = Diagnostics(self, model.plant.period, self._statuses).note
         cycle.on_error = lambda error: self.defer(lambda: self.log_error(error))
-        self._declare_limits(limits)
+        self._declare_limits(gate.limits)
         if self._standing:
             EstimatePublisher(self, model.root, cycle)
         Markers(self, model.root, self._draw)
@@ -138,6 +149,23 @@ class SafetyNode(LoopNode):
             if not self._cycle.answer_due:
                 for service in self._polled:
                     service.serve()
+        if self._heat:
+            self._heat.keep(at_once=True)
+
+    def _restore_limits(self) -> None:
+        try:
+            if changes := self._limit_changes.restore(Path(self._restart_marker)):
+                self.get_logger().info(f"limits as they were before the restart: {changes}")
+        except InputError as error:
+            self.get_logger().error(
+                f"the limits that were changed before the restart are lost: {error}"
+            )
+
+    def _save_limits(self) -> None:
+        try:
+            self._limit_changes.save(Path(self._restart_marker))
+        except OSError as error:
+            self.get_logger().warning(f"a restart would forget this change of limits: {error}")
 
     def _was_started_before(self) -> bool:
         try:
@@ -203,6 +231,8 @@ class SafetyNode(LoopNode):
             apply()
             if self._gate.limits is not before:
                 self.get_logger().info(f"limits changed: {values}")
+                if self._restart_marker:
+                    self._save_limits()
 
         return values, apply_and_log
 

@@ -1,6 +1,8 @@
 """Changing a running gate's limits. The slow work is done here, beside the cycle, in one thread."""
 
+import json
 from collections.abc import Mapping
+from pathlib import Path
 
 from gems_control.runtime.gating import GateCycle
 from gems_control.runtime.tuning import Proposal
@@ -20,6 +22,7 @@ class LimitChanges:
     def __init__(self, cycle: GateCycle) -> None:
         self._cycle = cycle
         self._standing = cycle.gate.estimator is not None
+        self._as_loaded = cycle.gate.limits.parameters()
         self.problems = budget(cycle.gate.limits, self._standing).problems
 
     def propose(self, raw: Mapping[str, object]) -> Proposal:
@@ -53,3 +56,20 @@ class LimitChanges:
     def set(self, raw: Mapping[str, object]) -> None:
         """`propose`, and put into effect."""
         self.propose(raw)[1]()
+
+    def save(self, file: Path) -> None:
+        """Keep what differs from the safety file: the mode, payloads and changed limits."""
+        values = self._cycle.gate.limits.parameters()
+        changes = {path: v for path, v in values.items() if v != self._as_loaded.get(path)}
+        draft = file.with_name(f".{file.name}.draft")
+        draft.write_text(json.dumps(changes))
+        draft.replace(file)
+
+    def restore(self, file: Path) -> dict[str, object]:
+        """Put what `save` kept into effect, and return it. An empty file has no changes."""
+        try:
+            changes = dict(json.loads(file.read_text() or "{}"))
+        except (OSError, ValueError, TypeError):
+            raise InputError(f"{file}: this is not what the gate saves") from None
+        self.set(changes)
+        return changes
