@@ -79,7 +79,7 @@ def report(bag: Bag, plot: Path) -> list[str]:
         axes.axvline(0, color="tab:red", linewidth=0.8)
     bus.set_xlabel("time from the stop [s]")
     figure.suptitle(title.replace("$", r"\$"), fontsize=10, wrap=True)
-    save(figure, plot)
+    save(figure, plot, "gems report")
     return [
         f"{len(times)} states over {times[-1] - times[0]:.2f} s",
         *(f"{time - zero:8.3f} s  {state}" for time, state in events),

@@ -131,5 +131,5 @@ def work_report(bag: Bag, plot: Path) -> list[str]:
     stack[-1].set_ylabel("contact force [N]")
     stack[-1].set_xlabel("time [s]")
     figure.suptitle("Values, and their goals (dotted)", fontsize=10)
-    save(figure, plot)
+    save(figure, plot, "gems report")
     return [*lines, f"Plotted: {'; '.join(panel.title for panel in panels)}"]

@@ -1,9 +1,7 @@
 """Options and helpers that several subcommands share."""
 
 import argparse
-import os
 from collections.abc import Callable, Sequence
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from gems_description.errors import InputError
@@ -88,16 +86,7 @@ def connect(options: argparse.Namespace) -> "Client":
     return Client(checked_namespace(options.namespace), options.timeout)
 
 
-def write_whole(path: str | Path, text: str) -> None:
-    """Write a file so that a failure leaves the old one as it was."""
-    path = Path(path)
-    if path.exists() and not path.is_file():
-        path.write_text(text)  # A device or a pipe; a folder raises.
-        return
-    draft = path.resolve().with_name(f".{path.name}.{os.getpid()}")
-    try:
-        draft.write_text(text)
-        draft.replace(path.resolve())
-    except OSError as error:
-        draft.unlink(missing_ok=True)
-        raise InputError(f"{path}: {error.strerror}") from None
+def add_force_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--force", action="store_true", help="replace a file that this command did not write"
+    )

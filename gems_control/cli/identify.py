@@ -15,8 +15,8 @@ from gems_control.cli.common import (
     connect,
     load_robot,
     positive,
-    write_whole,
 )
+from gems_control.reporting.outputs import write_whole
 from gems_control.reporting.progress import Progress
 from gems_description.errors import GemsError, InputError
 
@@ -127,6 +127,9 @@ def _check(options: argparse.Namespace) -> None:
             raise InputError(f"{output}: no such folder")
         if output.is_dir() or (options.log and output.resolve() == options.log.resolve()):
             raise InputError(f"{output}: that is a folder or the log; choose another output")
+        for given in filter(None, (options.robot, options.urdf, options.body)):
+            if output.resolve() == Path(given).expanduser().resolve():
+                raise InputError(f"{output}: that describes the robot; choose another output")
         if output.is_file() and not options.force:
             raise InputError(f"{output}: it exists; choose another with -o, or add --force")
 

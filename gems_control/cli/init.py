@@ -6,7 +6,8 @@ import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from gems_control.cli.common import command, write_whole
+from gems_control.cli.common import command
+from gems_control.reporting.outputs import write_whole
 from gems_description.errors import InputError
 
 if TYPE_CHECKING:

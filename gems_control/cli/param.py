@@ -2,9 +2,11 @@
 
 import argparse
 import json
+from pathlib import Path
 from typing import Any
 
-from gems_control.cli.common import add_client_options, command, connect, write_whole
+from gems_control.cli.common import add_client_options, add_force_option, command, connect
+from gems_control.reporting.outputs import check_output, write_output
 
 
 def register(commands: Any) -> None:
@@ -28,6 +30,7 @@ def register(commands: Any) -> None:
     dumping.add_argument(
         "-o", "--output", metavar="FILE", help="write here instead of to standard output"
     )
+    add_force_option(dumping)
     dumping.add_argument("--goals", action="store_true", help="keep the goals that came by topic")
 
 
@@ -58,8 +61,6 @@ def _get(options: argparse.Namespace) -> int:
 
 
 def _set(options: argparse.Namespace) -> int:
-    from pathlib import Path
-
     from gems_control.bringup import find_file
 
     value = options.value
@@ -78,6 +79,10 @@ def _dump(options: argparse.Namespace) -> int:
 
     from gems_description.files.document import NODE_PARAMETERS, flatten, nest
 
+    # One node's dump is no earlier output of another's.
+    author = f"gems param dump {options.node.rpartition('/')[2]}"
+    if options.output:
+        check_output(Path(options.output), author, force=options.force)
     with connect(options) as client:
         name = client.node.resolve_topic_name(_node(options))
         values = client.parameters(_node(options))
@@ -92,7 +97,7 @@ def _dump(options: argparse.Namespace) -> int:
             }
     text = yaml.safe_dump({name: {"ros__parameters": nest(values)}}, default_flow_style=None)
     if options.output:
-        write_whole(options.output, text)
+        write_output(Path(options.output), text, author)
     else:
         print(text, end="")
     return 0

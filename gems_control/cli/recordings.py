@@ -11,12 +11,14 @@ from typing import Any
 
 from gems_control.cli.common import (
     add_client_options,
+    add_force_option,
     add_robot_options,
     command,
     connect,
     load_robot,
     positive,
 )
+from gems_control.reporting.outputs import check_output
 from gems_control.reporting.progress import Progress
 
 
@@ -40,6 +42,7 @@ def register(commands: Any) -> None:
     report.add_argument(
         "-o", "--output", type=Path, metavar="FILE", help="(default: the bag's name, with .png)"
     )
+    add_force_option(report)
     replay = command(
         commands,
         "replay",
@@ -50,7 +53,7 @@ def register(commands: Any) -> None:
     replay.add_argument(
         "--safety",
         metavar="FILE",
-        help="(default: a black box's own limits, else the shipped ones)",
+        help="(default: a black box's own limits, else the file beside --robot, else the shipped one)",
     )
     add_robot_options(replay)
     replay.add_argument(
@@ -79,6 +82,7 @@ def _report(options: argparse.Namespace) -> int:
 
     plot = options.output or Path(f"{options.bag.resolve().stem}.png")
     check_destination(plot)
+    check_output(plot, "gems report", force=options.force)
     with open_bag(options.bag) as bag:
         lines = (work_report if bag.names_under(VALUES) else report)(bag, plot)
         print(*lines, f"Plot: {plot}", sep="\n")
@@ -90,7 +94,7 @@ def _replay(options: argparse.Namespace) -> int:
     from gems_control.bags.logs import open_log, recorded_descriptions
     from gems_control.bags.reader import Bag
     from gems_control.bags.replay import Replay, recorded_limits
-    from gems_control.bringup import default_files
+    from gems_control.bringup.setups import Setup, chosen_files
     from gems_control.dynamics import Robot
     from gems_control.safety import Limits
 
@@ -102,7 +106,8 @@ def _replay(options: argparse.Namespace) -> int:
         logged, notes = as_replayed(model, log)
         robot = Robot(logged)
         own_limits = isinstance(log, Bag) and not options.safety and recorded_limits(log, robot)
-    limits = own_limits or Limits.from_file(robot, options.safety or default_files(model)["safety"])
+    safety = options.safety or chosen_files(Setup(robot=options.robot), model)["safety"]
+    limits = own_limits or Limits.from_file(robot, safety)
     found = 0
     with reading() as log, Progress("replaying", log.size) as progress:
         replay = Replay(limits, log)

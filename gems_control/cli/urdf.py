@@ -6,7 +6,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from gems_control.cli.common import add_robot_options, command, positive, write_whole
+from gems_control.cli.common import add_force_option, add_robot_options, command, positive
+from gems_control.reporting.outputs import check_output, write_output
 from gems_description.errors import InputError
 
 
@@ -17,6 +18,7 @@ def register(commands: Any) -> None:
     parser.add_argument(
         "-o", "--output", metavar="FILE", help="write here instead of to standard output"
     )
+    add_force_option(parser)
     parser.add_argument(
         "--check", action="store_true", help="print the audit; exit 1 if a figure is off"
     )
@@ -62,9 +64,10 @@ def run(options: argparse.Namespace) -> int:
             "description": description,
         }
         for kind, given in inputs.items():
-            if given and Path(options.output).resolve() == Path(given).resolve():
+            if given and Path(options.output).resolve() == Path(given).expanduser().resolve():
                 raise InputError(f"{options.output}: that is the {kind}; choose another output")
-        write_whole(options.output, urdf)
+        check_output(Path(options.output), "gems urdf", force=options.force)
+        write_output(Path(options.output), urdf, "gems urdf")
     elif not options.check:
         sys.stdout.write(urdf)
     return 0

@@ -59,7 +59,7 @@ def _plot(path: Path, robot: Robot, torques: Array) -> None:
         axes.set_ylabel(f"{name} [N m]")
     stack[0].legend(ncols=3)
     stack[-1].set_xlabel("time of a motion that the fit never saw [s]")
-    save(figure, path)
+    save(figure, path, "gems demo")
 
 
 def tell(plot: Path, view_port: int = 0) -> bool:

@@ -149,7 +149,7 @@ class _Reaching(Story):
         )
         forces.set(ylabel="true contact force [N]", xlabel="simulated time [s]")
         self.mark_events(paths, forces)
-        save(figure, path)
+        save(figure, path, "gems demo")
 
 
 def tell(plot: Path, view_port: int = 0) -> bool:

@@ -142,7 +142,7 @@ class _Standing(Story):
         for axes in (heights, shifts):
             axes.legend(loc="lower center")
         self.mark_events(heights, shifts)
-        save(figure, path)
+        save(figure, path, "gems demo")
 
 
 def tell(plot: Path, view_port: int = 0) -> bool:

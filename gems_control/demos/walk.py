@@ -102,7 +102,7 @@ class _Walking(Story):
         for axes in (places, speeds):
             axes.legend(loc="upper left")
         self.mark_events(places, speeds)
-        save(figure, path)
+        save(figure, path, "gems demo")
 
 
 def tell(plot: Path, view_port: int = 0) -> bool:

@@ -1,8 +1,10 @@
 """Plots to files, on Matplotlib, without a display."""
 
+import io
 from pathlib import Path
 from typing import Any
 
+from gems_control.reporting.outputs import write_output
 from gems_description.errors import InputError, optional_module
 
 _FORMATS = (".png", ".svg", ".pdf")
@@ -28,5 +30,8 @@ def new_figure(rows: int) -> tuple[Any, Any]:
     return figure, stack
 
 
-def save(figure: Any, path: Path) -> None:
-    figure.savefig(path, dpi=110)
+def save(figure: Any, path: Path, command: str) -> None:
+    """Write a figure as the output of `command`, in the format that the name ends in."""
+    picture = io.BytesIO()
+    figure.savefig(picture, format=path.suffix[1:].lower(), dpi=110)
+    write_output(path, picture.getvalue(), command)
