@@ -34,6 +34,7 @@ _UNITS = {
     "encoder_resolution": ("rad", "m"),
 }
 _DRIVE_KEYS = tuple(key for key in _UNITS if key not in ("position", "effort", "velocity"))
+_NO_NAMES = ("true", "false", "yes", "no", "on", "off", "none", "null", "0", "1", "")
 _MAX_ENCODER_BITS = 40
 _ROUNDING = 1e-4  # by which 90 deg may pass a limit that was written as 1.5707
 
@@ -59,6 +60,7 @@ def adapt(robot: ET.Element, document: Section) -> None:
     limits = document.section("limits")
     for key, name in _entries(limits, patterns_match=driven, names_match=moving):
         _set_limits(moving[name], limits.section(key))
+    _check_followers(moving, driven, document)
     ready = document.section("ready")
     last_keys = {name: key for key, name in _entries(ready, patterns_match=free, names_match=free)}
     for name, key in last_keys.items():
@@ -126,6 +128,25 @@ def _set_limits(joint: ET.Element, entry: Section) -> None:
             joint.set("type", "revolute")
 
 
+def _check_followers(moving: dict[str, ET.Element], driven: list[str], document: Section) -> None:
+    """The gate limits a mimic joint's speed and heat only through its leader."""
+    for name, joint in moving.items():
+        mimic = joint.find("mimic")
+        if mimic is None or (leader := mimic.get("joint", "")) not in driven:
+            continue
+        advice = f"it would do nothing, as this joint follows '{leader}'; give it for that one"
+        if "continuous_torque" in (drive := document.section("drives").section(name)):
+            raise drive.error("continuous_torque", advice)
+        if "velocity" in (limits := document.section("limits").section(name)):
+            ratio = (
+                abs(Section(mimic.attrib).number("multiplier", ""))
+                if mimic.get("multiplier")
+                else 1.0
+            )
+            if read_limits(joint)[2] < ratio * read_limits(moving[leader])[2] - _ROUNDING:
+                raise limits.error("velocity", advice)
+
+
 def _ready_position(joint: ET.Element, ready: Section, key: str) -> float:
     unit = _unit("position", joint)
     position = ready.number(key, unit)
@@ -181,11 +202,27 @@ def _set_inertial(link: ET.Element, entry: Section) -> None:
     add_inertial(link, Link("", mass, Origin(centre), inertia))
 
 
+def _sensor_name(entry: Section) -> str:
+    name = entry.text("sensor")
+    if name.lower() in _NO_NAMES:
+        raise entry.error(
+            "sensor",
+            f"expected the sensor's name in ros2_control, got '{name}'. It cannot be switched off: "
+            "to stand, a robot needs an IMU and a force sensor on each foot",
+        )
+    return name
+
+
 def _set_sensors(robot: ET.Element, document: Section, links: Collection[str]) -> None:
+    names: set[str] = set()
+
     def declare(entry: Section, kind: str, link: str) -> None:
         if link not in links:
             raise entry.error("", unknown("link", link, links))
-        name = entry.text("sensor") if "sensor" in entry else f"{link}_{kind}"
+        name = _sensor_name(entry) if "sensor" in entry else f"{link}_{kind}"
+        if name in names:
+            raise entry.error("sensor", f"another link already has the sensor '{name}'")
+        names.add(name)
         extension.set_sensor(robot, Sensor(name, kind, link))
 
     if "imu" in document:

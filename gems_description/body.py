@@ -82,6 +82,9 @@ class _Builder:
             earlier.append(name)
         if not earlier:
             raise document.error("segments", "a body needs at least one segment")
+        for key in ("joints", "spacing"):
+            if key in (root := self.segments[earlier[0]]):
+                raise root.error(key, "the first segment is the root, which hangs from nothing")
         self._add(earlier[0], side="")
         self.model = Model(document.text("name"), self.links, self.joints, tuple(self.sensors))
 

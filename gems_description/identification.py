@@ -105,7 +105,7 @@ def identified(urdf: str, path: str | Path) -> str:
             for old in element.findall("inertial"):
                 element.remove(old)
             add_inertial(element, model.links[name])
-    for joint in model.actuated:
+    for joint in (*model.actuated, *model.passive):
         if joint.drive != declared.joints[joint.name].drive:
             set_drive(robot, joint.name, {key: getattr(joint.drive, key) for key in DRIVE_KEYS})
     return to_text(robot)

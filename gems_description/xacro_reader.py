@@ -1,5 +1,6 @@
 """The text of a URDF file, with xacro expanded."""
 
+import difflib
 import re
 from collections.abc import Mapping
 from pathlib import Path
@@ -9,6 +10,7 @@ from gems_description.files.text import read_text
 from gems_description.packages import Packages
 
 MAX_URDF_BYTES = 16 * 1024 * 1024
+_MISSPELT = 0.75  # likeness of two names, as difflib measures it
 
 
 def read_urdf_text(
@@ -25,7 +27,30 @@ def read_urdf_text(
     text = read_text(path, MAX_URDF_BYTES)
     if path.suffix != ".xacro" and "<xacro:" not in re.sub(r"(?s)<!--.*?-->", "", text):
         return text
-    return _expand(path, dict(arguments or {}), packages or Packages(description=path))
+    known = _Arguments(arguments or {})
+    text = _expand(path, known, packages or Packages(description=path))
+    # An argument for another version of the description is harmless, but a misspelt one is not.
+    left_out = known.asked_for - set(arguments or ())
+    for name in sorted(known.keys() - known.asked_for):
+        for meant in difflib.get_close_matches(name, left_out, n=1, cutoff=_MISSPELT):
+            raise InputError(f"{path}: xacro: it has no argument '{name}'; did you mean '{meant}'?")
+    return text
+
+
+class _Arguments(dict[str, str]):
+    """Notes which names xacro declares or reads."""
+
+    def __init__(self, given: Mapping[str, str]) -> None:
+        super().__init__(given)
+        self.asked_for: set[str] = set()
+
+    def __contains__(self, name: object) -> bool:
+        self.asked_for.add(str(name))
+        return super().__contains__(name)
+
+    def __getitem__(self, name: str) -> str:
+        self.asked_for.add(name)
+        return super().__getitem__(name)
 
 
 def _expand(path: Path, arguments: dict[str, str], packages: Packages) -> str:

@@ -20,7 +20,7 @@ from gems_control.bringup.setups import (
 )
 from gems_control.bringup.transport import ON_NETWORK
 from gems_description.errors import InputError
-from gems_description.files.document import to_choice
+from gems_description.files.document import read_document, to_choice
 from gems_description.floor import FLOOR_FRAME, floor_placement
 from gems_description.paths import shipped
 from gems_description.ros2_control import is_mock
@@ -81,7 +81,7 @@ def plan(setup: Setup, folder: Path, running_description: str = "") -> Plan:
         nodes += _controller_and_gate(setup, files, folder, simulated)
     around = _views(setup, urdf)
     if setup.plant in _OWN_SIMULATORS:
-        nodes.append(_simulator(setup, files["scene"], folder))
+        nodes.append(_simulator(setup, files, folder))
     elif setup.plant == "ros2_control":
         around += controllers.own_manager(setup, urdf, folder, warnings)
     elif setup.plant == "gz_ros2_control":
@@ -168,14 +168,16 @@ def _controller_and_gate(
     ]
 
 
-def _simulator(setup: Setup, scene: str, folder: Path) -> Process:
+def _simulator(setup: Setup, files: dict[str, str], folder: Path) -> Process:
     parameters = _loop_parameters(setup) | {
         "engine": setup.plant,
-        "scene": scene,
+        "scene": files["scene"],
         "node.lockstep": setup.lockstep,
         "node.patience": _patience(setup),
         "node.speed": setup.speed,
     }
+    if any("shape" in point for point in read_document(files["safety"]).named("points").values()):
+        parameters["safety"] = files["safety"]
     if setup.identification:  # It changes what is known of a robot, not the robot.
         declared = folder / "simulated.urdf"
         unidentified = replace(setup, identification="")

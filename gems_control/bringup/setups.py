@@ -57,15 +57,10 @@ class Setup:
 def chosen_files(setup: Setup, model: Model) -> dict[str, str]:
     """The paths of the ``mechanism``, ``safety`` and ``scene`` files, the last perhaps empty.
 
-    A file that was not chosen is the one that `gems init` wrote beside the robot file, or else a
-    shipped one.
+    A file that was not chosen is the one beside the robot file, or else a shipped one.
     """
     files = default_files(model, setup.mount) | {"scene": ""}
-    hanging = _beside_robot_file(setup, "hanging") if setup.mount == "gantry" else ""
-    beside = {
-        "mechanism": hanging or _beside_robot_file(setup, "mechanism"),
-        "safety": _beside_robot_file(setup, "safety"),
-    }
+    beside = files_beside(setup.robot, setup.mount)
     for key in files:
         if given := getattr(setup, key) or beside.get(key):
             files[key] = str(find_file(given, key))
@@ -74,15 +69,31 @@ def chosen_files(setup: Setup, model: Model) -> dict[str, str]:
 
 def mount_of_mechanism(setup: Setup) -> str:
     """``floor`` if the setup's mechanism has a ``stance`` or a ``gait``, else ``gantry``."""
-    given = setup.mechanism or _beside_robot_file(setup, "mechanism")
+    given = setup.mechanism or _beside_robot_file(setup.robot, "mechanism")
     stands = given and {"stance", "gait"} & read_document(find_file(given, "mechanism")).data.keys()
     return "floor" if stands else "gantry"
 
 
-def _beside_robot_file(setup: Setup, stem: str) -> str:
-    robot = Path(setup.robot).expanduser().resolve()
-    beside = robot.parent / f"{stem}.yaml"
-    return str(beside) if robot.name == "robot.yaml" and beside.is_file() else ""
+def files_beside(robot: str, mount: str) -> dict[str, str]:
+    """The ``mechanism`` and ``safety`` files that go with a robot file; empty where there is none."""
+    hanging = _beside_robot_file(robot, "hanging") if mount == "gantry" else ""
+    return {
+        "mechanism": hanging or _beside_robot_file(robot, "mechanism"),
+        "safety": _beside_robot_file(robot, "safety"),
+    }
+
+
+def _beside_robot_file(robot: str, stem: str) -> str:
+    """The path of the file of that stem in a robot file's folder, or empty if there is none.
+
+    For a symbolic link, that is its target's folder, or else its own.
+    """
+    given = Path(robot).expanduser().absolute()
+    for folder in (given.resolve().parent, given.parent) if robot else ():
+        for file in (folder / f"{stem}.yaml", folder / f"{stem}.yml"):
+            if file.is_file() and file.resolve() != given.resolve():
+                return str(file)
+    return ""
 
 
 def default_files(model: Model, mount: str = "gantry") -> dict[str, str]:

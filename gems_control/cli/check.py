@@ -10,6 +10,7 @@ from gems_description.files.quantities import in_unit
 
 if TYPE_CHECKING:
     from gems_control.dynamics import Robot
+    from gems_control.vmc.mechanism import Mechanism
 
 _MOST_BOUNDS = 60  # Each takes some thirty trials, and nobody reads a thousand.
 
@@ -32,7 +33,7 @@ def register(commands: Any) -> None:
 
 def run(options: argparse.Namespace) -> int:
     if not (options.mechanism or options.safety):
-        raise InputError("give a mechanism FILE, or --safety FILE")
+        _take_files_beside(options)
     robot = load_robot(options)
     problems = []
     if options.mechanism:
@@ -43,6 +44,19 @@ def run(options: argparse.Namespace) -> int:
     for problem in problems:
         print(f"gems: {problem}", file=sys.stderr)
     return 1 if problems else 0
+
+
+def _take_files_beside(options: argparse.Namespace) -> None:
+    """Check what `gems up` would run with this robot file."""
+    from gems_control.bringup.setups import Setup, files_beside, mount_of_mechanism
+
+    options.mount = options.mount or mount_of_mechanism(Setup(robot=options.robot))
+    files = files_beside(options.robot, options.mount)
+    if not any(files.values()):
+        raise InputError("give a mechanism FILE, --safety FILE, or a --robot with those beside it")
+    options.mechanism = files["mechanism"]
+    options.safety = files["safety"]
+    print(f"Checking {' and '.join(filter(None, files.values()))}.")
 
 
 def _mechanism(robot: "Robot", given: str, mount: str | None) -> list[str]:
@@ -78,12 +92,28 @@ def _mechanism(robot: "Robot", given: str, mount: str | None) -> list[str]:
         print("There is no GravityCompensation, so the springs must carry the robot's weight.")
     for bound in stability.bounds(most=_MOST_BOUNDS):
         print(f"  {bound.path:<40}{f'{bound.value:g}{in_unit(bound.unit)}':>18}   stable: {bound}")
+    problems = [
+        f"{given}: coordinates.{name}.goal: no component acts on this coordinate, so it moves nothing"
+        for name in _idle_goals(mechanism)
+    ]
     try:
         stability.check()
     except InputError as error:
-        return [f"{given}: {error}"]
+        return [*problems, f"{given}: {error}"]
     print(f"Stable at {stability.conditions}.")
-    return []
+    return problems
+
+
+def _idle_goals(mechanism: "Mechanism") -> list[str]:
+    """Coordinates with a goal that no component depends on. Without a goal, one is there to be read."""
+    used = [*mechanism.components.values(), *mechanism.state_starts.values()]
+    for part in used:
+        used += [source for source in dict.fromkeys(part.sources) if source not in used]
+    return [
+        name
+        for name, part in mechanism.coordinates.items()
+        if "goal" in part.settings and part not in used
+    ]
 
 
 def _safety(robot: "Robot", path: str, standing: bool) -> list[str]:

@@ -21,10 +21,13 @@ from gems_control.nodes.loop import Inbox
 from gems_control.nodes.parameters import mechanism_text
 from gems_control.nodes.trajectories import to_message
 from gems_control.reporting.progress import Progress
+from gems_control.safety import Limits
+from gems_control.safety.declarations import with_shapes
 from gems_control.safety.hold import joint_gains
 from gems_control.serialization.cdr import JointStateReader, stamp_of
 from gems_control.vmc import JointTrajectory
 from gems_description.errors import GemsError, InputError
+from gems_description.files.document import NODE_PARAMETERS, Section, nest
 
 _PATH = "excitation"
 _SETTLE = 1.0  # s of the robot's time, after a change of mechanism
@@ -151,6 +154,13 @@ class _Recorder:
                             raise GemsError(f"vmc {status.message}")
 
 
+def with_held_shapes(client: Client, robot: Robot) -> Robot:
+    """The robot with the shapes that the gate has at its points, which the motion must keep clear."""
+    values = nest(client.parameters("safety"))
+    declared = Section({key: value for key, value in values.items() if key not in NODE_PARAMETERS})
+    return robot.with_model(with_shapes(robot.model, Limits(robot, declared).points))
+
+
 def excite(
     client: Client, bag: Path, seconds: float, bounds: Bounds, seed: int = 0, urdf: str = ""
 ) -> None:
@@ -166,6 +176,7 @@ def excite(
         ("waiting", "stopped")
     ):
         raise GemsError(f"the gate is {client.gate_state}; reset it first")
+    robot = with_held_shapes(client, robot)
     recorder = _Recorder(client, robot)
     with _tracking(client, robot):
         recorder.let_pass(_SETTLE)

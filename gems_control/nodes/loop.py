@@ -31,6 +31,7 @@ from gems_control.bringup import MOUNTS
 from gems_control.bringup.memory import lock_memory, return_free_memory
 from gems_control.bringup.priority import keep_processors_awake, share_of_processors
 from gems_control.bringup.processes import BAD_INPUT
+from gems_control.bringup.setups import files_beside
 from gems_control.bringup.transport import without_shared_memory
 from gems_control.nodes import topics
 from gems_control.nodes.endpoints import ARGUMENT_ERRORS
@@ -118,6 +119,11 @@ class LoopNode(Node):
         """Declare ``node.robot``, and read that file."""
         path = self.constant("node.robot", "", "Robot file to lay over the published description")
         return RobotFile.read(path) if path else None
+
+    def file_beside_robot(self, kind: str) -> str:
+        """After `stands` and `robot_file`: the ``mechanism`` or ``safety`` file beside it, if any."""
+        robot, mount = (self.get_parameter(f"node.{key}").value for key in ("robot", "mount"))
+        return files_beside(str(robot), to_choice(mount, "node.mount", MOUNTS))[kind]
 
     def dormant_timer(self, seconds: float, callback: Callable[[], object]) -> Any:
         """A timer beside the loop, on a clock that never pauses. It starts with ``reset()``."""

@@ -57,6 +57,7 @@ class SafetyNode(LoopNode):
         )
         self._standing = self.stands()
         self._robot_file = self.robot_file()
+        path = path or self.file_beside_robot("safety")
         self._lockstep = self.flag("node.lockstep", "The plant waits for each command")
         self._patience = self.number(
             "node.patience", 0.0, "Time for which a simulator waits for a late command", "s"

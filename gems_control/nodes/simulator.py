@@ -16,6 +16,7 @@ from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import BatteryState, JointState
 from std_msgs.msg import Float64, Float64MultiArray
 
+from gems_control.dynamics import Robot
 from gems_control.nodes import topics
 from gems_control.nodes.body_sensors import SensorOutput
 from gems_control.nodes.endpoints import Inbox, Waiter, parameter_overrides
@@ -31,6 +32,7 @@ from gems_control.nodes.rivals import (
 )
 from gems_control.reporting.figures import Figure, solid
 from gems_control.runtime.tuning import Proposal
+from gems_control.safety import Limits
 from gems_control.serialization import cdr
 from gems_control.simulation.gazebo_plant import GazeboPlant
 from gems_control.simulation.mujoco_plant import MujocoPlant
@@ -64,6 +66,7 @@ class SimulatorNode(LoopNode):
         engine = self.constant("engine", "mujoco", "mujoco or gazebo")
         self._engine = to_choice(engine, "engine", ("mujoco", "gazebo"))
         self._urdf = self.constant("urdf", "", "URDF to simulate; the published one if empty")
+        self._safety = self.constant("safety", "", "Safety file whose points' shapes collide too")
         self._standing = self.stands()
         self._robot_file = self.robot_file()
         self._lockstep = self.flag("node.lockstep", "Wait for the command that answers each state")
@@ -114,6 +117,8 @@ class SimulatorNode(LoopNode):
         else:
             urdf = self.wait_for_description(self._robot_file, lambda: refuse_manager(self))
         model = parse_urdf(urdf, self._urdf or topics.DESCRIPTION)
+        if self._safety:
+            model = Limits.from_file(Robot(model), self._safety).with_tools(model)
         engine: Any = MujocoPlant
         if self._engine == "gazebo":
             for key in ("mass_error", "friction_error", "load_friction", "payloads"):

@@ -53,7 +53,9 @@ class VmcNode(LoopNode):
         self._robot_file = self.robot_file()
         kept = self.constant("node.tuning_file", "", "Where live tuning is kept for a restart")
         self._tuning_file = Path(kept) if kept else None
-        given = str(parameter_overrides(self).get("mechanism") or "")
+        given = str(
+            parameter_overrides(self).get("mechanism") or self.file_beside_robot("mechanism")
+        )
         self._path = str(find_file(given or ("stand" if self._standing else "reach"), "mechanism"))
         self._document = document_with_overrides(self, read_mechanism(self._path, self._standing))
         self._unrecorded: set[str] = set()

@@ -13,6 +13,7 @@ from gems_control.legs.contact_dynamics import standing_torque
 from gems_control.safety.checks import Checks
 from gems_control.safety.declarations import DEFAULT_MODE
 from gems_control.safety.droop import Bus, bus_state, copper_loss, delay_stretch, effective_floor
+from gems_control.safety.idle_entries import idle_entries
 from gems_control.safety.impacts import Impact
 from gems_control.safety.limits import Limits
 from gems_control.safety.regions import REGIONS
@@ -48,7 +49,7 @@ def budget(limits: Limits, standing: bool = False) -> Budget:
     """
     results = {mode: _judge(limits.changed({"mode": mode}), standing) for mode in limits.modes}
     plain = results.pop(DEFAULT_MODE)
-    problems = list(plain.problems)
+    problems = plain.problems + idle_entries(limits, standing)
     for mode, result in results.items():
         problems += [f"modes.{mode}: {p}" for p in result.problems if p not in plain.problems]
     return Budget(results.get(limits.mode, plain).lines, problems)
@@ -149,6 +150,12 @@ def _contact(result: Budget, limits: Limits, robot: Robot, poses: list[Array]) -
         result.problems.append(
             "tripwire.contact_force: above collision_force, so no contact is ever reported"
         )
+    reported, stopping = (limits.force_levels(f"{key}_force") for key in ("contact", "collision"))
+    result.problems += [
+        f"points.{point.name}.contact_force: above its collision_force, so it is never reported"
+        for point, over in zip(limits.points, reported > stopping, strict=True)
+        if over and point.contact_force
+    ]
     shortest = _NODE_LATENCY + robot.model.plant.period
     if min(limits["timing.request_timeout"], limits["timing.state_timeout"]) < shortest:
         result.problems.append(

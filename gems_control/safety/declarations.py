@@ -14,7 +14,7 @@ from gems_control.geometry.solids import primitive
 from gems_control.safety.regions import REGIONS, Region
 from gems_description.errors import InputError, unknown
 from gems_description.files.document import Section
-from gems_description.model import Origin, Shape, Vector
+from gems_description.model import Model, Origin, Shape, Vector
 
 KEYS = ("points", "regions", "keep_out", "stay_in", "allow", "modes", "mode")
 DEFAULT_MODE = "default"
@@ -49,6 +49,7 @@ class Exposure:
     links: frozenset[str]
     above: float = -math.inf
     below: float = math.inf
+    path: str = "contact"  # of its entry
 
 
 @dataclass(frozen=True)
@@ -175,7 +176,9 @@ class Declarations:
         )
         if above >= below:
             raise entry.error("above", "no height is both above this and below 'below'")
-        return Exposure(name, REGIONS.get(name), clamped, self._links(entry), above, below)
+        return Exposure(
+            name, REGIONS.get(name), clamped, self._links(entry), above, below, entry.path
+        )
 
     def _zone(self, name: str, entry: Section) -> Zone:
         position = self._vector(entry, "position", "m")
@@ -254,6 +257,16 @@ def exposures_of(exposures: Iterable[Exposure], link: str) -> list[Exposure]:
         if (exposure.above, exposure.below) == (-math.inf, math.inf):
             break
     return found
+
+
+def with_shapes(model: Model, points: Iterable[Point]) -> Model:
+    """The model in which each point's link also collides with that point's shape."""
+    links = dict(model.links)
+    for point in points:
+        if point.shape:
+            link = links[point.frame]
+            links[link.name] = replace(link, collisions=(*link.solids, point.shape))
+    return replace(model, links=links)
 
 
 def _tips(robot: Robot) -> list[Point]:

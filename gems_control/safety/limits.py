@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -13,7 +12,7 @@ from gems_control.dynamics.robot import Robot
 from gems_control.geometry.solids import Geometry, geometry_of
 from gems_control.safety import hold, timing
 from gems_control.safety.checks import CHECKS
-from gems_control.safety.declarations import KEYS, Declarations
+from gems_control.safety.declarations import DEFAULT_MODE, KEYS, Declarations, with_shapes
 from gems_control.safety.droop import USUAL_CEILING
 from gems_control.safety.parameters import LOWER, NEITHER, Limit, limit
 from gems_control.safety.regions import REGIONS, Region
@@ -22,7 +21,7 @@ from gems_control.vmc.payloads import Payload
 from gems_description.errors import InputError, unknown
 from gems_description.files.document import Section, nest, read_document, to_choice
 from gems_description.files.quantities import in_unit
-from gems_description.model import Array
+from gems_description.model import Array, Model
 
 _COMMAND_LIMITS = {
     "joints.torque": limit(
@@ -71,6 +70,7 @@ class Limits:
         self.mode: str = declared.mode
         self.modes = list(declared.modes)
         self.points = declared.modes[self.mode].points
+        self._plain_points = declared.modes[DEFAULT_MODE].points
         self.allowed_pairs = declared.modes[self.mode].allowed
         self.exposures = declared.exposures
         self.zones = declared.zones
@@ -108,11 +108,13 @@ class Limits:
         for point in self.points:
             if point.payload:
                 robot = robot.with_payload(point.frame, point.payload, point.offset)
-            if point.shape:
-                link = robot.model.links[point.frame]
-                shaped = {link.name: replace(link, collisions=(*link.solids, point.shape))}
-                robot = robot.with_model(replace(robot.model, links=robot.model.links | shaped))
+        if any(point.shape for point in self.points):
+            robot = robot.with_model(with_shapes(robot.model, self.points))
         return robot
+
+    def with_tools(self, model: Model) -> Model:
+        """A model with the shapes that its points have outside any mode. Those are part of it."""
+        return with_shapes(model, self._plain_points)
 
     @cached_property
     def geometry(self) -> Geometry:

@@ -9,11 +9,14 @@ from gems_control.scripting.errors import (
 )
 from gems_control.scripting.session import Contact, Session
 from gems_control.scripting.simulated import SimulatedSession, simulate
+from gems_description.errors import GemsError, InputError
 
 __all__ = [
     "BlockedError",
     "CancelledError",
     "Contact",
+    "GemsError",
+    "InputError",
     "RefusedError",
     "Session",
     "SimulatedSession",

@@ -252,7 +252,7 @@ def simulate(
     files = chosen_files(setup, fixed.model)
     tuning = Tuning.from_file(Robot(fixed.model, floating=standing), files["mechanism"])
     gate = Gate(Limits.from_file(fixed, files["safety"]), auto_start=True, standing=standing)
-    simulation = Simulation(parse_urdf(real), scene, standing=standing)
+    simulation = Simulation(gate.limits.with_tools(parse_urdf(real)), scene, standing=standing)
     truth = Truth(simulation, lambda: tuning.mechanism)
     loop = ClosedLoop(simulation, tuning.cycle, gate)
     backend = LocalBackend(loop, tuning)

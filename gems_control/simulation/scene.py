@@ -124,6 +124,8 @@ def load_scene(path: str | Path) -> Scene:
                 key, units[key], or_zero=name == "noise" or key == "inductance"
             )
     obstacles = tuple(_obstacle(name, entry) for name, entry in document.named("obstacles").items())
+    if values.get("seed", 0.0) % 1:
+        raise document.error("seed", "must be a whole number")
     seed = int(values.pop("seed", 0))
     payloads = tuple(map(_payload, document.named("payloads").values()))
     return Scene(obstacles, **values, payloads=payloads, seed=seed)
