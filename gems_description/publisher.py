@@ -1,5 +1,10 @@
 """The `description` node: publishes the URDF, latched, on ``robot_description``."""
 
+if __name__ == "__main__":  # Before the imports, which take seconds.
+    from gems_description.signals import end_at_once
+
+    end_at_once()
+
 import signal
 import sys
 
@@ -14,6 +19,7 @@ from gems_description.errors import GemsError
 from gems_description.files.quantities import to_si
 from gems_description.generate import generate_urdf, load_urdf
 from gems_description.identification import identified
+from gems_description.signals import end_at_once, on_ending
 
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 
@@ -35,11 +41,11 @@ def _publish(node: Node) -> None:
 
 def main() -> int:
     """Run the node until it is interrupted."""
+    end_at_once()
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     node = Node("gems_description")
-    endings: list[int] = []
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda number, _: endings.append(number))
+    endings: list[bool] = []
+    on_ending(lambda: endings.append(True))
     try:
         _publish(node)
     except GemsError as error:

@@ -9,6 +9,8 @@ os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
 os.environ["ROS_DOMAIN_ID"] = str(30 + os.getpid() % 60)
 os.environ["GZ_IP"] = "127.0.0.1"
 os.environ.pop("ROS_STATIC_PEERS", None)
+# Otherwise a message takes an int for a float. Some builds of ROS then abort, and others send garbage.
+os.environ["ROS_PYTHON_CHECK_FIELDS"] = "1"
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 _HOME = tempfile.TemporaryDirectory(prefix="gems-test-")
 os.environ["ROS_HOME"] = _HOME.name

@@ -2,35 +2,21 @@
 
 import functools
 import importlib
-import os
-import signal
 import sys
-from types import ModuleType
 
 from gems_control.bringup.installation import check_numpy_fits_ros, check_ros_release, explain
 from gems_control.bringup.process_list import BAD_INPUT
 from gems_description.errors import GemsError
-
-_INTERRUPTED = 130
-
-
-def _import(module: str) -> ModuleType:
-    # Raised inside an import, KeyboardInterrupt can be swallowed, or turned into an ImportError.
-    handler = signal.signal(signal.SIGINT, lambda *_: os._exit(_INTERRUPTED))
-    try:
-        return importlib.import_module(module)
-    finally:
-        signal.signal(signal.SIGINT, handler)
+from gems_description.signals import INTERRUPTED, end_at_once
 
 
 def _start(name: str, module: str, *, needs_ros: bool = True) -> int:
+    end_at_once(INTERRUPTED)  # Until the program has its own handler.
     try:
         if needs_ros:
             check_ros_release()
         check_numpy_fits_ros()
-        return int(_import(module).main())
-    except KeyboardInterrupt:  # Before the program has its own handler.
-        return _INTERRUPTED
+        return int(importlib.import_module(module).main())
     except Exception as error:
         cause = str(error) if isinstance(error, GemsError) else explain(error)
         if not cause:

@@ -3,7 +3,6 @@
 import argparse
 import os
 import re
-import signal
 import sys
 from collections.abc import Sequence
 from typing import Any, NoReturn
@@ -23,6 +22,7 @@ from gems_control.cli import (
     view,
 )
 from gems_description.errors import GemsError
+from gems_description.signals import INTERRUPTED, Interrupts
 
 
 class _Parser(argparse.ArgumentParser):
@@ -66,27 +66,23 @@ def _parse(arguments: Sequence[str] | None) -> argparse.Namespace:
     return options
 
 
-def _interrupt(*_: object) -> NoReturn:
-    # Once only, so that a second Ctrl-C cannot cut short the ending of child processes.
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        signal.signal(number, lambda *_: None)
-    raise KeyboardInterrupt
-
-
 def main(arguments: Sequence[str] | None = None) -> int:
     """Exit code 0 is success, 1 a check that failed, and 2 bad input or a missing part."""
     options = _parse(arguments)
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    if arguments is None:
-        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-            signal.signal(number, _interrupt)
+    interrupts = Interrupts()
     try:
+        if arguments is None:
+            interrupts.install()
         return int(options.run(options))
     except GemsError as error:
         print(f"gems: {' '.join(str(error).split())}", file=sys.stderr)
-    except ModuleNotFoundError as error:
+    except ImportError as error:
+        if interrupts.came:  # A compiled module gives that as its own failure.
+            return INTERRUPTED
         missing = (error.name or "").partition(".")[0]
-        if not missing.endswith(("rclpy", "_msgs", "_interfaces", "_srvs")):
+        of_ros = missing.endswith(("rclpy", "_msgs", "_interfaces", "_srvs"))
+        if not (of_ros and isinstance(error, ModuleNotFoundError)):
             raise
         print(f'gems: this needs ROS 2, or pip install ".[standalone]" ({error})', file=sys.stderr)
     except BrokenPipeError:
@@ -95,7 +91,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except OSError as error:
         print(f"gems: {error.filename or 'error'}: {error.strerror or error}", file=sys.stderr)
     except KeyboardInterrupt:
-        return 130
+        return INTERRUPTED
     return 2
 
 

@@ -3,6 +3,11 @@
 It is a process of its own because it must outlive the gate.
 """
 
+if __name__ == "__main__":  # Before the imports, which take seconds.
+    from gems_description.signals import end_at_once
+
+    end_at_once()
+
 import time
 from pathlib import Path
 

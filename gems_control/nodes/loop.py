@@ -10,7 +10,6 @@ import dataclasses
 import gc
 import os
 import queue
-import signal
 import sys
 import threading
 import time
@@ -40,6 +39,7 @@ from gems_description.errors import GemsError, InputError
 from gems_description.files.document import to_choice, to_flag
 from gems_description.files.quantities import to_si
 from gems_description.robot_file import RobotFile, adapted_urdf
+from gems_description.signals import end_at_once, on_ending
 
 Result = TypeVar("Result")
 _CHORE_PERIOD = 0.1  # s
@@ -54,6 +54,7 @@ class LoopNode(Node):
         super().__init__(name)
         self.closing = False
         self.preparing = False
+        """Whether it is busy building itself. It then holds nothing, and a signal ends it at once."""
         self.looping = False
         self.refusal: GemsError | None = None
         """Set it along with `closing` if the node must not run here, and so not be restarted."""
@@ -142,14 +143,16 @@ class LoopNode(Node):
     def wait_for(self, what: str, attempt: Callable[[], Result | None]) -> Result:
         """Before the loop starts: serve callbacks until `attempt` gives a result."""
         started = self._steady.now()
-        while not (result := attempt()):
-            if self.closing:
-                raise KeyboardInterrupt
+        preparing, self.preparing = self.preparing, False  # From here it can leave the graph in order.
+        while not (result := attempt()) and not self.closing:
             self.executor_beside.spin_once(timeout_sec=0.02)
             while not self._deferred.empty():
                 self._deferred.get()()
             if (self._steady.now() - started).nanoseconds > 5e9:
                 self.get_logger().info(f"waiting for {what}", throttle_duration_sec=10.0)
+        self.preparing = preparing
+        if not result or (preparing and self.closing):
+            raise KeyboardInterrupt
         return result
 
     def wait_for_description(
@@ -235,6 +238,8 @@ class LoopNode(Node):
 
     def run(self) -> None:
         self.preparing = True
+        if self.closing:
+            return
         self.prepare()
         self.preparing = False
         gc.collect()
@@ -254,22 +259,20 @@ def run(name: str, make: Callable[[], LoopNode]) -> int:
     """A node's ``main``: bad input gets one line, and a signal an orderly end."""
     node: LoopNode | None = None
 
-    def close(*_: Any) -> None:
-        if node is None:
-            raise KeyboardInterrupt
-        was_closing = node.closing
+    def close() -> None:
+        assert node
+        if node.preparing and not node.closing:
+            os._exit(0)  # It may compile for a minute, in code that an exception does not get out of.
         node.closing = True
-        if node.preparing and not was_closing:
-            raise KeyboardInterrupt  # It holds nothing yet, and may compile for a minute.
 
-    signal.signal(signal.SIGINT, close)
-    signal.signal(signal.SIGTERM, close)
+    end_at_once()
     code = 0
     try:
         if "fastrtps" in get_rmw_implementation_identifier():
             os.environ.update(without_shared_memory(os.environ))
         rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
         node = make()
+        on_ending(close)
         node.run()
     except KeyboardInterrupt:
         pass

@@ -45,7 +45,7 @@ def describe(parameter: Parameter | None, unit: str = "") -> ParameterDescriptor
     )
     if parameter.form is not Form.FLAG and not isinstance(parameter.default, str):
         descriptor.floating_point_range = [
-            FloatingPointRange(from_value=parameter.lower, to_value=parameter.upper)
+            FloatingPointRange(from_value=float(parameter.lower), to_value=float(parameter.upper))
         ]
     return descriptor
 

@@ -1,5 +1,10 @@
 """The floor of `gems bench loop`: the two nodes' messages, with nothing computed between them."""
 
+if __name__ == "__main__":  # Before the imports, which take seconds.
+    from gems_description.signals import end_at_once
+
+    end_at_once()
+
 import numpy as np
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64MultiArray

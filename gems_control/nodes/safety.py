@@ -1,5 +1,10 @@
 """The `safety` node: the gate between any controller and the plant."""
 
+if __name__ == "__main__":  # Before the imports, which take seconds.
+    from gems_description.signals import end_at_once
+
+    end_at_once()
+
 import os
 from collections.abc import Callable, Iterator
 from pathlib import Path

@@ -1,5 +1,10 @@
 """The `simulator` node: a simulated robot behind ros2_control's topics."""
 
+if __name__ == "__main__":  # Before the imports, which take seconds.
+    from gems_description.signals import end_at_once
+
+    end_at_once()
+
 import functools
 import itertools
 import math

@@ -1,5 +1,10 @@
 """The `vmc` node: answers every joint state with a torque request."""
 
+if __name__ == "__main__":  # Before the imports, which take seconds.
+    from gems_description.signals import end_at_once
+
+    end_at_once()
+
 import importlib.util
 import time
 from pathlib import Path
