@@ -23,6 +23,12 @@ LAUNCH_ARGUMENTS = (
         _CONTROL,
         "Mechanism file, or the name of a shipped one; reach or stand if empty",
     ),
+    (
+        "plugins",
+        "",
+        _CONTROL,
+        "More folders, files or modules, with commas between, whose plugins may be loaded live",
+    ),
     ("safety", "", _CONTROL, "Safety file in place of the shipped one"),
     ("mount", "gantry", _CONTROL, "gantry, or floor to stand"),
     ("black_box", "", _CONTROL, "Where stops are recorded; ~/.ros/gems_black_box if empty"),

@@ -146,6 +146,7 @@ def _controller_and_gate(setup: Setup, files: dict[str, str], folder: Path) -> l
     controller = _loop_parameters(setup) | {
         "mechanism": files["mechanism"],
         "node.tuning_file": str(folder / "tuning.yaml"),
+        "node.plugins": setup.plugins,
     }
     gate = _loop_parameters(setup) | {
         "safety": files["safety"],

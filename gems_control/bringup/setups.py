@@ -42,6 +42,7 @@ class Setup:
     joint_states: str = "joint_states"
     gui: bool = True
     strict_time: bool = False
+    plugins: str = ""
 
     @property
     def attaches(self) -> bool:

@@ -32,6 +32,12 @@ def register(commands: Any) -> None:
         default="",
         help="mechanism file, or the name of a shipped one (default reach, or stand on the floor)",
     )
+    add(
+        "--plugins",
+        metavar="LIST",
+        default="",
+        help="more folders, files or modules, with commas between, whose plugins may be loaded live",
+    )
     add("--safety", metavar="FILE", default="", help="safety file in place of the shipped one")
     add_robot_options(parser)
     add(

@@ -27,6 +27,7 @@ from std_srvs.srv import Trigger
 
 from gems_control.nodes import topics
 from gems_control.nodes.endpoints import Inbox
+from gems_control.nodes.presence import SENDER, Presence
 from gems_control.serialization.cdr import JointStateReader
 from gems_description.errors import GemsError, InputError, unknown
 from gems_description.model import Array
@@ -74,6 +75,7 @@ class Client:
         self._executor = SingleThreadedExecutor(context=self._context)
         self._executor.add_node(self.node)
         self._endpoints: dict[str, Any] = {}
+        self._presence: Presence | None = None
         self.on_turn: list[Callable[[], object]] = []
         """Called again and again while this client waits."""
         self.gate_states: list[str] = []
@@ -91,6 +93,20 @@ class Client:
         self._executor.shutdown()
         self.node.destroy_node()
         rclpy.try_shutdown(context=self._context)
+
+    def attend(self) -> None:
+        """Have vmc bring to rest what this client starts from now on, once the client is gone.
+
+        Calling it again counts as having gone and come back.
+        """
+        self.leave()
+        self._presence = Presence(self.node)
+
+    def leave(self) -> None:
+        """Count as gone. What this client starts from now on stays valid."""
+        if self._presence:
+            self._presence.close()
+            self._presence = None
 
     @property
     def gate_state(self) -> str:
@@ -176,6 +192,8 @@ class Client:
             self._endpoints[topic] = self.node.create_publisher(type(message), topic, 10)
         publisher = self._endpoints[topic]
         self.wait(f"a subscriber of {topic}", publisher.get_subscription_count)
+        if self._presence and topic.startswith(topics.MOTIONS):
+            self._presence.sign(message)
         publisher.publish(message)
 
     def send_goal(self, coordinate: str, position: Sequence[float], frame: str = "") -> None:
@@ -247,15 +265,16 @@ class Client:
 
     def set(self, node: str, values: Mapping[str, Any]) -> None:
         """Set parameters together. A refusal raises with its reason."""
+        signature = {SENDER: self._presence.name} if self._presence and node == "vmc" else {}
         parameters = [
-            Parameter(name, value=value).to_parameter_msg() for name, value in values.items()
+            Parameter(name, value=value).to_parameter_msg()
+            for name, value in {**values, **signature}.items()
         ]
         request = SetParametersAtomically.Request(parameters=parameters)
         result = self.call(
             SetParametersAtomically, f"{node}/set_parameters_atomically", request
         ).result
         if not result.successful:
-            self.parameters(node, list(values))  # Names the nearest, if one does not exist.
             raise InputError(result.reason)
 
 

@@ -176,4 +176,8 @@ def excite(
             raise GemsError(
                 "the robot moved while its motion was designed, or is outside its soft limits"
             )
-        recorder.record(trajectory, urdf, bag)
+        client.attend()
+        try:
+            recorder.record(trajectory, urdf, bag)
+        finally:
+            client.leave()  # The tuning that it gives back is not its own.

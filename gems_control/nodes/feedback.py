@@ -104,10 +104,12 @@ class StatusTopics:
 
     Attributes:
         progress: Call `watch` after using it directly.
+        on_motion: Called with the sender, or nothing, and the coordinates of each message that is taken.
     """
 
     def __init__(self, node: LoopNode, cycle: ControlCycle) -> None:
         self.progress = Progress(cycle)
+        self.on_motion: Callable[[str, list[str]], None] = lambda sender, coordinates: None
         self._node = node
         self._cycle = cycle
         self._publishers: dict[str, Any] = {}
@@ -126,11 +128,12 @@ class StatusTopics:
         self.watch()
 
     @contextlib.contextmanager
-    def receiving(self, coordinate: str, stamp: int) -> Iterator[list[Part]]:
+    def receiving(self, coordinate: str, stamp: int, sender: str) -> Iterator[list[Part]]:
         """`Progress.receiving`, published."""
         try:
             with self.progress.receiving(coordinate, stamp) as moved:
                 yield moved
+            self.on_motion(sender, [part.name for part in moved] or [coordinate])
         finally:
             self.watch()
 

@@ -13,6 +13,7 @@ from gems_control.nodes.endpoints import plain
 from gems_control.nodes.feedback import StatusTopics
 from gems_control.nodes.loop import LoopNode
 from gems_control.nodes.paths import path_from_bytes
+from gems_control.nodes.presence import split_signature
 from gems_control.runtime.control import ControlCycle
 from gems_control.runtime.goals import send_joints, send_path, send_pose, streamed_goals
 from gems_control.runtime.values import Quantity, orientation_of, quantity_of
@@ -63,12 +64,14 @@ class GoalTopics:
     def _receive(
         self, topic: str, part: Part, take: Callable[[Part, Any], list[Part]], message: Any
     ) -> None:
-        if isinstance(message, bytes):
-            stamp = cdr.stamp_of(message)
-        else:
-            stamp = message.header.stamp.sec * 1_000_000_000 + message.header.stamp.nanosec
         try:
-            with self._statuses.receiving(part.name, stamp) as moved:
+            if isinstance(message, bytes):
+                message = plain(message, MultiDOFJointTrajectory)
+                stamp, frame_id = cdr.stamp_of(message), cdr.frame_of(message)
+            else:
+                stamp = message.header.stamp.sec * 1_000_000_000 + message.header.stamp.nanosec
+                frame_id = message.header.frame_id
+            with self._statuses.receiving(part.name, stamp, split_signature(frame_id)[1]) as moved:
                 moved += take(part, message)
             self._taken({each.settings["goal"].path for each in (part, *moved)})
         except InputError as error:
@@ -89,7 +92,6 @@ class GoalTopics:
         return send_pose(self._cycle, part, *pose_fields(message))
 
     def _take_path(self, part: Part, data: bytes) -> list[Part]:
-        data = plain(data, MultiDOFJointTrajectory)
         path = path_from_bytes(data)
         if path and quantity_of(part) is Quantity.ORIENTATION:
             path = path._replace(positions=None)
@@ -103,4 +105,4 @@ def pose_fields(message: Any) -> tuple[str, list[float], list[float]]:
     """The frame, the position and the x-y-z-w quaternion of a ``PoseStamped``."""
     position = [getattr(message.pose.position, axis) for axis in "xyz"]
     orientation = [getattr(message.pose.orientation, axis) for axis in "xyzw"]
-    return message.header.frame_id.lstrip("/"), position, orientation
+    return split_signature(message.header.frame_id)[0].lstrip("/"), position, orientation

@@ -3,21 +3,24 @@
 import array
 import re
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
 import yaml
 from rcl_interfaces.msg import FloatingPointRange, ParameterDescriptor, SetParametersResult
+from rcl_interfaces.srv import SetParameters, SetParametersAtomically
 from rclpy.node import Node
 from rclpy.parameter import Parameter as RosParameter
+from rclpy.parameter import parameter_value_to_python
 
 from gems_control.nodes.endpoints import parameter_overrides
+from gems_control.nodes.presence import SENDER, is_sender
 from gems_control.runtime.tuning import Proposal
 from gems_control.vmc.parameters import Form, Parameter
 from gems_description.errors import GemsError, InputError, unknown
 from gems_description.files.document import FORMAT_VERSION, NODE_PARAMETERS, Section, flatten, nest
-from gems_description.files.yaml_reader import read_yaml
+from gems_description.files.yaml_reader import parse_yaml, read_yaml
 
 FIXED = "fixed by the file"
 
@@ -90,67 +93,136 @@ def document_with_overrides(node: Node, document: Section) -> Section:
 
 
 class LiveParameters:
-    """Sends each change through `propose`, which returns a `Proposal` or raises with the reason."""
+    """Serves a node's requests to set parameters, in place of rclpy, which takes them one by one.
 
-    def __init__(self, node: Node, propose: Callable[[dict[str, Any]], Proposal]) -> None:
+    A request is one change if it can be. So gains are judged together, and a dump, whose names come in
+    the order of the alphabet, means the same as a file. Parameters that were not declared here are
+    fixed at start.
+
+    Args:
+        node: Whose services these are.
+        propose: Checks new values, and raises with the reason if they cannot be used.
+        selector: The parameter, if any, whose value decides which others there are.
+
+    Attributes:
+        on_change: Called with the names of each change that has been made, and its sender or nothing.
+    """
+
+    def __init__(
+        self, node: Node, propose: Callable[[dict[str, Any]], Proposal], selector: str = ""
+    ) -> None:
         self._node = node
         self._propose = propose
+        self._selector = selector
         self._names: set[str] = set()
-        self._outcome: Callable[[], None] | GemsError | None = None
-        self.writing = False
-        node.add_pre_set_parameters_callback(self._convert)
-        node.add_on_set_parameters_callback(self._decide)
+        self.on_change: Callable[[Collection[str], str], None] = lambda names, sender: None
+        answers = {SetParameters: self._set_each, SetParametersAtomically: self._set_all}
+        for service in node.services:
+            service.callback = answers.get(service.srv_type, service.callback)
 
     def declare(
         self, values: Mapping[str, Any], descriptors: Mapping[str, ParameterDescriptor]
     ) -> None:
         """Replace all parameters with these."""
-        self.writing = True
         for name in self._names:
             self._node.undeclare_parameter(name)
         self._names = set(values)
         for name, value in values.items():
             self._node.declare_parameter(name, value, descriptors[name], ignore_override=True)
-        self.writing = False
 
     def record(self, values: Mapping[str, Any]) -> None:
         """Show values that are already in effect."""
-        self.writing = True
         self._node.set_parameters(
-            [RosParameter(name, value=value) for name, value in values.items()]
+            [RosParameter(name, value=values[name]) for name in values if name in self._names]
         )
-        self.writing = False
 
-    def _convert(self, parameters: list[Any]) -> list[Any]:
-        own = {p.name: plain(p.value) for p in parameters if p.name in self._names}
-        self._outcome = None
-        if self.writing or not own:
-            return parameters
-        try:
-            values, self._outcome = self._propose(own)
-        except GemsError as error:
-            # As text it passes rclpy's own range check, so that `_decide` can give the real reason.
-            values = dict.fromkeys(own, "")
-            self._outcome = error
-        return [
-            RosParameter(p.name, value=values[p.name]) if p.name in values else p
-            for p in parameters
-        ]
+    def _set_all(self, request: Any, response: Any) -> Any:
+        raw, sender = _requested(request)
+        reason = self._change(raw, sender)
+        self._log([reason])
+        response.result = SetParametersResult(successful=not reason, reason=reason)
+        return response
 
-    def _decide(self, parameters: list[Any]) -> SetParametersResult:
-        outcome = self._outcome
-        self._outcome = None
+    def _set_each(self, request: Any, response: Any) -> Any:
+        raw, sender = _requested(request)
+        reasons = {
+            name: self._objection(name, raw.pop(name)) for name in list(raw) if self._fixed(name)
+        }
+        reasons |= self._change_most(raw, sender)
+        self._log(reasons.values())
+        for parameter in request.parameters:
+            reason = reasons.get(parameter.name, "")
+            response.results.append(SetParametersResult(successful=not reason, reason=reason))
+        return response
+
+    def _change_most(self, raw: dict[str, Any], sender: str) -> dict[str, str]:
+        """Make all of a change or else as much as can be made, and return why not, by name."""
+        reason = self._change(raw, sender)
+        if not reason or len(raw) == 1:
+            return dict.fromkeys(raw, reason)
+        if self._selects(raw):
+            selection = {self._selector: raw[self._selector]}
+            if reason := self._change(selection, sender):  # The others are meant for that one.
+                return dict.fromkeys(raw, reason)
+            return self._change_most({n: v for n, v in raw.items() if n not in selection}, sender)
+        known = {name: value for name, value in raw.items() if name in self._names}
+        if strays := {n: self._objection(n, v) for n, v in raw.items() if n not in known}:
+            return strays | self._change_most(known, sender)
+        waiting = [name for name, value in raw.items() if value != self._value(name)]
+        while True:  # One may need another first, as a stiffness needs its damping.
+            reasons = {name: self._change({name: raw[name]}, sender) for name in waiting}
+            if all(reasons.values()):
+                return reasons
+            waiting = [name for name in waiting if reasons[name]]
+
+    def _change(self, raw: Mapping[str, Any], sender: str) -> str:
+        """Make all of a change, or none of it and return the reason."""
+        selects = self._selects(raw)
+        own = {}
         try:
-            if isinstance(outcome, GemsError):
-                raise outcome
-            if outcome:
-                outcome()
-            elif not self.writing and any(
-                p.name == "use_sim_time" and p.value != self._node.get_parameter(p.name).value
-                for p in parameters
-            ):
-                raise InputError("use_sim_time is fixed at start")
+            for name, value in raw.items():
+                if name in self._names or (selects and not self._fixed(name)):
+                    own[name] = self._parsed(name, value)
+                elif reason := self._objection(name, value):
+                    return reason
+            if not own:
+                return ""
+            values, apply = self._propose(own)
+            apply()
         except GemsError as error:
-            self._node.get_logger().warning(f"refused: {error}")
-            return SetParametersResult(successful=False, reason=str(error))
-        return SetParametersResult(successful=True)
+            return str(error)
+        self.on_change(values.keys(), sender)
+        self.record(values)
+        return ""
+
+    def _value(self, name: str) -> Any:
+        return plain(self._node.get_parameter_or(name).value)
+
+    def _selects(self, raw: Mapping[str, Any]) -> bool:
+        return self._selector in raw and raw[self._selector] != self._value(self._selector)
+
+    def _fixed(self, name: str) -> bool:
+        own = name.partition(".")[0] in NODE_PARAMETERS or self._node.has_parameter(name)
+        return own and name not in self._names
+
+    def _objection(self, name: str, value: Any) -> str:
+        """To a value for a parameter that is not live."""
+        if not self._node.has_parameter(name):
+            return unknown("parameter", name, self._node.get_parameters_by_prefix(""))
+        return "" if value == self._value(name) else f"{name} is fixed at start"
+
+    def _parsed(self, name: str, value: Any) -> Any:
+        """`ros2 param` sends a list as a text if it takes the items for mixed, as with 1e-05 and 0.5."""
+        if isinstance(value, str) and value.startswith("[") and isinstance(self._value(name), list):
+            return parse_yaml(value, name)
+        return value
+
+    def _log(self, reasons: Iterable[str]) -> None:
+        for reason in dict.fromkeys(filter(None, reasons)):
+            self._node.get_logger().warning(f"refused: {reason}")
+
+
+def _requested(request: Any) -> tuple[dict[str, Any], str]:
+    """A request's values by name, and its sender or nothing."""
+    raw = {each.name: parameter_value_to_python(each.value) for each in request.parameters}
+    return raw, raw.pop(SENDER) if is_sender(raw.get(SENDER)) else ""

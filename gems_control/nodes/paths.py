@@ -8,6 +8,7 @@ from geometry_msgs.msg import Transform
 from rclpy.duration import Duration
 from trajectory_msgs.msg import MultiDOFJointTrajectory, MultiDOFJointTrajectoryPoint
 
+from gems_control.nodes.presence import split_signature
 from gems_control.runtime.goals import PosePath
 from gems_control.serialization import cdr
 from gems_control.vmc.tracking.trajectory import check_size
@@ -17,7 +18,8 @@ def path_from_bytes(data: bytes) -> PosePath | None:
     """None for a message without points. Quaternions that are all zero stand for no orientations."""
     frame, times, poses = cdr.read_pose_path(data, check_size)
     orientations = poses[:, 3:] if poses[:, 3:].any() else None
-    return PosePath(frame.lstrip("/"), times, poses[:, :3], orientations) if len(times) else None
+    frame = split_signature(frame)[0].lstrip("/")
+    return PosePath(frame, times, poses[:, :3], orientations) if len(times) else None
 
 
 def path_message(path: PosePath | None) -> Any:

@@ -10,6 +10,7 @@ from gems_control.nodes.diagnostics import OK, WARN, Status
 from gems_control.nodes.feedback import StatusTopics
 from gems_control.nodes.goals import pose_fields
 from gems_control.nodes.loop import LoopNode
+from gems_control.nodes.presence import split_signature
 from gems_control.runtime.control import ControlCycle
 from gems_control.runtime.steering import GAIT, send_destination, send_velocity
 from gems_control.runtime.values import ESTIMATED_WORLD
@@ -57,7 +58,7 @@ class SteeringTopics:
     def _take_pose(self, message: Any) -> None:
         stamp = message.header.stamp.sec * 1_000_000_000 + message.header.stamp.nanosec
         try:
-            with self._statuses.receiving(GAIT, stamp):
+            with self._statuses.receiving(GAIT, stamp, split_signature(message.header.frame_id)[1]):
                 send_destination(self._cycle, *pose_fields(message))
         except InputError as error:
             self._log_refusal(topics.DESTINATION, error)

@@ -2,7 +2,8 @@
 
 import re
 
-from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
+from rclpy.duration import Duration
+from rclpy.qos import DurabilityPolicy, LivelinessPolicy, QoSProfile, ReliabilityPolicy
 
 DESCRIPTION = "robot_description"
 STATES = "joint_states"
@@ -16,6 +17,7 @@ POSES = "vmc/pose/"
 PATHS = "vmc/path/"
 VELOCITY = "cmd_vel"
 DESTINATION = "vmc/destination"
+SENDERS = "vmc/sender/"
 VALUES = "vmc/value/"
 SETPOINTS = "vmc/setpoint/"
 STATUS = "vmc/status/"
@@ -42,6 +44,12 @@ OFFERED = QoSProfile(depth=1)
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 LATCHED_HISTORY = QoSProfile(depth=20, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 """For reading a latched topic without missing a quick succession of values."""
+LIVELY = QoSProfile(
+    depth=1, liveliness=LivelinessPolicy.AUTOMATIC, liveliness_lease_duration=Duration(seconds=0.15)
+)
+"""For both ends of a topic that only tells that its publisher is there."""
+MOTIONS = (GOALS, POSES, PATHS, TRAJECTORIES, DESTINATION)
+"""The starts of the names of the topics whose messages a sender may sign."""
 
 
 def commands_of(controller: str) -> str:

@@ -12,6 +12,7 @@ from gems_control.nodes.diagnostics import OK, WARN, Status
 from gems_control.nodes.endpoints import plain
 from gems_control.nodes.feedback import StatusTopics
 from gems_control.nodes.loop import LoopNode
+from gems_control.nodes.presence import split_signature
 from gems_control.runtime.control import ControlCycle
 from gems_control.runtime.goals import send_trajectory
 from gems_control.serialization import cdr
@@ -82,7 +83,8 @@ class TrajectoryTopics:
         try:
             data = plain(data, msg.JointTrajectory)
             stamp = cdr.stamp_of(data)
-            with self._status_topics.receiving(name, stamp) as moved:
+            _, sender = split_signature(cdr.frame_of(data))
+            with self._status_topics.receiving(name, stamp, sender) as moved:
                 trajectory = from_bytes(data)
                 delay = stamp and 1e-9 * (stamp - self._node.now())
                 moved += send_trajectory(self._cycle, name, trajectory, delay)

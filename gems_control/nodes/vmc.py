@@ -7,6 +7,7 @@ if __name__ == "__main__":  # Before the imports, which take seconds.
 
 import importlib.util
 import time
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
@@ -33,9 +34,11 @@ from gems_control.nodes.parameters import (
     document_with_overrides,
     mechanism_text,
 )
+from gems_control.nodes.presence import PresenceWatch
 from gems_control.nodes.steering import SteeringTopics
 from gems_control.nodes.trajectories import TrajectoryTopics
 from gems_control.reporting.figures import Figure
+from gems_control.runtime.senders import Senders
 from gems_control.runtime.tuning import Proposal, Tuning, read_mechanism
 from gems_control.runtime.values import ESTIMATED_WORLD
 from gems_control.vmc import Energy
@@ -58,25 +61,32 @@ class VmcNode(LoopNode):
         self._robot_file = self.robot_file()
         kept = self.constant("node.tuning_file", "", "Where live tuning is kept for a restart")
         self._tuning_file = Path(kept) if kept else None
+        places = self.constant("node.plugins", "", "More places whose plugins may be loaded live")
+        listed = places if isinstance(places, list) else str(places).split(",")
+        self._plugins = [name for place in listed if (name := str(place).strip())]
         given = str(parameter_overrides(self).get("mechanism") or "")
         self._path = str(find_file(given or ("stand" if self._standing else "reach"), "mechanism"))
         self._document = document_with_overrides(self, read_mechanism(self._path, self._standing))
         self._unrecorded: set[str] = set()
         self._subscribed: list[GoalTopics | TrajectoryTopics | ForceTopics] = []
         self._exposed: object = None
+        self._switches: dict[str, Any] = {}
 
     def prepare(self) -> None:
         urdf = self.wait_for_description(self._robot_file)
         robot = Robot.from_urdf_text(urdf, self._standing, topics.DESCRIPTION)
-        self._tuning = Tuning(robot, self._document, self._path)
+        self._tuning = Tuning(robot, self._document, self._path, self._plugins)
         self._restore_tuning()
         self._cycle = cycle = self._tuning.cycle
         self._recording = self.dormant_timer(0.1, self._record)
         self._judging = self.dormant_timer(0.001, self._judge_timing)
         cycle.on_override = lambda paths: self.defer(lambda: self._record_soon(paths))
         cycle.on_new_lag = lambda: self.defer(self._judging.reset)
-        self._live_parameters = LiveParameters(self, self._propose)
+        self._live_parameters = LiveParameters(self, self._propose, selector="mechanism")
         self._statuses = StatusTopics(self, cycle)
+        self._senders = Senders(self._tuning, self._statuses.progress)
+        self._presences = PresenceWatch(self, self._release)
+        self._statuses.on_motion = self._note_motion
         self._outputs: list[Any] = [ValueTopics(self, cycle), self._statuses]
         if importlib.util.find_spec("control_msgs"):
             from gems_control.nodes.actions import TrajectoryActions
@@ -84,7 +94,7 @@ class VmcNode(LoopNode):
             self._outputs.append(TrajectoryActions(self, cycle, self._statuses))
         self._steering = SteeringTopics(self, cycle, self._statuses)
         self._after_change()
-        self.add_post_set_parameters_callback(self._after_change)
+        self._live_parameters.on_change = self._note_change
         self.create_service(Trigger, "~/reload", self._reload)
         self.create_service(Trigger, topics.DUMP, self._dump)
         self._energy = self.create_publisher(Float64MultiArray, topics.ENERGY, 5)
@@ -136,7 +146,24 @@ class VmcNode(LoopNode):
             self.get_logger().warning(objection, throttle_duration_sec=5.0)
 
     def _propose(self, raw: dict[str, Any]) -> Proposal:
+        self._switches = self._senders.switches()
         return self._tuning.propose_parameters(raw, lambda name: find_file(name, "mechanism"))
+
+    def _note_change(self, names: Collection[str], sender: str) -> None:
+        if "mechanism" in names:
+            self._senders.note_new_file()
+        else:
+            self._senders.note_change(sender, names, self._switches)
+            self._presences.add(sender)
+        self._after_change()
+
+    def _note_motion(self, sender: str, coordinates: Collection[str]) -> None:
+        self._senders.note_motion(sender, coordinates)
+        self._presences.add(sender)
+
+    def _release(self, sender: str) -> None:
+        self._record_soon(self._senders.release(sender))
+        self._statuses.watch()
 
     def _dump(self, _: Any, response: Any) -> Any:
         response.success = True
@@ -149,14 +176,12 @@ class VmcNode(LoopNode):
         except GemsError as error:
             response.message = str(error)
             return response
-        self._after_change()
+        self._note_change(["mechanism"], "")
         response.success = True
         response.message = f"blending into {self._tuning.path}"
         return response
 
-    def _after_change(self, _: Any = None) -> None:
-        if self._live_parameters.writing:
-            return
+    def _after_change(self) -> None:
         if self._exposed is not self._cycle.live:
             if self._exposed:
                 self.get_logger().info(f"blending into {self._tuning.path}")
@@ -196,7 +221,8 @@ class VmcNode(LoopNode):
         self._live_parameters.record({path: values[path] for path in paths if path in values})
         try:
             if self._tuning_file:
-                self._tuning.save(self._tuning_file)
+                # A restarted node would not know whose regulators these are.
+                self._tuning.save(self._tuning_file, instead=self._senders.idle_values)
         except OSError as error:
             self.get_logger().warning(f"live tuning will not outlast a restart: {error}", once=True)
 

@@ -74,6 +74,7 @@ class RosBackend:
         self._sent = False
         with contextlib.ExitStack() as on_failure:
             on_failure.push(client)
+            client.attend()
             client.wait("the gate's state; are the nodes running?", lambda: client.gate_state)
             gate = self.parameters("safety")
             self._points = [n.split(".")[1] for n in gate if n.startswith("points.")]

@@ -250,7 +250,8 @@ def simulate(
             real = describe_robot(dataclasses.replace(setup, identification=""), controllers)
     fixed = Robot.from_urdf_text(known)
     files = chosen_files(setup, fixed.model)
-    tuning = Tuning.from_file(Robot(fixed.model, floating=standing), files["mechanism"])
+    # Only the script itself can change this mechanism, so it may load any plugin.
+    tuning = Tuning.from_file(Robot(fixed.model, standing), files["mechanism"], plugins=None)
     gate = Gate(Limits.from_file(fixed, files["safety"]), auto_start=True, standing=standing)
     simulation = Simulation(parse_urdf(real), scene, standing=standing)
     truth = Truth(simulation, lambda: tuning.mechanism)

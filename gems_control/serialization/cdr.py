@@ -152,6 +152,11 @@ class _Cursor:
         return self.take(8 * size, 8 if size else 1).start, size
 
 
+def frame_of(data: bytes) -> str:
+    """The ``frame_id`` of any message that starts with a header."""
+    return _Cursor(data, 12).text()
+
+
 def read_command(data: bytes) -> tuple[Array, int | None, int | None]:
     """A ``Float64MultiArray``'s numbers, and the two stamps of its label if the gate wrote it."""
     cursor = _Cursor(data, 4)

@@ -125,7 +125,7 @@ class Goals:
             if (distance := math.dist(values, target.values)) > self._body.length + _OUT_OF_REACH:
                 raise InputError(f"that is {distance:.3g} m away; bare numbers are metres")
             for axis, value in zip("xyz", values, strict=True):
-                setattr(message.pose.position, axis, value)
+                setattr(message.pose.position, axis, float(value))
         else:
             if (angle := math.hypot(*values)) > math.tau:
                 raise InputError(f"that is a turn of {angle:.3g} rad; for degrees, type '30 deg'")

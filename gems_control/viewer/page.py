@@ -36,6 +36,7 @@ class Page:
     def __init__(self, server: Server, watcher: Client, operator: Client, tuner: Client) -> None:
         self._server = server
         self._watcher = watcher
+        tuner.attend()
         self._to_gate = Requests(operator)
         self._to_others = Requests(tuner)
         self._status = Status()
@@ -150,6 +151,8 @@ class Page:
             self._stale |= {"vmc", "safety"}
             with Watch(self._watcher.node, self._body.robot.joint_names) as watch:
                 urdf = self._follow(watch)
+            # Anew, so that what the closed page started comes to rest.
+            self._to_others.add(Client.attend, lambda _: None)
             if urdf != self._urdf:
                 self._body.remove()
                 self._show_robot(urdf)

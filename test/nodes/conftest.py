@@ -1,4 +1,6 @@
 import contextlib
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -28,6 +30,22 @@ class Running:
 
     def hand(self, name="l_hand"):
         return self.robot.frame_position(self.log.q, name, (0, 0, -0.06))
+
+    @contextlib.contextmanager
+    def script(self, lines):
+        """Run lines that have a connected `robot` in a process, and kill that after the block."""
+        start = f"import gems_control\nrobot = gems_control.connect({self.system.plan.namespace!r}, timeout=180)"
+        with subprocess.Popen([sys.executable, "-c", f"{start}\n{lines}"]) as process:
+
+            def check():
+                assert process.poll() is None
+
+            self.client.on_turn.append(check)
+            try:
+                yield process
+            finally:
+                self.client.on_turn.remove(check)
+                process.kill()
 
     def expect_deaths(self):
         """From now on, restart nodes that die, as `gems up` does."""

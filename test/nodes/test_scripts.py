@@ -100,3 +100,16 @@ def test_a_script_walks_the_robot_by_plain_twists_and_to_a_pose(start):
         robot.walk_to(0.4, 0.0)
     nodes.client.turn()
     assert truth[-1].pose.pose.position.x == pytest.approx(0.4, abs=0.08)
+
+    def place():
+        return truth[-1].pose.pose.position.x
+
+    with nodes.script("robot.walk_to(50, 0)"):
+        nodes.client.wait("the walk", lambda: place() > 0.55)
+    killed_at = place()
+    nodes.log.run(3)
+    rest = place()
+    nodes.log.run(0.7)
+    print(f">> walked {rest - killed_at:.2f} m after the script was killed")
+    assert place() == pytest.approx(rest, abs=0.02)
+    assert nodes.client.gate_state == "running"

@@ -1,13 +1,16 @@
 """One running robot, tuned through its parameters and goal topics."""
 
+import json
 import math
 
 import numpy as np
 import pytest
+import yaml
 from diagnostic_msgs.msg import DiagnosticArray
 from nav_msgs.msg import Odometry
 from rcl_interfaces.srv import SetParameters
 from rclpy.parameter import Parameter
+from rclpy.parameter_client import AsyncParameterClient
 from rclpy.qos import QoSProfile
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64MultiArray
@@ -19,12 +22,30 @@ from gems_control import Controller, InputError
 from gems_control.nodes import topics
 from gems_control.nodes.endpoints import Inbox
 from gems_control.serialization.cdr import read_command
+from gems_description.files.document import nest
 
 STIFFNESS = "components.l_pull.stiffness"
 
 
 def get(robot, name, node="vmc"):
     return robot.client.parameters(node, [name])[name]
+
+
+@pytest.fixture
+def load(shared, tmp_path):
+    """Write values as `ros2 param dump` does, and send them by the call of `ros2 param load`."""
+
+    def load(node, values):
+        path = tmp_path / "dump.yaml"
+        path.write_text(yaml.dump({f"/{node}": {"ros__parameters": nest(values)}}))
+        client = AsyncParameterClient(shared.client.node, node)
+        shared.client.wait("the services", client.services_are_ready)
+        future = client.load_parameter_file(str(path))
+        shared.client.wait("the answer", future.done)
+        assert len(future.result().results) == len(values)
+        return [result.reason for result in future.result().results if not result.successful]
+
+    return load
 
 
 @pytest.mark.parametrize(
@@ -70,6 +91,17 @@ def test_each_gain_is_declared_with_description_unit_and_range(shared):
     descriptor = shared.client.descriptors("vmc", [STIFFNESS])[STIFFNESS]
     assert descriptor.description == "Stiffness k at zero [N/m]"
     assert descriptor.floating_point_range[0].from_value == 0
+
+
+@pytest.mark.parametrize("node", ["vmc", "safety", "simulator"])
+def test_every_range_arrives_as_it_was_declared(shared, node):
+    values = shared.client.parameters(node)
+    for name, descriptor in shared.client.descriptors(node, list(values)).items():
+        for bounds in descriptor.floating_point_range:
+            assert bounds.from_value < bounds.to_value
+            if isinstance(values[name], float):
+                assert bounds.from_value <= values[name] <= bounds.to_value
+            assert name != "joints.speed" or (bounds.from_value, bounds.to_value) == (0, 1)
 
 
 def test_a_goal_in_a_links_frame_is_reached_and_reads_back_in_the_roots(shared):
@@ -231,3 +263,52 @@ def test_another_mechanism_takes_over_without_a_stop(shared):
     assert client.trigger("vmc/reload").endswith("impedance.yaml")
     assert get(shared, "coordinates.l_hand.goal") == "start"
     assert not any(state.startswith("stopped") for state in client.gate_states)
+
+
+def test_a_dump_of_another_mechanism_brings_its_tuning_back(shared, load):
+    client = shared.client
+    client.set("vmc", {"mechanism": "reach"})
+    client.set("vmc", {STIFFNESS: 700, "coordinates.r_hand.reference": "torso"})
+    client.set("vmc", {"components.l_calm.damping": [1e-05, 50.0, 50.0]})
+    dump = client.parameters("vmc")
+    client.set("vmc", {"mechanism": "impedance"})
+    other = client.parameters("vmc")
+    assert "no such mechanism" in load("vmc", dump | {"mechanism": "gone.yaml"})[0]
+    assert client.parameters("vmc") == other
+    assert load("vmc", dump) == []
+    assert client.parameters("vmc") == dump
+    assert json.loads(client.trigger(topics.AS_LOADED))[STIFFNESS] == 2500
+
+    client.set("vmc", {"mechanism": "impedance"})
+    stale = {
+        "components.l_pul.stiffness": 1.0,
+        "components.r_pull.stiffness": -1.0,
+        "node.cpus": "7",
+    }
+    misspelt, negative, fixed = load("vmc", dump | stale)
+    assert f"did you mean '{STIFFNESS}'" in misspelt
+    assert "negative" in negative
+    assert fixed == "node.cpus is fixed at start"
+    assert client.parameters("vmc") == dump
+
+
+def test_a_dump_of_the_gate_is_one_change_whatever_the_order_of_its_names(shared, load):
+    client = shared.client
+    before = client.parameters("safety")
+    client.trigger("safety/stop")
+    # By the alphabet, the floor would first rise above the voltage.
+    higher = {"droop.floor": 50.0, "droop.voltage": 60.0, "droop.ceiling": 70.0}
+    dump = before | higher | {"points.l_hand.offset": [1e-05, 0.0, -0.06]}
+    assert load("safety", dump) == []
+    assert client.parameters("safety") == dump
+    (misspelt,) = load("safety", before | {"joints.sped": 0.1})
+    assert "did you mean 'joints.speed'" in misspelt
+    assert client.parameters("safety") == before
+
+
+def test_a_plugin_from_a_place_that_was_not_named_at_start_is_not_run(shared, write, tmp_path):
+    write(f"open({str(tmp_path / 'ran')!r}, 'w').close()", "plugin.py")
+    path = write("plugins: [plugin.py]\ncomponents: {weight: {type: GravityCompensation}}")
+    with pytest.raises(InputError, match="is not in a place that was named at start"):
+        shared.client.set("vmc", {"mechanism": str(path)})
+    assert not (tmp_path / "ran").exists()
