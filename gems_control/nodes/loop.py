@@ -143,10 +143,8 @@ class LoopNode(Node):
     def wait_for(self, what: str, attempt: Callable[[], Result | None]) -> Result:
         """Before the loop starts: serve callbacks until `attempt` gives a result."""
         started = self._steady.now()
-        preparing, self.preparing = (
-            self.preparing,
-            False,
-        )  # From here it can leave the graph in order.
+        # While it only waits, it can leave the graph in order.
+        preparing, self.preparing = self.preparing, False
         while not (result := attempt()) and not self.closing:
             self.executor_beside.spin_once(timeout_sec=0.02)
             while not self._deferred.empty():
@@ -265,9 +263,8 @@ def run(name: str, make: Callable[[], LoopNode]) -> int:
     def close() -> None:
         assert node
         if node.preparing and not node.closing:
-            os._exit(
-                0
-            )  # It may compile for a minute, in code that an exception does not get out of.
+            # It may compile for a minute, in code that an exception does not get out of.
+            os._exit(0)
         node.closing = True
 
     end_at_once()
