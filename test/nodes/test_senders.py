@@ -29,7 +29,7 @@ COORDINATES = {
     "overruled": JOINTS | {"names": "overruled_slide"},
 }
 SCRIPT = """
-robot.move_to("moved", [9, 0, 0], wait=False)
+robot.move_to("moved", [1, 0, 0], wait=False)
 robot.stream("streamed", [9, 1, 0])
 robot.move_joints("jointed", {"jointed_slide": 9}, wait=False)
 robot.follow_joints("tracked", ["tracked_slide"], range(201), [[t / 20] for t in range(201)], wait=False)
@@ -71,6 +71,7 @@ def test_what_a_killed_script_started_comes_to_rest_and_other_goals_stay(start, 
     )
     with nodes.script(SCRIPT):
         client.wait("the script's last line", lambda: joint("driven") > 0.01)
+        client.wait("the move to gather speed", lambda: joint("moved") > 0.005)
         with Client(namespace, 60, int(os.environ["ROS_DOMAIN_ID"])) as plain:
             goal = JointState(name=["overruled_slide"], position=[9.0])
             plain.publish(topics.GOALS + "overruled", goal)

@@ -67,7 +67,7 @@ def namespace():
         ("simulator", "SIGINT", WAITING),
         ("vmc", "SIGINT", LOADING_KERNELS),
         ("safety", "SIGTERM", LOADING_KERNELS),
-        ("safety", "SIGINT", ABOUT_TO_LOOP),
+        ("vmc", "SIGINT", ABOUT_TO_LOOP),
     ],
 )
 def test_a_signal_ends_a_starting_node_quietly(namespace, node, name, moment):
