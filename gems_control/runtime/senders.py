@@ -85,8 +85,9 @@ class Senders:
         part = self._tuning.mechanism.coordinates.get(name)
         self._progress.update()  # What has ended by itself keeps its own fate.
         if name == GAIT and (walking := cycle.walking):
+            command = walking.command
             # A velocity that has taken the destination's place is someone else's, and times out.
-            cycle.commands.call(lambda: walking.command.destination and walking.command.cancel())
+            cycle.commands.call(lambda: command.cancel() if command.destination else None)
         elif tracker := cycle.live.controller.trackers.get(name):
             if cycle.commands.call(lambda: tracker.reference.busy):
                 send_trajectory(cycle, name, None)
