@@ -148,6 +148,7 @@ def _controller_and_gate(
     controller = _loop_parameters(setup) | {
         "mechanism": files["mechanism"],
         "node.tuning_file": str(folder / "tuning.yaml"),
+        "node.plugins": setup.plugins,
     }
     gate = _loop_parameters(setup) | {
         "safety": files["safety"],
