@@ -20,7 +20,7 @@ from gems_control.bringup.setups import (
 )
 from gems_control.bringup.transport import ON_NETWORK
 from gems_description.errors import InputError
-from gems_description.files.document import to_choice
+from gems_description.files.document import read_document, to_choice
 from gems_description.floor import FLOOR_FRAME, floor_placement
 from gems_description.paths import shipped
 from gems_description.ros2_control import is_mock
@@ -65,6 +65,7 @@ def plan(setup: Setup, folder: Path, running_description: str = "") -> Plan:
     (folder / "robot.urdf").write_text(urdf)
     files = chosen_files(setup, parse_urdf(urdf))
     mock = setup.plant == "ros2_control" and is_mock(parse_xml(urdf))
+    simulated = mock or setup.plant not in ("external", "ros2_control")
     warnings = []
     if setup.priority and setup.plant != "display" and not is_permitted(setup.priority):
         warnings.append(HOW_TO_PERMIT)
@@ -77,10 +78,10 @@ def plan(setup: Setup, folder: Path, running_description: str = "") -> Plan:
 
     nodes = [Process(PACKAGE, "description", {"urdf": str(folder / "robot.urdf")}, restarts=True)]
     if setup.plant != "display":
-        nodes += _controller_and_gate(setup, files, folder)
+        nodes += _controller_and_gate(setup, files, folder, simulated)
     around = _views(setup, urdf)
     if setup.plant in _OWN_SIMULATORS:
-        nodes.append(_simulator(setup, files["scene"], folder))
+        nodes.append(_simulator(setup, files, folder))
     elif setup.plant == "ros2_control":
         around += controllers.own_manager(setup, urdf, folder, warnings)
     elif setup.plant == "gz_ros2_control":
@@ -92,7 +93,6 @@ def plan(setup: Setup, folder: Path, running_description: str = "") -> Plan:
         nodes = [replace(node, remappings=tuple(moved)) for node in nodes]
         if setup.attaches:
             nodes.append(controllers.attached(setup, urdf, folder))
-    simulated = mock or setup.plant not in ("external", "ros2_control")
     return Plan(setup.namespace, nodes, around, warnings, simulated)
 
 
@@ -142,10 +142,13 @@ def _patience(setup: Setup) -> float:
     return 2.0 if waits else 0.0
 
 
-def _controller_and_gate(setup: Setup, files: dict[str, str], folder: Path) -> list[Process]:
+def _controller_and_gate(
+    setup: Setup, files: dict[str, str], folder: Path, simulated: bool
+) -> list[Process]:
     controller = _loop_parameters(setup) | {
         "mechanism": files["mechanism"],
         "node.tuning_file": str(folder / "tuning.yaml"),
+        "node.plugins": setup.plugins,
     }
     gate = _loop_parameters(setup) | {
         "safety": files["safety"],
@@ -156,6 +159,8 @@ def _controller_and_gate(setup: Setup, files: dict[str, str], folder: Path) -> l
         "node.restart_marker": str(folder / "gate-started"),
         "node.black_box": setup.black_box and str(Path(setup.black_box).expanduser().resolve()),
     }
+    if simulated:  # Its motors last no longer than this run.
+        gate["node.heat_folder"] = str(folder)
     if setup.plant == "gz_ros2_control":
         gate["tripwire.torque_source"] = "commanded"  # Its effort state is the transmitted torque.
     return [
@@ -164,14 +169,16 @@ def _controller_and_gate(setup: Setup, files: dict[str, str], folder: Path) -> l
     ]
 
 
-def _simulator(setup: Setup, scene: str, folder: Path) -> Process:
+def _simulator(setup: Setup, files: dict[str, str], folder: Path) -> Process:
     parameters = _loop_parameters(setup) | {
         "engine": setup.plant,
-        "scene": scene,
+        "scene": files["scene"],
         "node.lockstep": setup.lockstep,
         "node.patience": _patience(setup),
         "node.speed": setup.speed,
     }
+    if any("shape" in point for point in read_document(files["safety"]).named("points").values()):
+        parameters["safety"] = files["safety"]
     if setup.identification:  # It changes what is known of a robot, not the robot.
         declared = folder / "simulated.urdf"
         unidentified = replace(setup, identification="")

@@ -12,12 +12,14 @@ from typing import Any
 
 from gems_control.cli.common import (
     add_client_options,
+    add_force_option,
     add_robot_options,
     command,
     connect,
     load_robot,
     positive,
 )
+from gems_control.reporting.outputs import check_output
 from gems_control.reporting.progress import Progress
 
 
@@ -41,6 +43,7 @@ def register(commands: Any) -> None:
     report.add_argument(
         "-o", "--output", type=Path, metavar="FILE", help="(default: the bag's name, with .png)"
     )
+    add_force_option(report)
     replay = command(
         commands,
         "replay",
@@ -51,7 +54,7 @@ def register(commands: Any) -> None:
     replay.add_argument(
         "--safety",
         metavar="FILE",
-        help="(default: a black box's own limits, else the shipped ones)",
+        help="(default: a black box's own limits, else the file beside --robot, else the shipped one)",
     )
     add_robot_options(replay)
     replay.add_argument(
@@ -80,6 +83,7 @@ def _report(options: argparse.Namespace) -> int:
 
     plot = options.output or Path(f"{options.bag.resolve().stem}.png")
     check_destination(plot)
+    check_output(plot, "gems report", force=options.force)
     with open_bag(options.bag) as bag:
         lines = (work_report if bag.names_under(VALUES) else report)(bag, plot)
         print(*lines, f"Plot: {plot}", sep="\n")
@@ -108,7 +112,7 @@ def _replay(options: argparse.Namespace) -> int:
     from gems_control.bags.reader import Bag
     from gems_control.bags.replay import Replay, recorded_limits
     from gems_control.bags.rerun import Rerun
-    from gems_control.bringup import default_files
+    from gems_control.bringup.setups import Setup, chosen_files
     from gems_control.dynamics import Robot
     from gems_control.safety import Limits
 
@@ -126,7 +130,8 @@ def _replay(options: argparse.Namespace) -> int:
         logged, notes = as_replayed(model, log)
         robot = Robot(logged)
         own_limits = isinstance(log, Bag) and not options.safety and recorded_limits(log, robot)
-    limits = own_limits or Limits.from_file(robot, options.safety or default_files(model)["safety"])
+    safety = options.safety or chosen_files(Setup(robot=options.robot), model)["safety"]
+    limits = own_limits or Limits.from_file(robot, safety)
     with reading() as log:
         replay = Replay(limits, log)
         found = _tell_causes(replay.run, log.size)

@@ -6,6 +6,7 @@ import numpy as np
 import pint
 
 from gems_control import actuation
+from gems_control.commissioning.idle_entries import idle_entries
 from gems_control.dynamics import Robot
 from gems_control.dynamics.robot import GRAVITY
 from gems_control.estimation.contact_dynamics import standing_torque
@@ -54,7 +55,7 @@ def budget(limits: Limits, standing: bool = False) -> Budget:
     """
     results = {mode: _judge(limits.changed({"mode": mode}), standing) for mode in limits.modes}
     plain = results.pop(DEFAULT_MODE)
-    problems = list(plain.problems)
+    problems = plain.problems + idle_entries(limits, standing)
     for mode, result in results.items():
         problems += [f"modes.{mode}: {p}" for p in result.problems if p not in plain.problems]
     return Budget(results.get(limits.mode, plain).lines, problems)
@@ -159,6 +160,12 @@ def _contact(result: Budget, limits: Limits, robot: Robot, poses: list[Array]) -
         result.problems.append(
             "tripwire.contact_force: above collision_force, so no contact is ever reported"
         )
+    reported, stopping = (limits.force_levels(f"{key}_force") for key in ("contact", "collision"))
+    result.problems += [
+        f"points.{point.name}.contact_force: above its collision_force, so it is never reported"
+        for point, over in zip(limits.points, reported > stopping, strict=True)
+        if over and point.contact_force
+    ]
     shortest = _NODE_LATENCY + robot.model.plant.period
     if min(limits["timing.request_timeout"], limits["timing.state_timeout"]) < shortest:
         result.problems.append(
