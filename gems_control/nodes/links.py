@@ -103,7 +103,8 @@ class RosControlLink(_PlantLink):
         end = 3 + len(Payload._fields) * int(numbers[2])
         rows = np.reshape(numbers[3:end], (-1, len(Payload._fields))).tolist()
         payloads = tuple(Payload(*row) for row in rows)
-        return Estimates(float(numbers[0]), np.array(numbers[end:]), payloads, speed)
+        world, joint_speeds = np.split(np.array(numbers[end:]), [-len(self._names)])
+        return Estimates(float(numbers[0]), world, payloads, speed, tuple(joint_speeds.tolist()))
 
 
 class RosGateLink(_PlantLink):
@@ -180,6 +181,7 @@ class RosGateLink(_PlantLink):
         held = [number for payload in estimates.payloads for number in payload]
         speed = math.nan if estimates.walking_speed is None else estimates.walking_speed
         numbers = [estimates.delay, speed, len(estimates.payloads), *held, *estimates.world]
+        numbers += estimates.joint_speeds
         self._estimates.publish(Float64MultiArray(data=list(map(float, numbers))))
 
     def steady_time(self) -> float:

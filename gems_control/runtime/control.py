@@ -3,6 +3,8 @@
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 
+import numpy as np
+
 from gems_control.legs.base_estimate import BaseEstimator
 from gems_control.legs.standing import StandingController
 from gems_control.legs.walking import WalkingController
@@ -60,6 +62,7 @@ class ControlCycle:
         self._feed = self.estimator and SensorFeed(self.estimator.readings)
         self._measured_delay = 0.0
         self._walking_speed: float | None = math.inf
+        self._joint_speeds: Array | None = None
         self._world: Array | None = None
         self._passive: Sequence[float] | None = None
         self._torque: Array | None = None
@@ -145,10 +148,13 @@ class ControlCycle:
             if mode == STOPPED and self.gate_mode in (RUNNING, LIMITED):
                 self._cancel_goals()
             self.gate_mode = mode
+            self._pass_on_limits()
         if estimates := link.read_estimates():
             self._measured_delay = 0.0 if math.isnan(estimates.delay) else estimates.delay
             self._world = estimates.world if self.held or not self.gate_mode else None
             self._walking_speed = estimates.walking_speed
+            self._joint_speeds = np.array(estimates.joint_speeds) if estimates.joint_speeds else None
+            self._pass_on_limits()
             if estimates.payloads != self.live.payloads.declared:
                 self.live.payloads.declare(estimates.payloads)
             self._watch_lag()
@@ -157,6 +163,9 @@ class ControlCycle:
                 self.estimator.adopt_world(self._world)
                 self.live.restart()
             self._world = None
+
+    def _pass_on_limits(self) -> None:
+        self.live.heed_gate(self.gate_mode == LIMITED, self._joint_speeds)
 
     def _cancel_goals(self) -> None:
         """A stop cancels the motion that was commanded. Where obstacles are stays true."""
@@ -220,6 +229,7 @@ class ControlCycle:
             walking.stand()
         live.take_over_from(self.live)
         self.live = live
+        self._pass_on_limits()
         self.from_topics = set(from_topics)
         if self._passive is not None:
             self._place_passive(self._passive)

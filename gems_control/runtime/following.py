@@ -98,8 +98,7 @@ class Following:
         self._number = progress.statuses[coordinate].number
         self._columns = [known.index(name) for name in self.names]
         self._rows = [part.inputs[column] for column in self._columns]
-        option = "position" if part.signal.axes.unit == "m" else "angle"
-        settled = live.mechanism.option(f"tuning.{option}_tolerance")
+        settled = live.mechanism.tolerance(part.signal.axes.unit)
         self._path_tolerance = self._table(path_tolerance or {}, np.inf)
         self._goal_tolerance = self._table(goal_tolerance or {}, settled)
 

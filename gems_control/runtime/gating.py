@@ -12,8 +12,8 @@ from gems_control.runtime.links import HOLD_NOW, Estimates, GateLink
 from gems_control.runtime.sensors import SensorFeed
 from gems_control.safety.black_box import BlackBox
 from gems_control.safety.gate import STOPPED, WAITING, Gate
+from gems_control.safety.limits import Limits
 from gems_control.sensing.channels import RIDDEN_SAMPLES
-from gems_control.vmc.payloads import Payload
 from gems_description.errors import InputError
 from gems_description.model import Array
 
@@ -82,7 +82,7 @@ class GateCycle:
         self._silence = 0.0
         self._since_beat = _HEARTBEAT_PERIOD
         self._since_shared = math.inf
-        self._shared: tuple[float | None, tuple[Payload, ...], float | None] = (None, (), None)
+        self._shared: tuple[float | None, Limits, float | None] | None = None
         self._battery_silence = -math.inf
         self._closing_since: float | None = None
         gate.commanding = not attached
@@ -259,14 +259,15 @@ class GateCycle:
         delay = gate.checks.timing.measured_delay
         self._since_shared += elapsed
         due = self._since_shared > _SHARING_PERIOD and not gate.running
-        payloads = gate.limits.payloads
+        limits = gate.limits
         speed = gate.checks.stepping.walking_speed(gate.checks, elapsed) if gate.estimator else None
-        if due or (delay, payloads, speed) != self._shared:
-            self._shared = (delay, payloads, speed)
+        if due or (delay, limits, speed) != self._shared:
+            self._shared = (delay, limits, speed)
             self._since_shared = 0.0
             world = gate.estimator.world() if gate.estimator else np.zeros(0)
             delay = math.nan if delay is None else delay
-            link.send_estimates(Estimates(delay, world, payloads, speed))
+            speeds = limits.per_joint("joints.speed") * [j.speed for j in limits.robot.model.actuated]
+            link.send_estimates(Estimates(delay, world, limits.payloads, speed, tuple(speeds)))
 
     def announce(self, link: GateLink) -> None:
         """Send the gate's state if it has changed, and save the black box after a stop."""

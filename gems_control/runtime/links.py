@@ -21,6 +21,7 @@ class Estimates(NamedTuple):
     world: Array  # as `BaseEstimator.world` gives it; empty on the gantry
     payloads: tuple[Payload, ...] = ()  # of the mode in force
     walking_speed: float | None = None  # m/s at most; None if the robot must not step
+    joint_speeds: tuple[float, ...] = ()  # rad/s or m/s at most
 
 
 class PlantLink(Protocol):

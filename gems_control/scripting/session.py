@@ -271,17 +271,14 @@ class Session(Observer):
 
         felt = [resistance() for _ in self.ticks(_ZEROING_TIME)]
         at_rest = float(np.mean(felt))
-        start = goal = self.setpoint(coordinate)
+        start = self.setpoint(coordinate)
         for elapsed in self.ticks(duration):
             felt.append(resistance())
             if felt[-1] - at_rest > force:
                 place = self.position(coordinate, frame)
-                self._end_stream(part, goal)
                 # In motion the joints' friction is known, so the last second is the best zero.
                 return Contact(place, float(np.median(felt[-round(1 / TICK) :])))
-            goal = start + along * speed * elapsed
-            self.stream(coordinate, goal)
-        self._end_stream(part, goal)
+            self.stream(coordinate, start + along * speed * elapsed)
         raise TimedOutError(f"{coordinate} met no force of {force:g} N within {distance:g} m")
 
     def wait(self, *coordinates: str, timeout: float | None = None) -> None:
@@ -400,11 +397,6 @@ class Session(Observer):
 
     # The sequence of a motion
 
-    def _end_stream(self, part: Part, goal: Array) -> None:
-        """A stream would be extrapolated for a moment. A path, such as this, ends it at once."""
-        self.move_to(part.name, goal, wait=False)
-        del self._motions[part.name]
-
     def _trigger(self, service: str, runs: bool) -> None:
         backend = self._backend
         known = len(backend.gate_states())
@@ -471,7 +463,7 @@ class Session(Observer):
             return status.number != number or status.state != progress.MOVING
 
         try:
-            self.wait_until(ended, timeout or duration + _SPARE_TIME, f"{part.name} to arrive")
+            self._wait_for_motion(part, ended, duration, timeout)
         except TimedOutError:
             self.cancel(part.name)
             raise
@@ -480,6 +472,19 @@ class Session(Observer):
             raise
         del self._motions[part.name]
         self._raise_failure(part.name, number, self._backend.status(part))
+
+    def _wait_for_motion(
+        self, part: Part, ended: Callable[[], bool], duration: float, timeout: float | None
+    ) -> None:
+        """Without a `timeout`, a motion that was slowed has time for as long as its setpoint moves."""
+        while True:
+            before = self.setpoint(part.name)
+            try:
+                self.wait_until(ended, timeout or duration + _SPARE_TIME, f"{part.name} to arrive")
+                return
+            except TimedOutError:
+                if timeout or np.allclose(before, self.setpoint(part.name)):
+                    raise
 
     def _raise_failure(self, name: str, number: int, status: progress.GoalStatus) -> None:
         if status.number != number:

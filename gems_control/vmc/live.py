@@ -13,10 +13,14 @@ from gems_control.vmc.blending import Blender
 from gems_control.vmc.components.base import Kind
 from gems_control.vmc.components.tracking import Supplied
 from gems_control.vmc.controller import Controller
+from gems_control.vmc.guides import Guide
 from gems_control.vmc.mechanism import DEFAULT_GOAL_SPEED, Part, Setting, kind_of
+from gems_control.vmc.pace import Pace
 from gems_control.vmc.parameters import START, Value
+from gems_control.vmc.paths import PathFollower
 from gems_control.vmc.payloads import Payloads
-from gems_control.vmc.streams import PathFollower, Stream
+from gems_control.vmc.spaces import Orientations, Positions
+from gems_control.vmc.streams import Stream
 from gems_control.vmc.tracking.spline import Spline
 from gems_description.model import Array
 
@@ -45,6 +49,10 @@ def goal_speed(coordinate: Part) -> float:
 def _subtracts_goal(coordinate: Part) -> bool:
     kind: Any = coordinate.type
     return bool(kind.subtracts_goal)
+
+
+def _space_of(coordinate: Part) -> Positions:
+    return Positions() if _subtracts_goal(coordinate) else Orientations()
 
 
 @kernel
@@ -77,12 +85,14 @@ class LiveController:
         torques = (tau[self._joints] for tau in (self._before, self._unblended, self._tau))
         self._excess = bind(_excess, *torques, floats=1)
         self._rates = controller.program.tables.number_rates
-        self._blender = Blender(self.mechanism, self._numbers, self._rates)
+        self._blender = Blender(self.mechanism, self._numbers)
         self._blend_time = self.mechanism.option("tuning.blend_time")
         self._torque_rate = self.mechanism.option("tuning.torque_rate")
         self._pending: deque[tuple[Setting, Value, bool]] = deque()
         self._streams: dict[Setting, Stream] = {}
-        self._paths: dict[Setting, PathFollower] = {}
+        self._guides: dict[Setting, Guide] = {}  # of the goals that the blender does not move
+        self._pace = Pace()  # One for all paths, so that they stay in step.
+        self._limited = False
         self._time = 0.0
         # A damper that drags the robot along would inject energy past the tank.
         self._feeds_forward = not self.mechanism.has_tank
@@ -114,7 +124,6 @@ class LiveController:
         """Whether the next step starts from the present pose."""
         self.has_started = False
         self._moving = False
-        self._carrying = False
         self._outgoing: LiveController | None = None
         self._handover = 0.0
         self.payloads = Payloads(controller)
@@ -122,12 +131,11 @@ class LiveController:
     def change(self, checked: Mapping[str, Value], *, streamed: bool = False) -> None:
         """Blend toward values that `Mechanism.read_changes` returned.
 
-        Goals that are `streamed` have a velocity if they follow each other closely enough.
+        Goals that are `streamed` and follow each other closely are all passed through, in turn.
         """
         for path, value in checked.items():
             setting = self.mechanism.settings[path]
             setting.value = value
-            self._paths.pop(setting, None)
             self._pending.append((setting, value, streamed))
         if self.payloads.declared and any(p.endswith((".mass", ".enabled")) for p in checked):
             self.payloads.declare(self.payloads.declared)
@@ -135,29 +143,55 @@ class LiveController:
     def follow(self, goal: Setting, path: Spline, delay: float = 0.0) -> None:
         """Move a goal along a path, whose time is 0 in `delay` [s] from now."""
         part = self._owners[goal.path]
-        self._pending = deque(change for change in self._pending if change[0] is not goal)
-        self._streams.pop(goal, None)
+        self._forget_pending(goal)
+        if not any(isinstance(guide, PathFollower) for guide in self._guides.values()):
+            self._pace = Pace()
         goal.value = path.points[-1, 0].tolist()
+        self._release(goal)
         if not _subtracts_goal(part):
             self._blender.unwind(goal, path.at(-delay)[0])
-        present = self._blender.motion(goal)
-        self._paths[goal] = PathFollower(path, delay, present, goal_speed(part), self._blend_time)
+        velocity = self._blender.velocity(goal).copy()
+        self._blender.release(goal)
+        arguments = self._guide_arguments(goal)
+        self._guides[goal] = PathFollower(*arguments, path=path, delay=delay, velocity=velocity)
+        self._moving = True
 
     def brake(self, goal: Setting) -> None:
-        """Bring a goal to rest as soon as it can."""
-        position, velocity = self._blender.motion(goal)
-        acceleration = goal_speed(self._owners[goal.path]) / self._blend_time
-        rest = position + velocity * math.hypot(*velocity) / (2 * acceleration)
+        """Bring a goal to rest on its way, or where the robot is if that has fallen behind."""
+        part = self._owners[goal.path]
+        self._forget_pending(goal)
+        guide = self._guides.get(goal)
+        if isinstance(guide, PathFollower):
+            if (robot := self._robot_at(part)) is None or guide.lag(robot) <= self._tolerance(part):
+                guide.brake()
+                goal.value = guide.stopping_point().tolist()
+                return
+            rest = robot
+        elif guide:
+            rest = guide.stopping_point()
+        else:
+            rest = self._blender.stopping_point(goal, self._blend_time)
         self.change({goal.path: rest.tolist()})
 
-    def _brake_paths(self) -> None:
-        for goal in list(self._paths):
-            self.brake(goal)
+    def heed_gate(self, limited: bool, joint_speeds: Array | None) -> None:
+        """Say whether the gate is `limited` now, and how fast it lets the actuated joints move."""
+        self._limited = limited
+        for tracker in self.controller.trackers.values():
+            tracker.heed_gate(limited, joint_speeds)
+
+    def _forget_pending(self, goal: Setting) -> None:
+        self._pending = deque(change for change in self._pending if change[0] is not goal)
+
+    def _end_paths(self) -> None:
+        waiting = {change[0] for change in self._pending}
+        for goal, guide in self._guides.items():
+            if isinstance(guide, PathFollower) and goal not in waiting:
+                self.change({goal.path: guide.stopping_point().tolist()})
 
     def travels(self, goal: Setting) -> bool:
         """Whether a goal is still on its way."""
         waiting = any(change[0] is goal for change in self._pending)
-        return self.starting or waiting or goal in self._paths or not self._blender.arrived(goal)
+        return self.starting or waiting or goal in self._guides or not self._blender.arrived(goal)
 
     def override(self, checked: Mapping[str, Value]) -> None:
         """`change` settings that nobody asked to change, and note them in `overridden`."""
@@ -176,8 +210,7 @@ class LiveController:
         """Start from the present pose again at the next step, and drop trajectories."""
         self.starting = True
         self._outgoing = None
-        self._brake_paths()
-        self._streams.clear()
+        self._end_paths()
         for tracker in self.controller.trackers.values():
             tracker.reference.forget_orders()
 
@@ -185,7 +218,7 @@ class LiveController:
         """Cross-fade from another mechanism, which keeps running until it has faded out."""
         for tracker in previous.controller.trackers.values():
             tracker.reference.follow(None)
-        previous._brake_paths()
+        previous._end_paths()
         self.payloads.declare(previous.payloads.declared)
         self._outgoing = None if previous.starting else previous
         self._handover = 0.0
@@ -203,8 +236,8 @@ class LiveController:
         self._time += dt
         while self._pending:
             self._aim(*self._pending.popleft())
-        if self._paths:
-            self._advance_paths(dt)
+        if self._guides:
+            self._set_pace(dt)
         if self._moving:
             tau = self._blend(dt)
         tau = self._complete(self.payloads.carry(tau, dt, at_once=starting), dt)
@@ -217,8 +250,12 @@ class LiveController:
     def _start(self, q: Array, v: Array) -> None:
         controller = self.controller
         controller.load_state(q, v)
+        for guided in list(self._guides):
+            self._aim(guided, guided.value, False)
         while self._pending:
-            self._aim(*self._pending.popleft())
+            self._aim(*self._pending.popleft()[:2], False)
+        self._streams.clear()
+        self._pace = Pace()
         for setting in self._fading:
             self._numbers[setting.start] = 0.0
             self._blender.aim(setting, setting.numbers(setting.value)[0])
@@ -228,7 +265,7 @@ class LiveController:
             if (goal := part.settings.get("goal")) and (part in self.pulled or goal.value == START):
                 here = self._numbers[goal.start : goal.start + goal.size].copy()
                 target = here if goal.value == START else goal.numbers(goal.value)[0]
-                self._blender.halt(goal)
+                self._blender.release(goal)
                 self._aim_coordinate(part, goal, target)
         self.starting = False
         self.has_started = True
@@ -244,7 +281,12 @@ class LiveController:
             for other in part.settings.values():
                 if other.parameter.live:
                     self._blender.set_speed(other, float(target[0]))
+                if guide := self._guides.get(other) or self._streams.get(other):
+                    guide.speed = float(target[0])
+        elif streamed and value != START:
+            self._stream_of(setting).add(self._time, target, self._robot_at(part))
         else:
+            self._release(setting)
             if value == START:
                 numbers = self._numbers[setting.start : setting.start + setting.size]
                 kept = numbers.copy()
@@ -253,29 +295,52 @@ class LiveController:
                 numbers[:] = kept
                 self.controller.reevaluate()
             self._aim_coordinate(part, setting, target)
-            if not (streamed and self._feeds_forward):
-                self._streams.pop(setting, None)
-                return
-            if setting not in self._streams:
-                self._streams[setting] = Stream(turns=not _subtracts_goal(part))
-            if motion := self._streams[setting].add(self._time, target):
-                self._blender.drift(setting, *motion)
-                self._carrying = True
 
-    def _advance_paths(self, dt: float) -> None:
-        self._moving = True
-        for goal, follower in list(self._paths.items()):
-            if (state := follower.advance(dt)) is None:
-                continue
-            position, velocity, _ = state
-            # The blender moves the target on by this step itself.
-            lead = velocity * dt * self._feeds_forward
-            self._aim_coordinate(self._owners[goal.path], goal, position - lead)
-            if follower.ended:
-                del self._paths[goal]
-            elif self._feeds_forward:
-                self._blender.drift(goal, velocity, math.inf)
-                self._carrying = True
+    def _guide_arguments(self, goal: Setting) -> tuple[Any, ...]:
+        part = self._owners[goal.path]
+        views = self._numbers[goal.span], self._rates[goal.span]
+        return _space_of(part), *views, goal_speed(part), self._blend_time, self._feeds_forward
+
+    def _stream_of(self, goal: Setting) -> Stream:
+        """The goal's stream, which from now on moves it."""
+        if not (stream := self._streams.get(goal)):
+            self._release(goal)
+            tolerance = self._tolerance(self._owners[goal.path])
+            self._streams[goal] = stream = Stream(*self._guide_arguments(goal), tolerance=tolerance)
+            stream.take_over(self._blender.velocity(goal))
+            self._blender.release(goal)
+        self._guides[goal] = stream
+        return stream
+
+    def _release(self, goal: Setting) -> None:
+        """Give a goal back to the blender, in motion."""
+        self._streams.pop(goal, None)
+        if guide := self._guides.pop(goal, None):
+            self._blender.velocity(goal)[:] = guide.velocity()
+            self._rates[goal.span] = 0.0
+
+    def _robot_at(self, part: Part) -> Array | None:
+        """Where a coordinate is, if its goal is a place to go."""
+        if part not in self.pulled:
+            return None
+        goal = self._numbers[part.settings["goal"].span]
+        return _space_of(part).measured(goal, self.controller.value(part.name))
+
+    def _tolerance(self, part: Part) -> float:
+        return self.mechanism.tolerance(part.signal.axes.unit)
+
+    def _set_pace(self, dt: float) -> None:
+        paths = {g: guide for g, guide in self._guides.items() if isinstance(guide, PathFollower)}
+        if not paths:
+            return
+        lags = [0.0]
+        for goal, path in paths.items():
+            part = self._owners[goal.path]
+            if (robot := self._robot_at(part)) is not None:
+                lags.append(path.lag(robot) / self._tolerance(part))
+        self._pace.update(max(lags), self._limited, dt)
+        for path in paths.values():
+            path.pace = self._pace.value
 
     def _aim_coordinate(self, part: Part, setting: Setting, target: Array) -> None:
         if not _subtracts_goal(part):
@@ -286,12 +351,14 @@ class LiveController:
         ledger = self.controller.ledger
         stored = ledger.stored
         allowed = self._torque_rate * dt
-        if self._carrying:
-            # A stream or a path keeps its own time, so the torque rate does not hold it back.
-            self._blender.carry(dt, self._blend_time)
+        guides = self._guides.values()
+        # A stream or a path keeps its own time, so the torque rate does not hold it back.
+        if carried := sum(guide.carry(dt) for guide in guides):
             self.controller.reevaluate()
         self._unblended[:] = self._tau
-        self._moving = self._blender.advance(dt, self._blend_time)
+        self._moving = self._blender.advance(dt, self._blend_time) or bool(guides)
+        for guide in guides:
+            guide.advance(dt)
         # The effect of a step is nearly linear in its length, so one shortening is the rule.
         for last in (False, False, True):
             self.controller.reevaluate()
@@ -303,9 +370,12 @@ class LiveController:
             if share == 1.0 or last:
                 break
             self._blender.shorten(share)
-        if self._carrying:
+            for guide in guides:
+                guide.shorten(share)
+        if carried:
             ledger.book_dragging()
-            self._carrying = self._moving
+        if guides:
+            self._guides = {goal: guide for goal, guide in self._guides.items() if not guide.ended}
         ledger.book_change(injected)
         return self._tau.copy()
 

@@ -206,6 +206,10 @@ class Mechanism:
         setting = self.settings[path]
         return float(setting.numbers(setting.value)[0, 0])
 
+    def tolerance(self, unit: str) -> float:
+        """Within which a coordinate of this unit has reached its goal."""
+        return self.option("tuning.position_tolerance" if unit == "m" else "tuning.angle_tolerance")
+
     @property
     def has_tank(self) -> bool:
         return self.option("tank.capacity") < math.inf

@@ -49,6 +49,11 @@ class Spline:
             return np.array(self.points[max(piece, 0)])
         return np.asarray(_FACTORS * (time - self.times[piece]) ** _EXPONENTS @ self._pieces[piece])
 
+    def slowed(self, factor: float, since: float) -> "Spline":
+        """The same path, `factor` times slower, and at the same place at the time `since`."""
+        scales = factor ** -np.arange(3.0)[:, None]
+        return Spline(since + factor * (self.times - since), self.points * scales)
+
     def extremes(self) -> tuple[Array, Array]:
         """The least and the greatest of each entry of the state, at eight times in each piece."""
         least = self.points[-1].copy()

@@ -21,6 +21,7 @@ class Tracker:
         self._names = coordinate.signal.axes.names
         joints, rows = np.split(np.array(coordinate.inputs), 2)
         self._rows = slice(rows[0], rows[-1] + 1)
+        self._joints = joints
         self._rates = joints + robot.base_size
         self._positions = self._rates + robot.floating
         settings = {name: float(value[0, 0]) for name, value in coordinate.values().items()}
@@ -34,6 +35,7 @@ class Tracker:
                 mechanism.option("tuning.torque_rate") / inertia,
                 mechanism.option("tuning.blend_time"),
             ),
+            mechanism.tolerance(coordinate.signal.axes.unit),
         )
         self._supplied = [
             part
@@ -54,13 +56,21 @@ class Tracker:
         self.reference.hold(self._program.kinematics.q[self._positions])
         self._apply(0.0)
 
+    def heed_gate(self, limited: bool, joint_speeds: Array | None) -> None:
+        """As for `LiveController`."""
+        self.reference.limited = limited
+        if joint_speeds is not None:
+            self.reference.speeds = joint_speeds[self._joints]
+
     def advance(self, dt: float) -> None:
         program = self._program
         self._before[:] = program.values[self._rows], program.row_forces[self._rows]
-        error = abs(program.kinematics.q[self._positions] - self.reference.state[0])
+        robot = program.kinematics.q[self._positions], program.kinematics.v[self._rates]
+        error = abs(robot[0] - self.reference.state[0])
         if error.max() > self._tolerance:
-            self.reference.give_up(f"{self._names[error.argmax()]} was {error.max():.3f} off")
-        self.reference.advance(dt)
+            cause = f"{self._names[error.argmax()]} was {error.max():.3f} off"
+            self.reference.give_up(cause, *robot)
+        self.reference.advance(dt, *robot)
         self._apply(dt)
 
     def work(self) -> float:

@@ -78,6 +78,9 @@ class JointTrajectory(Spline):
 
     Rates or accelerations that are left out come from a cubic spline that starts and ends at rest.
     It may have `MAX_POINTS` points.
+
+    Attributes:
+        given_speeds: The most that each joint is asked for, at a point or on average between two.
     """
 
     def __init__(
@@ -101,10 +104,12 @@ class JointTrajectory(Spline):
             )
         shape = (len(self.times), len(self.names))
         q = _table("positions", positions, shape)
+        self.given_speeds = abs(np.diff(q, axis=0) / steps[:, None]).max(axis=0, initial=0.0)
         if velocities is None:
             v = spline_slopes(self.times, q, ends_at_rest=True)
         else:
             v = _table("velocities", velocities, shape)
+            self.given_speeds = np.maximum(self.given_speeds, abs(v).max(axis=0))
         if accelerations is None:
             a = spline_slopes(self.times, v, ends_at_rest=False)
         else:
