@@ -477,13 +477,18 @@ class Session(Observer):
         self, part: Part, ended: Callable[[], bool], duration: float, timeout: float | None
     ) -> None:
         """Without a `timeout`, a motion that was slowed has time for as long as its setpoint moves."""
-        while True:
-            before = self.setpoint(part.name)
-            try:
-                self.wait_until(ended, timeout or duration + _SPARE_TIME, f"{part.name} to arrive")
-                return
-            except TimedOutError:
-                if timeout or np.allclose(before, self.setpoint(part.name)):
+        try:
+            self.wait_until(ended, timeout or duration + _SPARE_TIME, f"{part.name} to arrive")
+        except TimedOutError:
+            if timeout:
+                raise
+            moved = self.time
+            last = self.setpoint(part.name)
+            while not ended():
+                self.sleep(TICK)
+                if not np.array_equal(last, last := self.setpoint(part.name)):
+                    moved = self.time
+                elif self.time - moved > _SPARE_TIME:
                     raise
 
     def _raise_failure(self, name: str, number: int, status: progress.GoalStatus) -> None:

@@ -11,6 +11,7 @@ from gems_control.vmc.tracking.spline import Spline, at_rest
 from gems_description.model import Array
 
 _SAMPLING = 0.0035  # s between two samples of a path, which cost more than a whole step
+_ROUNDING = 1e-9
 
 
 class PathFollower(Guide):
@@ -40,13 +41,19 @@ class PathFollower(Guide):
             lead = max(lead, travel)
         approaches = lead >= max(travel, 1e-3)
         self._clock = self._before = self._joins - lead
-        self._approach = Spline([self._clock, self._joins], [here, first]) if approaches else None
+        self._approach: Spline | None = None
+        if approaches:
+            # It keeps what it can of the present velocity without leaving its line or overshooting.
+            direction = (first[0] - here[0]) / (gap or 1.0)
+            here[1] = direction * min(max(velocity @ direction, 0.0), 2.0 * gap / lead)
+            self._approach = Spline([self._clock, self._joins], [here, first])
         here[1] = velocity
         difference = here - self._on_path(self._clock)
         difference[2] = 0.0
         window = self._blend_time if approaches else max(travel, self._blend_time)
         self._difference = Spline([self._clock, self._clock + window], [difference, 0 * here])
-        self._end = max(path.duration, self._difference.duration if difference.any() else 0.0)
+        differs = abs(difference).max() > _ROUNDING
+        self._end = max(path.duration, self._difference.duration if differs else 0.0)
         self._rate = 1.0  # of the clock
         self._slowing = 0.0  # 1/s by which that falls, once it brakes
         self._sampled = self._clock

@@ -33,19 +33,19 @@ class Mass:
 
 
 @pytest.mark.parametrize("interval", [5, 10, 33, 100])
-def test_a_stream_that_arrives_unevenly_is_followed_closely(interval, random):
+def test_a_stream_that_arrives_unevenly_is_followed_one_interval_behind(interval, random):
     sent = np.arange(0, 3000, interval)
     arrivals = dict(zip(sent + random.integers(0, 4, len(sent)), sent, strict=True))
     wave = 0.05 * (1 - np.cos(np.pi * 1e-3 * np.arange(3000)))
     positions = Mass().run(3000, lambda step: wave[arrivals[step]] if step in arrivals else None)
-    assert abs(positions - wave)[1000:].max() < (0.003 if interval < 50 else 0.007)
+    assert abs(positions[interval:] - wave[:-interval])[1000:].max() < 0.002
 
 
 def test_a_stream_that_stops_comes_to_rest_at_its_last_goal_and_its_energy_adds_up():
     mass = Mass()
     positions = mass.run(2000, lambda step: 2e-4 * step if step % 10 == 0 and step <= 500 else None)
-    assert positions[500] == pytest.approx(0.1, abs=0.002)
-    assert positions.max() < 0.12
+    assert positions[500] == pytest.approx(0.098, abs=0.001)
+    assert positions.max() < 0.105
     assert (positions[-1], mass.v[0]) == pytest.approx((0.1, 0), abs=1e-6)
     energy = mass.live.controller.energy
     assert energy.dissipated > 0.01
@@ -119,9 +119,8 @@ def test_a_link_that_turns_with_its_goal_through_half_a_turn_is_not_damped():
     for step in range(2000):
         q = [2 + 1e-3 * step]
         if step % 10 == 1:
-            live.change(
-                {GOAL: pin.log3(wheel.frame_pose(q, "wheel")[:3, :3]).tolist()}, streamed=True
-            )
+            due = wheel.frame_pose([q[0] + 0.01], "wheel")  # when the next goal comes
+            live.change({GOAL: pin.log3(due[:3, :3]).tolist()}, streamed=True)
         live.step(q, [1.0], 1e-3)
         forces.append(np.linalg.norm(live.controller.force("calm")))
     assert forces[0] == pytest.approx(1)

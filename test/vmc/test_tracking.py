@@ -197,3 +197,39 @@ def test_missing_rates_are_those_of_scipys_cubic_spline(count, ends, random):
     values = random.normal(size=(count, 3))
     ours = spline_slopes(times, values, ends_at_rest=ends == "clamped")
     assert ours == pytest.approx(CubicSpline(times, values, bc_type=ends)(times, 1), abs=1e-9)
+
+
+@pytest.mark.parametrize("ending", ["given up", "cancelled"])
+def test_the_reference_of_a_joint_that_is_stuck_comes_to_rest_at_the_joint(ending):
+    coordinates = {"path": {"type": "TrajectoryError"}}
+    controller = Controller.from_dict(sliders(1), SPRING | {"coordinates": coordinates})
+    controller.follow("path", JointTrajectory(["s0"], [2], [[2.0]]))
+    path = []
+    for step in range(2500):
+        if step == 500 and ending == "cancelled":
+            controller.follow("path", None)
+        path.append(controller.step([0], [0], 0.001)[0])
+    assert path[-1] == pytest.approx(0, abs=1e-9)
+    if ending == "given up":
+        assert max(path) == pytest.approx(0.3, abs=0.002)
+        assert path[np.argmax(path) + 1] == pytest.approx(0, abs=1e-9)
+
+
+def test_a_joint_that_the_next_trajectory_leaves_out_does_not_brake_past_its_end():
+    first = JointTrajectory(["s0"], [0, 0.5], [[0], [0.5]])
+    path = reference({0: first, 350: JointTrajectory(["s1"], [1], [[0.1]])}, 1.5)
+    assert 0.42 < path[:, 0].max() < 0.501
+    assert path[-1] == pytest.approx([path[:, 0].max(), 0.1], abs=1e-3)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_filled_in_rates_swing_no_joint_past_its_points(seed):
+    random = np.random.default_rng(seed)
+    times = np.cumsum(random.uniform(0.05, 2, 30))
+    points = np.cumsum(random.normal(size=(30, 2)) * (random.random((30, 2)) > 0.3), axis=0)
+    trajectory = JointTrajectory("ab", times, points)
+    for piece in range(29):
+        ends = points[piece : piece + 2]
+        between = np.array([trajectory.at(t)[0] for t in np.linspace(*times[piece : piece + 2])])
+        assert (between > ends.min(axis=0) - 2e-3).all()
+        assert (between < ends.max(axis=0) + 2e-3).all()

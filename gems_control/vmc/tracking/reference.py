@@ -45,7 +45,12 @@ class _Halt(NamedTuple):
     """How a trajectory is braked. Both splines run on the time since that began."""
 
     clock: Spline  # the trajectory's own time
-    shift: Spline  # from its path to where the robot is
+    shift: Spline  # from its path to where the robot is; it ends last
+
+
+def _paced(state: Array, pace: float, change: float) -> Array:
+    """A path's state, if its clock runs at `pace`, and that changes by `change` per second."""
+    return np.asarray(np.array([[1, 0, 0], [0, pace, 0], [0, change, pace**2]]) @ state)
 
 
 class MovingReference:
@@ -166,19 +171,19 @@ class MovingReference:
             return
         self._time += dt
         if halt := self._halt:
-            self._clock, pace, change = halt.clock.at(self._time)[:, 0]
-            ended = self._time > max(halt.clock.duration, halt.shift.duration)
+            state = self._halting(halt, self._time)
+            ended = self._time > halt.shift.duration
         else:
+            pace = self._pace
             along = self._unpaced[1]
             lag = float((self.state[0] - q) @ along) / (math.hypot(*along) or 1.0)
-            self._pace.update(lag / self._leash, self.limited, dt)
-            pace, change = self._pace.value, self._pace.change
-            self._clock += pace * dt
+            pace.update(lag / self._leash, self.limited, dt)
+            self._clock += pace.value * dt
+            self._unpaced = state = self._at(self._clock)
+            if pace.value < 1.0:
+                state = _paced(state, pace.value, pace.change)
             ended = self._clock > self._end
-        self._unpaced = state = self._at(self._clock)
-        if halt or pace < 1.0:
-            state = np.array([[1, 0, 0], [0, pace, 0], [0, change, pace**2]]) @ state
-        self.state = state = state + halt.shift.at(self._time) if halt else state
+        self.state = state
         if ended:
             status = self.status
             self.hold(state[0])
@@ -200,6 +205,10 @@ class MovingReference:
         if self._difference and clock < self._difference.duration:
             state[:, columns] += self._difference.at(clock)
         return state
+
+    def _halting(self, halt: _Halt, time: float) -> Array:
+        clock, pace, change = halt.clock.at(time)[:, 0]
+        return _paced(self._at(clock), pace, change) + halt.shift.at(time)
 
     def _brake(self, q: Array, v: Array, *, at_once: bool) -> None:
         """Slow the clock to a stand, and shift the path so that the robot only brakes."""
@@ -246,16 +255,28 @@ class MovingReference:
 
     def _take_up(self, order: Order) -> None:
         state = self.state
+        stopping = self._rest_of_order() if len(order.columns) < len(self._joints) else None
         self.hold(state[0])
+        self._stopping = stopping
         soft = np.array([joint.soft for joint in self._joints]).T
         self._range = np.minimum(soft[0] - _SLACK, state[0]), np.maximum(soft[1] + _SLACK, state[0])
-        window, end = self._braking(state, np.arange(len(self._joints)))
-        self._stopping = Spline([0, window], [state, end]) if window else None
         self._order = order = self._join(state[:, order.columns], order)
         seam = self._difference.duration if self._difference else 0.0
-        self._end = max(order.path.duration + order.delay, seam, window)
+        self._end = max(order.path.duration + order.delay, seam, stopping.duration if stopping else 0)
         self._unpaced = state
         self.status = "following"
+
+    def _rest_of_order(self) -> Spline | None:
+        """How the present order would brake along its path, for joints that the next does not name."""
+        if not self._order:
+            return None
+        if not (halt := self._halt):
+            clock = self._slowing(self._pace.value)
+            halt = _Halt(clock, Spline(clock.times, np.zeros((2, *self.state.shape))))
+            self._time = 0.0
+        times = np.linspace(0.0, max(halt.shift.duration - self._time, self._limits.shortest), 5)
+        later = [self._halting(halt, self._time + time) for time in times[1:]]
+        return Spline(times, [self.state, *later])
 
     def _join(self, state: Array, order: Order) -> Order:
         """Lay the way from `state` onto a path. Returns the order, put off if that takes longer."""

@@ -14,10 +14,19 @@ _POWERS = np.arange(6)
 _FACTORS = np.array([np.ones(6), _POWERS, _POWERS * (_POWERS - 1)])
 _EXPONENTS = (_POWERS - np.arange(3)[:, None]).clip(min=0)
 _FROM_ENDS = np.linalg.inv(np.vstack([_FACTORS * 0.0**_EXPONENTS, _FACTORS]))
+# Denser toward the ends of a piece, where a swing past them may be short.
+_WITHIN = np.sin(np.pi * np.arange(1, 16)[:, None] / 32) ** (2 * _POWERS) @ _FROM_ENDS
 
 
 def at_rest(positions: Array) -> Array:
     return np.vstack([positions, np.zeros((2, len(positions)))])
+
+
+def within_pieces(times: Array, states: Array) -> Array:
+    """One joint's positions at some times within each piece, from a state for each of `times`."""
+    scales = np.diff(times)[:, None] ** _POWERS[:3]
+    ends = np.hstack([states[:-1] * scales, states[1:] * scales])
+    return np.asarray(_WITHIN @ ends.T)
 
 
 class Spline:

@@ -7,12 +7,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from gems_control.vmc.tracking.spline import CHUNK, Spline
+from gems_control.vmc.tracking.spline import CHUNK, Spline, within_pieces
 from gems_description.errors import InputError
 from gems_description.model import Array
 
 MAX_POINTS = 100_000
 MAX_POSITIONS = 4_000_000  # points times joints
+_SWING = 1e-3  # rad or m by which interpolation may pass a point
+_CALMING_ROUNDS = 8
 
 
 def check_size(points: int, joints: int) -> None:
@@ -73,11 +75,36 @@ def spline_slopes(times: Array, values: Array, *, ends_at_rest: bool) -> Array:
     return slopes
 
 
+def _calm(times: Array, states: Array, *, rates_given: bool) -> None:
+    """Change one joint's filled-in rates and accelerations where they would swing it past a point.
+
+    A spline does so where a motion ends in a rest, or turns back.
+    """
+    q, v, a = states.T
+    slopes = np.diff(q) / np.diff(times)
+    low, high = np.minimum(q[:-1], q[1:]) - _SWING, np.maximum(q[:-1], q[1:]) + _SWING
+    # Given rates may say that the joint turns between two points.
+    meant = rates_given & ((v[:-1] * v[1:] < 0) | ((v[:-1] + v[1:]) * slopes < 0))
+    before, after = np.append(0.0, slopes), np.append(slopes, 0.0)
+    # Without acceleration, and at up to twice its mean rate at the ends, a quintic never turns.
+    least = 2 * np.maximum(before, after).clip(max=0.0)
+    most = 2 * np.minimum(before, after).clip(min=0.0)
+    for _ in range(_CALMING_ROUNDS):
+        between = within_pieces(times, states)
+        swings = ((between.min(axis=0) < low) | (between.max(axis=0) > high)) & ~meant
+        if not swings.any():
+            return
+        ends = np.append(swings, False) | np.append(False, swings)
+        a[ends] = 0.0
+        if not rates_given:
+            v[ends] = v.clip(least, most)[ends]
+
+
 class JointTrajectory(Spline):
     """What a ``trajectory_msgs/JointTrajectory`` holds: a row per time [s], and a column per name.
 
-    Rates or accelerations that are left out come from a cubic spline that starts and ends at rest.
-    It may have `MAX_POINTS` points.
+    Rates or accelerations that are left out come from a cubic spline that starts and ends at rest,
+    and are lowered where it would swing past a point. It may have `MAX_POINTS` points.
 
     Attributes:
         given_speeds: The most that each joint is asked for, at a point or on average between two.
@@ -114,4 +141,7 @@ class JointTrajectory(Spline):
             a = spline_slopes(self.times, v, ends_at_rest=False)
         else:
             a = _table("accelerations", accelerations, shape)
-        super().__init__(self.times, np.stack([q, v, a], axis=1))
+        points = np.stack([q, v, a], axis=1)
+        for column in range(len(self.names)) if accelerations is None else ():
+            _calm(self.times, points[:, :, column], rates_given=velocities is not None)
+        super().__init__(self.times, points)
