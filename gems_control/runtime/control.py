@@ -153,7 +153,8 @@ class ControlCycle:
             self._measured_delay = 0.0 if math.isnan(estimates.delay) else estimates.delay
             self._world = estimates.world if self.held or not self.gate_mode else None
             self._walking_speed = estimates.walking_speed
-            self._joint_speeds = np.array(estimates.joint_speeds) if estimates.joint_speeds else None
+            speeds = estimates.joint_speeds
+            self._joint_speeds = np.array(speeds) if speeds else None
             self._pass_on_limits()
             if estimates.payloads != self.live.payloads.declared:
                 self.live.payloads.declare(estimates.payloads)

@@ -266,7 +266,8 @@ class GateCycle:
             self._since_shared = 0.0
             world = gate.estimator.world() if gate.estimator else np.zeros(0)
             delay = math.nan if delay is None else delay
-            speeds = limits.per_joint("joints.speed") * [j.speed for j in limits.robot.model.actuated]
+            rated = [joint.speed for joint in limits.robot.model.actuated]
+            speeds = limits.per_joint("joints.speed") * rated
             link.send_estimates(Estimates(delay, world, limits.payloads, speed, tuple(speeds)))
 
     def announce(self, link: GateLink) -> None:

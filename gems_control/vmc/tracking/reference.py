@@ -262,7 +262,9 @@ class MovingReference:
         self._range = np.minimum(soft[0] - _SLACK, state[0]), np.maximum(soft[1] + _SLACK, state[0])
         self._order = order = self._join(state[:, order.columns], order)
         seam = self._difference.duration if self._difference else 0.0
-        self._end = max(order.path.duration + order.delay, seam, stopping.duration if stopping else 0)
+        self._end = max(
+            order.path.duration + order.delay, seam, stopping.duration if stopping else 0
+        )
         self._unpaced = state
         self.status = "following"
 
