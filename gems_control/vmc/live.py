@@ -162,7 +162,9 @@ class LiveController:
         self._forget_pending(goal)
         guide = self._guides.get(goal)
         if isinstance(guide, PathFollower):
-            if (robot := self._robot_at(part)) is None or guide.lag(robot) <= self._tolerance(part):
+            # From half a tolerance on, the path is waiting for a robot that the gate slows.
+            near = self._tolerance(part) / (2 if self._limited else 1)
+            if (robot := self._robot_at(part)) is None or guide.lag(robot) <= near:
                 guide.brake()
                 goal.value = guide.stopping_point().tolist()
                 return
@@ -251,6 +253,7 @@ class LiveController:
         controller = self.controller
         controller.load_state(q, v)
         for guided in list(self._guides):
+            assert guided.value is not None
             self._aim(guided, guided.value, False)
         while self._pending:
             self._aim(*self._pending.popleft()[:2], False)

@@ -24,10 +24,11 @@ class Pace:
         """Take how far the robot is behind along the path, in tolerances, and whether it is `limited`.
 
         The clock stands when the lag is one tolerance more than it was before the gate acted.
+        Up to half of that it keeps time, as a gate that only trims a torque does not slow the robot.
         """
         wanted = 1.0
         if limited:
-            wanted = min(max(1.0 - (lag - self._usual_lag), 0.0), 1.0)
+            wanted = min(max(2.0 * (1.0 - (lag - self._usual_lag)), 0.0), 1.0)
         else:
             self._usual_lag += min(dt / _RECOVERY, 1.0) * (max(lag, 0.0) - self._usual_lag)
         self._waited = self._waited + dt if wanted < _STANDING else 0.0

@@ -235,7 +235,7 @@ class MovingReference:
         speed = pace * abs(self._unpaced[1]).max()
         window = max(smoothstep_window(speed, self._limits.acceleration), self._limits.shortest)
         end = self._clock + pace * window / 2
-        return Spline([0, window], [[[self._clock], [pace], [0]], [[end], [0], [0]]])
+        return Spline([0, window], np.array([[self._clock, pace, 0], [end, 0, 0]])[:, :, None])
 
     def _window(self, gap: Array, columns: Indices) -> float:
         """How long a difference of states takes to die away."""
