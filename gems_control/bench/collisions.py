@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from gems_control.dynamics import Robot
-from gems_control.safety.monitors.contact import ContactMonitor
 from gems_control.safety import Gate, Limits
+from gems_control.safety.monitors.contact import ContactMonitor
 from gems_control.safety.regions import REGIONS
 from gems_control.simulation.closed_loop import ClosedLoop
 from gems_control.simulation.mujoco_plant import MujocoPlant

@@ -53,7 +53,11 @@ def _record(subject: subjects.Subject, seed: int) -> list[_Solve]:
         if softness < _FIRM:
             rows, bounds = solver.inequalities()
             lengths = np.linalg.norm(rows, axis=1).clip(min=1e-12)
-            problem = (checks.estimate.terms.inverse.copy(), rows / lengths[:, None], bounds / lengths)
+            problem = (
+                checks.estimate.terms.inverse.copy(),
+                rows / lengths[:, None],
+                bounds / lengths,
+            )
             solves.append(_Solve(*problem, solver.correction.copy(), seconds))
         return float(result)
 

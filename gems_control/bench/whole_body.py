@@ -296,7 +296,9 @@ def false_stops(subject: Subject, seed: int, seconds: float) -> tuple[list[str],
     margins = {"tripwire": 1.0}
     while seconds > 0:
         body.wander(random)
-        seconds -= body.run(random.uniform(0.4, 2.0), lambda: body.gate.checks.note_margins(margins))
+        seconds -= body.run(
+            random.uniform(0.4, 2.0), lambda: body.gate.checks.note_margins(margins)
+        )
         if not body.gate.running:
             stops.append(body.gate.active_fault() or body.gate.state)
             if not body.gate.active_fault():

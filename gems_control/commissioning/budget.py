@@ -10,6 +10,7 @@ from gems_control.commissioning.idle_entries import idle_entries
 from gems_control.dynamics import Robot
 from gems_control.dynamics.robot import GRAVITY
 from gems_control.estimation.contact_dynamics import standing_torque
+from gems_control.geometry.reach import is_driven
 from gems_control.safety.checks import Checks, Lasting
 from gems_control.safety.core.modes import Authority, Mode, Support
 from gems_control.safety.declarations import DEFAULT_MODE
@@ -53,12 +54,16 @@ def budget(limits: Limits, standing: bool = False) -> Budget:
 
     The lines are for the mode in force, and the problems for every mode.
     """
-    results = {mode: _judge(limits.changed({"mode": mode}), standing) for mode in limits.modes}
-    plain = results.pop(DEFAULT_MODE)
-    problems = plain.problems + idle_entries(limits, standing)
-    for mode, result in results.items():
-        problems += [f"modes.{mode}: {p}" for p in result.problems if p not in plain.problems]
-    return Budget(results.get(limits.mode, plain).lines, problems)
+    lines = [*_contact_table(limits), *_judge(limits, standing).lines]
+    return Budget(lines, problems_of(limits, standing))
+
+
+def problems_of(limits: Limits, standing: bool) -> list[str]:
+    """Those of the `budget`. This is quick enough for each change of a parameter."""
+    found = {mode: _judge(limits.in_mode(mode), standing).problems for mode in limits.modes}
+    plain = found.pop(DEFAULT_MODE)
+    of_modes = [f"modes.{mode}: {p}" for mode in found for p in found[mode] if p not in plain]
+    return [*plain, *idle_entries(limits, standing), *of_modes]
 
 
 def whole_body(limits: Limits, standing: bool = False) -> list[str]:
@@ -87,9 +92,10 @@ def whole_body(limits: Limits, standing: bool = False) -> list[str]:
 def _judge(limits: Limits, standing: bool) -> Budget:
     robot = limits.loaded_robot()
     result = Budget()
-    poses = sample_poses(robot, _POSES)
-    weights = np.array([robot.gravity_torque(q) for q in poses])
-    _contact(result, limits, robot, poses)
+    weights = limits.once(
+        "weights", lambda: np.array([robot.gravity_torque(q) for q in sample_poses(robot, _POSES)])
+    ).copy()
+    _contact(result, limits)
     if standing:
         weights[:, leg_joints(robot.model)] = _on_feet(result, limits, robot)
     _torque(result, limits, robot, abs(weights))
@@ -100,11 +106,12 @@ def _judge(limits: Limits, standing: bool) -> Budget:
     return result
 
 
-def _contact(result: Budget, limits: Limits, robot: Robot, poses: list[Array]) -> None:
+def _contact_table(limits: Limits) -> list[str]:
+    robot = limits.loaded_robot()
     peak = limits.per_joint("joints.torque") * limits.peak_torque
     masses = []
     decelerations = []
-    for q in poses:
+    for q in sample_poses(robot, _POSES):
         inverse = np.linalg.inv(robot.mass_matrix(q))
         for point in limits.points:
             jacobian = robot.frame_jacobian(q, point.frame, point.offset)[:3]
@@ -117,14 +124,13 @@ def _contact(result: Budget, limits: Limits, robot: Robot, poses: list[Array]) -
                         mobility / abs(jacobian.T @ direction / (0.5 * peak)).max()
                     )
     if not masses:
-        result.problems.append("points: no joint moves any of them")
-        return
+        return []
     mass = Q(np.median(masses), "kg")
     deceleration = Q(np.median(decelerations), "m/s^2")
     impact = Impact.of(limits)
     tripwire = Q(impact.tripwire, "N")
     reaction = Q(impact.reaction + limits["timing.plant_delay"] + _NODE_LATENCY, "s")
-    result.lines += [
+    lines = [
         f"Watched points weigh {mass.m:.1f} kg and brake at {deceleration.m:.0f} m/s^2 (medians over {_POSES} poses).",
         f"From the tripwire's {tripwire.m:g} N, the drive is removed in {reaction.m_as('ms'):.0f} ms.",
         "",
@@ -141,15 +147,23 @@ def _contact(result: Budget, limits: Limits, robot: Robot, poses: list[Array]) -
         bound, _ = actuation.calc_passive_compliance_stiffness_bound(
             limit, tripwire, speed, reaction, deceleration
         )
-        result.lines.append(
+        lines.append(
             f"{'>' if name == limits['contact.region'] else ' '} {name:<11}{limit.m:>5.0f} N{speed.m:>7.2f} m/s"
             f"{free.m:>7.2f} m/s{deadline.m:>8.1f} ms{bound.m_as('N/mm'):>13.1f} N/mm"
         )
-    result.lines += [
+    return [
+        *lines,
         "",
         "Speeds are those permitted. At the clamped one, an unslowed drive would reach the limit by the",
         "deadline, and a stop alone would protect anything softer than the bound.",
     ]
+
+
+def _contact(result: Budget, limits: Limits) -> None:
+    robot = limits.robot
+    impact = Impact.of(limits)
+    if not any(is_driven(robot.model, point.frame) for point in limits.points):
+        result.problems.append("points: no joint moves any of them")
     for name, region in {e.name: e.region for e in limits.exposures if e.region}.items():
         if impact.tripwire > _MAX_TRIPWIRE_SHARE * region.quasi_static:
             result.problems.append(
@@ -178,7 +192,7 @@ def _on_feet(result: Budget, limits: Limits, robot: Robot) -> Array:
     legs = leg_joints(robot.model)
     names = np.array(robot.joint_names)
     feet = feet_of(robot.model)
-    weight = standing_torque(robot.model, robot.ready_pose)
+    weight = limits.once("stance", lambda: standing_torque(robot.model, robot.ready_pose))
     # What it takes to move the centre of pressure half way to each edge of the soles.
     balancing = np.zeros(robot.nv)
     for foot in feet:

@@ -38,7 +38,7 @@ def idle_entries(limits: Limits, standing: bool) -> list[str]:
 
 def _solids(limits: Limits) -> list[Solid]:
     """The links' solids, and the watched points with their shapes of every mode."""
-    points = [p for mode in limits.modes for p in limits.changed({"mode": mode}).points]
+    points = [p for mode in limits.modes for p in limits.in_mode(mode).points]
     return [
         *limits.geometry.solids,
         *(Solid(point.frame, np.array([point.offset])) for point in points),

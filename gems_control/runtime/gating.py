@@ -15,10 +15,10 @@ from gems_control.runtime.sensors import SensorFeed
 from gems_control.safety.core.faults import Fault
 from gems_control.safety.gate import STOPPED, WAITING, Gate
 from gems_control.safety.limiters.clearance import ClearanceLimiter
+from gems_control.safety.limits import Limits
 from gems_control.safety.monitors.tripwire import Tripwire
 from gems_control.safety.pace import Pace
 from gems_control.sensing.channels import RIDDEN_SAMPLES
-from gems_control.vmc.payloads import Payload
 from gems_description.errors import InputError
 from gems_description.model import Array
 
@@ -96,7 +96,7 @@ class GateCycle:
         self._timers = gate.memory.keep("cycle", _Timers)
         self._pace = Pace()
         self._since_shared = math.inf
-        self._shared: tuple[float | None, tuple[Payload, ...], float | None] = (None, (), None)
+        self._shared: tuple[float | None, Limits, float | None] | None = None
         self._closing_since: float | None = None
         self._lowest_margins: dict[str, float] = {}
         gate.supervisor.commanding = not attached
@@ -294,14 +294,16 @@ class GateCycle:
         delay = gate.checks.estimator.timing.measured_delay
         self._since_shared += elapsed
         due = self._since_shared > _SHARING_PERIOD and not gate.running
-        payloads = gate.limits.payloads
+        limits = gate.limits
         speed = self._pace.speed(gate.checks, elapsed)
-        if due or (delay, payloads, speed) != self._shared:
-            self._shared = (delay, payloads, speed)
+        if due or (delay, limits, speed) != self._shared:
+            self._shared = (delay, limits, speed)
             self._since_shared = 0.0
             world = gate.estimator.world() if gate.estimator else np.zeros(0)
             delay = math.nan if delay is None else delay
-            link.send_estimates(Estimates(delay, world, payloads, speed))
+            rated = [joint.speed for joint in limits.robot.model.actuated]
+            speeds = limits.per_joint("joints.speed") * rated
+            link.send_estimates(Estimates(delay, world, limits.payloads, speed, tuple(speeds)))
 
     def announce(self, link: GateLink) -> None:
         """Send the gate's state if it has changed, and save the black box after a stop."""

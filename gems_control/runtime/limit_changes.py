@@ -4,7 +4,7 @@ import json
 from collections.abc import Mapping
 from pathlib import Path
 
-from gems_control.commissioning.budget import budget
+from gems_control.commissioning.budget import problems_of
 from gems_control.runtime.gating import GateCycle
 from gems_control.runtime.tuning import Proposal
 from gems_description.errors import InputError
@@ -21,7 +21,7 @@ class LimitChanges:
         self._cycle = cycle
         self._standing = cycle.gate.estimator is not None
         self._as_loaded = cycle.gate.limits.parameters()
-        self.problems = budget(cycle.gate.limits, self._standing).problems
+        self.problems = problems_of(cycle.gate.limits, self._standing)
 
     def propose(self, raw: Mapping[str, object]) -> Proposal:
         """Check new values for limits, by path.
@@ -35,9 +35,7 @@ class LimitChanges:
         if limits.parameters() == gate.limits.parameters():
             return values, lambda: None
         # Every mode has been judged already.
-        problems = (
-            self.problems if set(raw) == {"mode"} else budget(limits, self._standing).problems
-        )
+        problems = self.problems if set(raw) == {"mode"} else problems_of(limits, self._standing)
         for problem in (p for p in problems if p.startswith(f"modes.{limits.mode}: ")):
             raise InputError(problem)
         for problem in (p for p in problems if p not in self.problems):

@@ -290,7 +290,9 @@ class Gate:
             contacts = feet.estimator.contacts
             down = contacts.on_ground.tolist()
             raised = sum(1 << foot for foot, is_down in enumerate(down) if not is_down)
-            footing = Footing(raised, feet.capture.margin >= 0, all(contacts.feet["planted"].tolist()))
+            footing = Footing(
+                raised, feet.capture.margin >= 0, all(contacts.feet["planted"].tolist())
+            )
             permitted = self.limits["stepping.permitted"]
             if cause := supervisor.steps.judge(requests.claim, permitted, footing, elapsed):
                 supervisor.find("claim", Fault.FALSE_CLAIM, cause.__str__)

@@ -147,6 +147,10 @@ class Limits:
         changed._derived = {load: self._derived.get(load, {}) for load in changed._derived}
         return changed
 
+    def in_mode(self, mode: str) -> "Limits":
+        """These limits, with another of their modes in force."""
+        return self if mode == self.mode else self.changed({"mode": mode})
+
     def loosened_from(self, old: "Limits") -> list[str]:
         """The paths in which these limits are not known to be as tight as `old`.
 

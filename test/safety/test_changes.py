@@ -48,4 +48,6 @@ def test_new_checks_go_on_exactly_where_the_old_ones_were(in_situation, situatio
         return np.array(commands)
 
     changed = in_situation(situation, lambda rig: trial(True, rig))
-    assert changed == pytest.approx(in_situation(situation, lambda rig: trial(False, rig)), abs=0.05)
+    assert changed == pytest.approx(
+        in_situation(situation, lambda rig: trial(False, rig)), abs=0.05
+    )

@@ -60,7 +60,9 @@ def test_no_check_writes_outside_its_own_state(in_situation, situation):
         rig.simulation.push("l_hand", [0, 200, 0, 0, 0, 0], 0.05)
         rig.run(0.02)
         every = (*gate.checks.monitors.values(), *gate.checks.limiters.values())
-        written = {type(c).__name__: written_by(gate, c, lambda c=c: work_of(c, gate)) for c in every}
+        written = {
+            type(c).__name__: written_by(gate, c, lambda c=c: work_of(c, gate)) for c in every
+        }
         return written, written_by(gate, every[0], rig.step)
 
     written, by_a_whole_state = in_situation(situation, trial)

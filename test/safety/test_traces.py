@@ -33,7 +33,11 @@ def replayed(limits, trace):
 def changes(states):
     """The row at which each mode begins, with the name of the check that caused it."""
     kinds = [state.split(":")[:2] for state in states]
-    return [(row, kind) for row, (before, kind) in enumerate(itertools.pairwise(kinds)) if kind != before]
+    return [
+        (row, kind)
+        for row, (before, kind) in enumerate(itertools.pairwise(kinds))
+        if kind != before
+    ]
 
 
 @pytest.mark.parametrize("name", ["hanging", "standing", "walking"])

@@ -93,7 +93,9 @@ def test_in_any_history_requests_are_followed_only_after_a_reset_with_no_fault_s
     assert resumed > 500
 
 
-@pytest.mark.parametrize("mode", list(itertools.starmap(Mode, itertools.product(Authority, Support))))
+@pytest.mark.parametrize(
+    "mode", list(itertools.starmap(Mode, itertools.product(Authority, Support)))
+)
 def test_only_steps_widen_a_limit_and_a_mode_has_the_checks_of_its_rows(mode):
     rules = rules_of(mode)
     assert (rules.quick_legs or rules.quick_body) == (mode.support is Support.STEPPING)
