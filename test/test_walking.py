@@ -86,6 +86,16 @@ def test_a_command_is_cut_down_and_followed_and_the_odometry_keeps_up(striding):
     assert np.less(errors, [0.04, 0.02, 0.1]).all()
 
 
+def test_landings_take_no_margin_to_zero(striding):
+    def trial(robot):
+        robot.walk(0.5, walk.FAST)
+        return robot.failure(), robot.gating.status().figures
+
+    failure, figures = striding(trial)
+    assert not failure
+    assert all(of_check.get("margin", 1) > 0 for of_check in figures.values())
+
+
 def test_it_stands_when_the_commands_fall_silent(striding):
     assert striding(lambda robot: (robot.comes_to_stand(), robot.failure())) == (True, "")
 

@@ -40,11 +40,13 @@ class Diagnostics:
         self._count = self._overruns = 0
         self._total = self._longest = 0.0
         self._before = (time.monotonic(), 0, 0.0, 0)
-        node.every(
-            _PERIOD,
-            self._publish,
-            only_while=lambda: any(p.get_subscription_count() for p in self._publishers),
-        )
+        self._paused = True
+        node.every(_PERIOD, self._publish, only_while=self._is_heard)
+
+    def _is_heard(self) -> bool:
+        heard = any(publisher.get_subscription_count() for publisher in self._publishers)
+        self._paused |= not heard
+        return heard
 
     def note(self, latency: float) -> None:
         """From the loop: the seconds from taking a state to answering it."""
@@ -78,6 +80,9 @@ class Diagnostics:
         )
 
     def _publish(self) -> None:
+        if self._paused:  # The lowest margins of all the time that nobody listened are no news.
+            self._paused = False
+            tuple(self._more())
         message = DiagnosticArray()
         message.header.stamp = Time(nanoseconds=self._node.now()).to_msg()
         message.status = [

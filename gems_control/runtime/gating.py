@@ -85,6 +85,7 @@ class GateCycle:
         self._shared: tuple[float | None, tuple[Payload, ...], float | None] = (None, (), None)
         self._battery_silence = -math.inf
         self._closing_since: float | None = None
+        self._lowest_margins: dict[str, float] = {}
         gate.commanding = not attached
 
     @property
@@ -192,6 +193,7 @@ class GateCycle:
                 gate.place_passive(passive)
             self._since_beat = 0.0
         self._record(latency)
+        gate.checks.note_margins(self._lowest_margins)
         gate.checks.support.catch_up()
         gate.report("internal", None)
 
@@ -339,6 +341,7 @@ class GateCycle:
         return gate.states.stamp or 0, gate.estimator.q[:7].copy(), gate.estimator.v[:6].copy()
 
     def status(self) -> Status:
+        """Each ``margin`` is the lowest since the last call, as a blow is over between two."""
         gate = self.gate
         checks = gate.checks
         warnings = {check.name: text for check in checks.all if (text := check.warning())}
@@ -346,4 +349,8 @@ class GateCycle:
         delay = math.nan if timing.measured_delay is None else timing.measured_delay
         measured = {"state rate [Hz]": 1 / timing.period, "measured delay [ms]": 1e3 * delay}
         figures = checks.figures() | {"timing": measured}
+        checks.note_margins(self._lowest_margins)
+        for name in self._lowest_margins.keys() & figures.keys():
+            figures[name]["margin"] = self._lowest_margins[name]
+        self._lowest_margins.clear()
         return Status(gate.mode, gate.state, gate.latency, figures, warnings)

@@ -124,6 +124,7 @@ class Checks:
         self.command_is_finite = bind(is_finite, command.tau)
         self._measured = limits["tripwire.torque_source"] == "measured"
         self._gain: float = limits["tripwire.observer_gain"]
+        self._with_margin = [self._by_name[name] for name in self.margins()]
 
     def __getattr__(self, name: str) -> Any:
         if any(kind.name == name for kind in CHECKS):
@@ -297,6 +298,13 @@ class Checks:
     def margins(self) -> dict[str, dict[str, float]]:
         """The figures of the checks that have a ``margin``: 1 is idle, and at 0 it stops."""
         return {name: figures for name, figures in self.figures().items() if "margin" in figures}
+
+    def note_margins(self, lowest: dict[str, float]) -> None:
+        """Lower each check's entry in `lowest` to its present margin."""
+        for check in self._with_margin:
+            margin = check.figures()["margin"]
+            if margin < lowest.get(check.name, math.inf):
+                lowest[check.name] = margin
 
 
 def _first(causes: list[str | None]) -> str | None:

@@ -324,7 +324,10 @@ class Tripwire(Check):
         return 1 - max(self.point_share, self.joint_share, self.links.share)
 
     def figures(self) -> dict[str, float]:
-        return {"margin": self.margin, "force [N]": self.force}
+        if self.step.stepping:  # Each landing passes the levels. What stops is a force that lasts.
+            return {"margin": 1 - self._felt_for / _LANDING, "force [N]": self.force}
+        margin = min(self.margin, 1 - self.force / self._quasi_static)
+        return {"margin": margin, "force [N]": self.force}
 
     def warning(self) -> str | None:
         shares = np.linalg.norm(self.forces, axis=1) / self._contact_levels

@@ -205,3 +205,17 @@ def test_without_room_for_the_cache_kernels_still_run_and_that_is_said_once(writ
     )
     assert ran.stdout == "True False\n"
     assert ran.stderr.count("\n") == ran.stderr.count("compiled kernels cannot be kept") == 1
+
+
+def test_the_status_has_the_lowest_margin_since_the_last_one(limits):
+    rig = Rig(limits, REACH)
+    rig.run(0.3)
+    rig.gating.status()
+    margins = []
+    rig.on_step = lambda: margins.append(rig.gate.checks.margins()["contact"]["margin"])
+    rig.simulation.push("l_hand", [150, 0, 0, 0, 0, 0], 0.1)
+    rig.run(0.6)
+    assert rig.gate.state.startswith("stopped: tripwire")
+    through, after = (rig.gating.status().figures for _ in range(2))
+    assert through["tripwire"]["margin"] <= 0 < 0.8 < after["tripwire"]["margin"]
+    assert (through["contact"]["margin"], after["contact"]["margin"]) == (min(margins), margins[-1])
