@@ -76,6 +76,8 @@ class Client:
         self._endpoints: dict[str, Any] = {}
         self.on_turn: list[Callable[[], object]] = []
         """Called again and again while this client waits."""
+        self.on_send: list[Callable[[], object]] = []
+        """Called just before a request or a message goes out. It may raise to hold that back."""
         self.gate_states: list[str] = []
         self.node.create_subscription(
             String,
@@ -151,6 +153,8 @@ class Client:
             f"the service {self.node.resolve_service_name(name)}; is the node running?",
             client.service_is_ready,
         )
+        for callback in self.on_send:
+            callback()
         future = client.call_async(request)
         self.wait(f"an answer from {name}", future.done)
         return future.result()
@@ -176,6 +180,8 @@ class Client:
             self._endpoints[topic] = self.node.create_publisher(type(message), topic, 10)
         publisher = self._endpoints[topic]
         self.wait(f"a subscriber of {topic}", publisher.get_subscription_count)
+        for callback in self.on_send:
+            callback()
         publisher.publish(message)
 
     def send_goal(self, coordinate: str, position: Sequence[float], frame: str = "") -> None:

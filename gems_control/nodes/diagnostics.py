@@ -18,6 +18,10 @@ Status = tuple[str, bytes, str, Mapping[str, float]]
 _PERIOD = 0.5  # s
 
 
+def _text(figure: float) -> str:
+    return f"{figure:d}" if isinstance(figure, int) else f"{figure:.6g}"
+
+
 class Diagnostics:
     """Publishes the loop's timing, and whatever `more` gives, twice a second.
 
@@ -40,6 +44,7 @@ class Diagnostics:
         self._count = self._overruns = 0
         self._total = self._longest = 0.0
         self._before = (time.monotonic(), 0, 0.0, 0)
+        self._started = int(time.time())  # By this, a client tells a restart from a pause.
         self._paused = True
         node.every(_PERIOD, self._publish, only_while=self._is_heard)
 
@@ -68,6 +73,7 @@ class Diagnostics:
             "mean latency [ms]": 1e3 * total / max(count, 1),
             "max latency [ms]": 1e3 * self._longest,
             "overruns": self._overruns,
+            "started [s]": self._started,
         }
         self._before = now
         self._longest = 0.0
@@ -91,7 +97,7 @@ class Diagnostics:
                 hardware_id=self._node.get_fully_qualified_name(),
                 level=level,
                 message=text,
-                values=[KeyValue(key=key, value=f"{value:.6g}") for key, value in figures.items()],
+                values=[KeyValue(key=key, value=_text(value)) for key, value in figures.items()],
             )
             for name, level, text, figures in (self._loop_status(), *self._more())
         ]

@@ -1,6 +1,7 @@
 """What vmc tells a viewer beyond its parameters: where its goals are, and what its file said."""
 
 import json
+import math
 from typing import Any, NamedTuple
 
 from std_msgs.msg import String
@@ -10,8 +11,8 @@ from gems_control.nodes import topics
 from gems_control.nodes.loop import LoopNode
 from gems_control.runtime.goals import streamed_goals
 from gems_control.runtime.tuning import Tuning
-from gems_control.runtime.values import frame_of
-from gems_control.vmc import FrameOrientation
+from gems_control.runtime.values import frame_of, has_setpoint
+from gems_control.vmc import FrameOrientation, FramePoint, TrajectoryError
 from gems_control.vmc.mechanism import Mechanism, Part
 from gems_control.vmc.parameters import START
 
@@ -27,6 +28,9 @@ class Target(NamedTuple):
     axes: list[str]
     units: list[str]
     values: list[float]
+    link: str = ""  # that carries a point, if one link does
+    offset: float = 0.0  # m from its link to a point; the most, for one that is made of several
+    relative: bool = False  # whether joints' goals are added to a trajectory, or to other goals
 
 
 def read_targets(message: Any) -> list[Target]:
@@ -35,12 +39,20 @@ def read_targets(message: Any) -> list[Target]:
 
 def _target(part: Part, mechanism: Mechanism, values: list[float]) -> Target:
     model = mechanism.robot.model
-    frame = frame_of(part, mechanism)
+    made_of = [part]
+    for each in made_of:
+        made_of += [source for source in dict.fromkeys(each.sources) if source not in made_of]
     if joints := list(part.signal.axes.names):
         units = ["m" if model.joints[name].kind == "prismatic" else "rad" for name in joints]
-        return Target(part.name, "joints", "", joints, units, values)
+        relative = part.type is TrajectoryError or any(map(has_setpoint, made_of[1:]))
+        return Target(part.name, "joints", "", joints, units, values, relative=relative)
     kind = "orientation" if part.type is FrameOrientation else "point"
-    return Target(part.name, kind, frame, list("xyz"), [part.signal.axes.unit] * 3, values)
+    units = [part.signal.axes.unit] * 3
+    link = mechanism.structure.get(f"coordinates.{part.name}.frame", "")
+    points = [each for each in made_of if each.type is FramePoint]
+    offsets = [math.hypot(*point.values()["offset"][0]) for point in points]
+    frame = frame_of(part, mechanism)
+    return Target(part.name, kind, frame, list("xyz"), units, values, link, max(offsets, default=0))
 
 
 class Overview:

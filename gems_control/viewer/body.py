@@ -1,7 +1,6 @@
 """The floor and the robot's links in the scene."""
 
 import itertools
-import math
 import xml.etree.ElementTree as ET
 from typing import Any
 
@@ -10,6 +9,7 @@ import pinocchio as pin
 
 from gems_control.dynamics import Robot
 from gems_control.runtime.values import ESTIMATED_WORLD
+from gems_control.viewer.reach import Reach
 from gems_description.errors import InputError
 from gems_description.meshes import MeshReader
 from gems_description.model import Array, Link
@@ -50,7 +50,7 @@ class Body:
         robot: On a fixed base.
         stands: Whether the root's pose has been estimated, as on the floor.
         follows: Whether the view keeps the robot near its middle.
-        length: Of all links together [m].
+        reach: The robot's.
         faults: Why meshes are not shown.
     """
 
@@ -60,10 +60,7 @@ class Body:
         model = self.robot.model
         self.stands = False
         self.follows = True
-        self.length = sum(
-            math.hypot(*joint.origin.xyz) + (joint.kind == "prismatic") * np.ptp(joint.travel)
-            for joint in model.joints.values()
-        )
+        self.reach = Reach(model)
         self.faults: list[str] = []
         self._data = self.robot.tree.createData()
         self._world = scene.add_frame(_WORLD, show_axes=False)
@@ -151,6 +148,18 @@ class Body:
         pin.framesForwardKinematics(self.robot.tree, self._data, self.robot.full_positions(q))
         for link, frame in self._frames.items():
             frame.position, frame.wxyz = _placed(self._data.oMf[self.robot.frame_id(link)]).values()
+
+    @property
+    def root_position(self) -> Array:
+        """In ``odom`` [m]."""
+        return np.asarray(self._root.position)
+
+    def hang(self) -> None:
+        """Put the root back where a fixed one is, until it is placed again."""
+        self.stands = False
+        self._root.position = (0, 0, self.robot.model.gantry_height)
+        self._root.wxyz = (1, 0, 0, 0)
+        self._world.position = (0, 0, 0)
 
     def place(self, pose: Any) -> None:
         """Put the root at a ``geometry_msgs/Pose`` in ``odom``."""

@@ -12,6 +12,7 @@ from gems_control.dynamics import Robot
 from gems_control.nodes import topics
 from gems_control.nodes.client import Client
 from gems_control.nodes.parameters import FIXED, plain
+from gems_control.viewer.reach import Reach
 from gems_control.vmc.mechanism import Mechanism
 from gems_control.vmc.stability import Bound, Stability
 from gems_description.errors import InputError
@@ -36,10 +37,15 @@ class _Gain:
     description: str
     unit: str
     allowed: tuple[float, float]
+    sensible: float  # the largest length or angle that makes sense on this robot
     in_file: Any
     value: Any
     shape: Any
     span: tuple[float, float] | None = None  # of its slider, once the bounds are known
+
+    @property
+    def most(self) -> float:
+        return float(max(self.sensible, _HEADROOM * abs(_size(self.in_file))))
 
     def take(self, value: Any) -> None:
         self.value = value
@@ -53,7 +59,8 @@ class _Gain:
             high = min(high, bound.highest)
         # Of a gain that the file leaves at zero, only the bound tells the scale.
         scale = abs(_size(self.in_file)) or (high if bound and bound.highest < math.inf else 1.0)
-        self.span = max(low, -_HEADROOM * scale), min(high, _HEADROOM * scale)
+        end = min(_HEADROOM * scale, self.most)
+        self.span = max(low, -end), min(high, end)
 
 
 class Gains:
@@ -62,6 +69,7 @@ class Gains:
     def __init__(self, model: Model) -> None:
         self.mechanism = ""
         self._model = model
+        self._sensible = {"m": Reach(model).span, "rad": math.tau}
         self._gains: dict[str, _Gain] = {}
         self._weights: set[str] = set()
 
@@ -82,12 +90,14 @@ class Gains:
         gains = {}
         for path, descriptor in client.descriptors("vmc", paths).items():
             if descriptor.additional_constraints not in ("", FIXED):
-                unit = re.search(r"\[(.*)\]$", descriptor.description)
+                found = re.search(r"\[(.*)\]$", descriptor.description)
+                unit = found[1] if found else ""
                 ranges = [(r.from_value, r.to_value) for r in descriptor.floating_point_range]
                 gains[path] = _Gain(
                     description=descriptor.description,
-                    unit=unit[1] if unit else "",
+                    unit=unit,
                     allowed=ranges[0] if ranges else (-math.inf, math.inf),
+                    sensible=self._sensible.get(unit, math.inf),
                     in_file=in_file[path],
                     value=in_file[path],
                     shape=in_file[path],
@@ -146,6 +156,12 @@ class Gains:
             size = to_si(typed, gain.unit)
         except InputError as error:
             raise InputError(f"{path}: {error}") from None
+        if abs(size) > gain.most:
+            unit = gain.unit
+            raise InputError(
+                f"{path}: {size:.4g} {unit} is over the {gain.most:.3g} {unit} that make sense on "
+                f"this robot; bare numbers are {'metres' if unit == 'm' else 'radians'}"
+            )
         if isinstance(gain.shape, list) and (largest := _size(gain.shape)):
             self._set(client, path, [size * (entry / largest) for entry in gain.shape])
         else:

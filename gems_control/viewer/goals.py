@@ -15,13 +15,14 @@ from gems_control.nodes import topics
 from gems_control.nodes.client import Client
 from gems_control.nodes.overview import Target
 from gems_control.viewer.body import Body
+from gems_control.viewer.reach import check_turn
+from gems_control.viewer.requests import BoxError
 from gems_control.viewer.status import Status
 from gems_description.errors import InputError, unknown
 from gems_description.files.quantities import to_si
 
 _HANDLE_SIZE = 0.15  # m
 _LEFT_ALONE = 1.0  # s after a drag, before the handle follows vmc's goal again
-_OUT_OF_REACH = 1.0  # m beyond the length of all links together
 
 
 class _Handle:
@@ -103,7 +104,7 @@ class Goals:
             try:
                 numbers[place] = to_si(text, target.units[place])
             except InputError as error:
-                raise InputError(f"{name} {axis}: {error}") from None
+                raise BoxError(axis, f"{name} {axis}: {error}") from None
         wanted = self._send(client, target, numbers)
         client.wait(f"vmc to take the goal of {name}", lambda: _agree(self._target(name), wanted))
 
@@ -114,26 +115,45 @@ class Goals:
 
     def _send(self, client: Client, target: Target, numbers: Mapping[int, float]) -> list[float]:
         # vmc would keep the goal, and a later reset would set the robot off toward it.
-        if not (state := self._status.gate_state).startswith(("running", "limited")):
-            raise InputError(f"the gate is {state.partition(':')[0]}; a goal needs it running")
+        if not self._status.gate_runs:
+            mode = self._status.gate_state.partition(":")[0]
+            raise InputError(f"the gate is {mode}; a goal needs it running")
         values = [numbers.get(place, value) for place, value in enumerate(target.values)]
+        # If an axis cannot be judged alone, the one that changes most is taken to be the slip.
+        for place in sorted(numbers, key=lambda i: -abs(values[i] - target.values[i])):
+            try:
+                self._judge(target, values, place)
+            except InputError as error:
+                axis = target.axes[place]
+                raise BoxError(axis, f"{target.name} {axis}: {error}") from None
         message: Any = PoseStamped()
         if target.kind == "joints":
             names = [target.axes[place] for place in numbers]
             message = JointState(name=names, position=list(numbers.values()))
         elif target.kind == "point":
-            if (distance := math.dist(values, target.values)) > self._body.length + _OUT_OF_REACH:
-                raise InputError(f"that is {distance:.3g} m away; bare numbers are metres")
             for axis, value in zip("xyz", values, strict=True):
                 setattr(message.pose.position, axis, value)
         else:
-            if (angle := math.hypot(*values)) > math.tau:
-                raise InputError(f"that is a turn of {angle:.3g} rad; for degrees, type '30 deg'")
             quaternion = quaternion_of(pin.exp3(np.array(values))).tolist()
             for axis, value in zip("xyzw", quaternion, strict=True):
                 setattr(message.pose.orientation, axis, value)
         client.publish(topics.GOALS + target.name, message)
         return values
+
+    def _judge(self, target: Target, values: Sequence[float], place: int) -> None:
+        body = self._body
+        if target.kind == "joints":
+            body.reach.check_joint(
+                target.axes[place], values[place], target.values[place], relative=target.relative
+            )
+        elif target.kind == "orientation":
+            check_turn(math.hypot(*values))
+        else:
+            frame, origin = target.frame, np.zeros(3)
+            if frame not in body.robot.model.links:  # In odom, reach counts from where it stands.
+                frame, origin = body.robot.model.root, body.root_position
+            distances = (math.dist(goal, origin) for goal in (values, target.values))
+            body.reach.check_point(frame, target.link, target.offset, *distances)
 
 
 def _agree(target: Target, values: Sequence[float]) -> bool:

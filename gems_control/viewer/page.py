@@ -1,5 +1,6 @@
 """The page: what it shows, what it can ask for, and the loop that keeps it up to date."""
 
+import math
 import sys
 import time
 from collections.abc import Sequence
@@ -12,15 +13,17 @@ from gems_control.viewer.body import Body
 from gems_control.viewer.gains import Gains
 from gems_control.viewer.goals import Goals
 from gems_control.viewer.markers import MarkerScene
-from gems_control.viewer.requests import Action, Requests
+from gems_control.viewer.pushes import push, pushable
+from gems_control.viewer.requests import Action, Guard, Requests
 from gems_control.viewer.server import Reply, Server
-from gems_control.viewer.status import DISCONNECTED, Status
+from gems_control.viewer.status import SILENT, Status
 from gems_description.errors import InputError
-from gems_description.files.quantities import to_si
 
 _FRAME = 1 / 25  # s
 _SLOW_PERIOD = 0.5  # s
+_OLDEST_VIEW = SILENT + 1.0  # s: by then the page has said that it is disconnected
 _PAD_SPEEDS = (0.3, 0.1, 0.4)  # m/s lengthwise, m/s sideways, rad/s
+_OTHER_VERSION = "this page is of another version; load it again"
 
 
 class Page:
@@ -43,6 +46,7 @@ class Page:
         self._safety_mode = ""
         self._pushable: list[str] = []
         self._drag_refusal = ""
+        self._viewed = -math.inf
         self._show_robot(watcher.description())
 
     def _show_robot(self, urdf: str) -> None:
@@ -60,9 +64,13 @@ class Page:
 
     def view(self) -> dict[str, Any]:
         """All that the panel shows."""
+        self._viewed = time.monotonic()
         return {
+            "time": self._viewed,
+            "restarts": self._status.restarts,
             "robot": self._body.robot.model.name,
             "state": self._status.gate_state,
+            "connected": self._status.hears("safety") and self._status.hears("vmc"),
             "safetyMode": self._safety_mode if self._status.hears("safety") else "",
             "mechanism": self._gains.mechanism if self._status.hears("vmc") else "",
             "goals": [target._asdict() for target in self._goals.targets.values()],
@@ -76,19 +84,24 @@ class Page:
         }
 
     def handle(self, request: dict[str, Any], reply: Reply) -> None:
-        """Take what the user asked for."""
+        """Take what the user asked for. Its ``seen`` is the ``time`` of the view on the page."""
         self._drag_refusal = ""
+        seen = request.get("seen")
+        seen = seen if isinstance(seen, int | float) else -math.inf
 
-        def queue(action: Action, key: str | None = None) -> None:
-            self._to_others.add(action, reply, key)
+        def queue(
+            action: Action, key: str | None = None, nodes: Sequence[str] = ("safety", "vmc")
+        ) -> None:
+            self._to_others.add(action, reply, self._guard(seen, *nodes), key)
 
         match request:
             case {"do": "stop"}:
-                self._to_others.cancel()
-                self._to_gate.cancel()  # Above all, an earlier Reset.
-                self._to_gate.add(lambda client: client.trigger("safety/stop"), reply)
+                self._stop(reply)
+            case _ if "seen" not in request:
+                reply({"refusal": _OTHER_VERSION})
             case {"do": "reset"}:
-                self._to_gate.add(self._reset, reply)
+                guard = self._guard(seen, "safety")
+                self._to_gate.add(lambda client: client.trigger("safety/reset"), reply, guard)
             case {"do": "goal", "name": str(name), "typed": dict(typed)}:
                 queue(lambda client: self._goals.enter(client, name, typed))
             case {"do": "set", "path": str(path), "value": value}:
@@ -100,7 +113,7 @@ class Page:
             case {"do": "save"}:
                 queue(lambda client: {"file": client.trigger(topics.DUMP)})
             case {"do": "push", "link": str(link), "force": [_, _, _] as force}:
-                queue(lambda client: _push(client, link, force))
+                queue(lambda client: push(client, self._body, link, force), nodes=["safety"])
             case {"do": "walk", "way": [-1 | 0 | 1, -1 | 0 | 1, -1 | 0 | 1] as way}:
                 queue(lambda client: self._walk(client, way), key="/walk")
             case {"do": "show", "group": str(group), "on": bool(on)}:
@@ -110,25 +123,43 @@ class Page:
                 self._body.follows = on
                 reply({})
             case _:
-                reply({"refusal": "this page is of another version; load it again"})
+                reply({"refusal": _OTHER_VERSION})
+
+    def _guard(self, seen: float, *nodes: str) -> Guard:
+        """Lets a request go only to the processes that the view of that time showed."""
+        late = time.monotonic() - seen > _OLDEST_VIEW  # It was held up on its way here.
+
+        def guard() -> None:
+            if late:
+                raise InputError("the page was disconnected, so nothing was sent")
+            self._status.require(*nodes, since=seen)
+
+        return guard
+
+    def _stop(self, reply: Reply) -> None:
+        asked = time.monotonic()
+
+        def guard() -> None:  # A gate that is silent may still listen, so it is always tried.
+            if time.monotonic() - asked > SILENT:
+                self._status.require("safety", since=asked)
+
+        for requests in (self._to_others, self._to_gate):  # Above all, an earlier Reset.
+            requests.cancel("Stop came first")
+        self._to_gate.add(lambda client: client.trigger("safety/stop"), reply, guard)
 
     def _dragged(self, name: str, place: list[float]) -> None:
         def note(outcome: dict[str, Any]) -> None:
             self._drag_refusal = outcome.get("refusal", "")
 
-        self._to_others.add(lambda client: self._goals.drag(client, name, place), note, key=name)
+        guard = self._guard(self._viewed, "safety", "vmc")
+        self._to_others.add(lambda client: self._goals.drag(client, name, place), note, guard, name)
 
     # In the threads of the requests.
-
-    def _reset(self, client: Client) -> None:
-        if self._status.gate_state == DISCONNECTED:  # It would wait, and start whichever gate came.
-            raise InputError("no gate is there to reset")
-        client.trigger("safety/reset")
 
     def _walk(self, client: Client, way: Sequence[int]) -> None:
         if not self._gains.walks:
             raise InputError("the mechanism has no gait")
-        if any(way) and not self._status.gate_state.startswith(("running", "limited")):
+        if any(way) and not self._status.gate_runs:
             raise InputError(f"the gate is {self._status.gate_state}")
         velocity = [share * speed for share, speed in zip(way, _PAD_SPEEDS, strict=True)]
         client.send_velocity(*velocity, stamped=self._gains.stamped)
@@ -171,19 +202,36 @@ class Page:
         return self._urdf
 
     def _listen(self, watch: Watch) -> None:
+        ran = self._status.gate_runs
         for report in watch.reports():
-            if not self._status.hears(report.node):
+            if self._status.is_restart(report):
+                self._forget(report.node)
+            elif not self._status.hears(report.node):
                 self._stale.add(report.node)
             self._status.take_report(report)
         if state := watch.gate_state():
             self._status.take_gate_state(state)
+        if self._status.gate_runs and not ran:
+            self._drag_refusal = ""
         for node, redeclared, changes in watch.parameter_changes():
-            if redeclared:
+            if redeclared or "mechanism" in changes:
                 self._stale.add(node)
             elif node == "vmc":
                 self._gains.take(changes)
             else:
                 self._safety_mode = changes.get("mode", self._safety_mode)
+
+    def _forget(self, node: str) -> None:
+        """Drop all that was known of a node's predecessor, or asked of it."""
+        self._to_others.cancel("the robot was restarted")
+        self._drag_refusal = ""
+        self._stale.add(node)
+        if node == "vmc":
+            self._gains = Gains(self._body.robot.model)
+            self._goals.take([])
+        else:
+            self._safety_mode = ""
+            self._body.hang()
 
     def _draw(self, watch: Watch) -> None:
         if (q := watch.positions()) is not None:
@@ -192,7 +240,8 @@ class Page:
             self._body.place(pose)
         for marker in watch.markers():
             self._markers.show(marker)
-        if (targets := watch.targets()) is not None:
+        # Until vmc has reported, they may be those of its successor.
+        if (targets := watch.targets()) is not None and self._status.hears("vmc"):
             self._goals.take(targets)
 
     def _refresh_slowly(self, watch: Watch) -> None:
@@ -203,7 +252,7 @@ class Page:
             self._ask_for_parameters(name)
         node = self._watcher.node
         simulated = node.count_subscribers(node.resolve_topic_name(topics.PUSH))
-        self._pushable = _pushable(self._body) if simulated else []
+        self._pushable = pushable(self._body) if simulated else []
 
     def _ask_for_parameters(self, node: str) -> None:
         def retry_if_refused(outcome: dict[str, Any]) -> None:
@@ -212,24 +261,5 @@ class Page:
 
         self._stale.discard(node)
         self._to_others.add(
-            lambda client: self._read_parameters(client, node), retry_if_refused, key=f"/{node}"
+            lambda client: self._read_parameters(client, node), retry_if_refused, None, f"/{node}"
         )
-
-
-def _pushable(body: Body) -> list[str]:
-    """The links that a push can move, those beyond the most joints first."""
-    model = body.robot.model
-    below = model.joints_by_parent()
-    depths = {model.root: 0}
-    pending = [model.root]
-    for parent in pending:
-        for joint in below[parent]:
-            depths[joint.child] = depths[parent] + (joint.kind != "fixed" and not joint.passive)
-            pending.append(joint.child)
-    least_mass = 1e-3 * body.robot.mass
-    links = [name for name, link in model.links.items() if link.mass > least_mass]
-    return sorted((name for name in links if depths[name] or body.stands), key=lambda n: -depths[n])
-
-
-def _push(client: Client, link: str, force: Sequence[object]) -> None:
-    client.push(link, [to_si(component, "N") for component in force])

@@ -14,25 +14,27 @@ from pathlib import PurePosixPath
 
 import numpy as np
 import pytest
-from geometry_msgs.msg import Point, Pose, PoseStamped, TwistStamped
+from geometry_msgs.msg import Point, Pose, PoseStamped, TwistStamped, WrenchStamped
 from matplotlib.image import imread
 from nav_msgs.msg import Odometry
 from rcl_interfaces.msg import ParameterEvent
 from rclpy.serialization import deserialize_message
+from rclpy.utilities import get_rmw_implementation_identifier
 from scipy.spatial.transform import Rotation
-from support import ROOT
+from sensor_msgs.msg import JointState
+from support import ROOT, public_urdf
 from visualization_msgs.msg import MarkerArray
 
-from gems_control import Controller
-from gems_control.bringup import Setup
+from gems_control import Controller, InputError, Robot
+from gems_control.bringup.processes import die_with_parent
 from gems_control.cli.main import main
 from gems_control.nodes.client import Client
 from gems_control.nodes.markers import serialized
-from gems_control.nodes.session import private_session
 from gems_control.reporting.figures import capsule
 from gems_control.viewer.address import LOOPBACK, free_port
 from gems_control.viewer.body import Body
 from gems_control.viewer.markers import MarkerScene
+from gems_control.viewer.reach import Reach
 from gems_control.vmc.stability import Stability
 from gems_description.paths import shipped
 from gems_description.robot_file import adapted_urdf
@@ -58,7 +60,7 @@ FEW_FRAMES = """if (self !== top) {
   cancelAnimationFrame = clearTimeout;
 }"""
 PATIENCE = 90  # s
-HANDLE = (255, 40, 100)  # The square that drags a goal sideways and up.
+STIFFNESS = "components.l_pull.stiffness"
 ODD_NAME = "<b>{bold}</b>"
 
 
@@ -66,6 +68,16 @@ def listens(port, host="127.0.0.1"):
     with contextlib.suppress(OSError), socket.create_connection((host, port)):
         return True
     return False
+
+
+def is_handle(colours):
+    """The square that drags a goal sideways and up."""
+    return abs(colours - (255, 40, 100)).max(axis=2) < 25
+
+
+def is_limb(colours):
+    """The floor, the trunk and the shadows are grey."""
+    return np.ptp(colours, axis=2) > 80
 
 
 class User:
@@ -103,28 +115,57 @@ class User:
     def tab(self, name):
         self.page.get_by_role("tab", name=name).click()
 
-    def pixels(self, colour):
-        """The rows and columns of the scene that have a colour, if there are some."""
+    def show_scene(self):
+        self.page.unroute("**/index.html*")
+        self.page.set_viewport_size({"width": 720, "height": 400})
+        self.page.reload()
+        self.page.frame_locator("#scene").locator(".mantine-Notification-closeButton").click()
+
+    def pixels(self, wanted):
+        """The rows and columns of the scene whose colours are `wanted`, if there are some."""
         shot = self.page.screenshot(clip=self.page.locator("#scene").bounding_box())
-        found = np.nonzero(abs(255 * imread(io.BytesIO(shot))[..., :3] - colour).max(axis=2) < 25)
+        found = np.nonzero(wanted(255 * imread(io.BytesIO(shot))[..., :3]))
         return found if len(found[0]) > 20 else None
 
 
-@pytest.fixture
-def user():
+@pytest.fixture(scope="module")
+def browser():
     if not CHROMIUM:
         assert not os.environ.get("CI"), "CI must install Chromium"
         pytest.skip("needs Chromium on the PATH")
     expect.set_options(timeout=1000 * PATIENCE)
     with playwright.sync_playwright() as driver:
-        browser = driver.chromium.launch(executable_path=CHROMIUM, args=QUIET)
-        page = browser.new_page(viewport={"width": 1000, "height": 640})
+        yield driver.chromium.launch(executable_path=CHROMIUM, args=QUIET)
+
+
+@pytest.fixture
+def user(browser):
+    with browser.new_page(viewport={"width": 1000, "height": 640}) as page:
         page.set_default_timeout(1000 * PATIENCE)
         errors = []
         page.on("pageerror", lambda error: errors.append(error))
         yield User(page)
-        browser.close()
     assert errors == []
+
+
+@pytest.fixture
+def start_beside(start, user):
+    """Starts one robot after another, beside a `gems view` that outlasts them."""
+    namespace = f"n{uuid.uuid4().hex}"
+    options = ["--namespace", namespace, "--port", str(user.port), "--timeout", "600"]
+    command = [sys.executable, "-m", "gems_control.cli.main", "view", *options]
+
+    def hasten(system):
+        system.hasten(get_rmw_implementation_identifier(), checked=True)
+
+    with subprocess.Popen(command, preexec_fn=die_with_parent()) as viewer:
+        yield lambda **setup: start(namespace=namespace, adjust=hasten, **setup)
+        viewer.kill()
+
+
+def end(robot):
+    robot.system.end("safety")
+    robot.system.end(*robot.system.commands)
 
 
 @pytest.fixture
@@ -201,13 +242,23 @@ def typing_goals(user, robot):
     user.type("r_hand x", "0.3")
     user.enter("r_hand y", "-")
     expect(user.notice).to_contain_text("r_hand y: expected a number")
-    user.enter("r_hand x", "42")
-    expect(user.notice).to_contain_text("bare numbers are metres")
+    assert [user.box(f"r_hand {a}").input_value() for a in "xy"] == ["0.3", "-0.25"]
+    user.enter("r_hand z", "20")
+    expect(user.notice).to_contain_text(re.compile("r_hand z: .*bare numbers are metres"))
+    assert [user.box(f"r_hand {a}").input_value() for a in "xz"] == ["0.3", "0.2"]
+    expect(user.box("r_hand x")).to_have_class("draft")
     user.type("r_hand x", "0.1")
     user.page.keyboard.press("Escape")
     user.page.keyboard.press("Enter")
     assert [user.box(f"r_hand {a}").input_value() for a in "xyz"] == ["0.42", "-0.25", "0.2"]
     assert len(sent(3)) == 3
+
+    user.box("r_hand x").click()
+    client.send_goal("r_hand", (0.4, -0.25, 0.2))
+    expect(user.box("r_hand x")).to_have_value("0.4")
+    user.page.keyboard.type("1")  # The caret has stayed at the end.
+    assert user.box("r_hand x").input_value() == "0.41"
+    user.page.keyboard.press("Escape")
 
 
 def tuning(user, robot):
@@ -254,14 +305,16 @@ def tuning(user, robot):
 def stopping(user, robot):
     client = robot.client
     place = user.button("Stop").bounding_box()
+    user.type(STIFFNESS, "2400")
     with frozen(robot, "vmc"):
-        user.type("components.l_pull.stiffness", "2400\n")
+        user.page.keyboard.press("Enter")
         client.trigger("safety/stop")
         expect(user.state).to_contain_text("stopped")
-        expect(user.box("components.l_pull.stiffness")).to_have_class("sent", timeout=1)
+        expect(user.box(STIFFNESS)).to_have_class("sent", timeout=1)
         user.button("Stop").click()
         expect(user.notice).to_contain_text("Stop came first")
     user.tab("Move")
+    expect(user.page.get_by_text("Mechanism: reach.yaml")).to_be_visible()
     user.enter("l_hand x", "0.3")
     expect(user.notice).to_contain_text("the gate is stopped")
     assert user.button("Stop").bounding_box() == place
@@ -283,17 +336,36 @@ def stopping(user, robot):
     expect(user.state).to_have_text("running")
     user.button("Stop").click()
     client.wait_for_gate("stopped")
+    expect(user.state).to_contain_text("stopped")
+    user.tab("Move")
+    user.enter("l_hand x", "0.3")
+    expect(user.notice).to_contain_text("the gate is stopped")
     client.wait("a reset", client.try_reset)
+    expect(user.notice).to_have_count(0)
 
 
 def pushing(user, robot):
     user.tab("Move")
     links = user.box("link").locator("option").all_text_contents()
     assert (links[0], ODD_NAME in links, "pelvis" in links) == ("l_hand", True, False)
-    user.page.get_by_role("form", name="push").get_by_label("x [N]").fill("150")
+    force = user.page.get_by_role("form", name="push").get_by_label("x [N]")
+    force.fill("150 kN")
+    user.button("Push").click()
+    expect(user.notice).to_contain_text("too hard for this robot")
+
+    user.page.reload()  # The plots start anew.
+    force.fill("150")
+    expect(user.state).to_have_text("running")
+    user.page.wait_for_timeout(600)
     user.button("Push").click()
     robot.client.wait_for_gate("stopped: tripwire")
     expect(user.state).to_have_text(robot.client.gate_state)
+    user.tab("Watch")
+    tripwire = user.page.locator("#margins path").first
+    expect(user.page.locator("#margins span").first).to_have_text("tripwire")
+    zero = float(user.page.locator("#margins line").first.get_attribute("y1"))
+    assert user.page.locator("#margins text").first.text_content() == "0"
+    expect(tripwire).to_have_attribute("d", re.compile(f" {zero:.1f}h0"))
 
 
 @contextlib.contextmanager
@@ -364,22 +436,52 @@ def test_the_page_outlasts_a_restart_of_gems_up(user):
         client.wait_for_gate("stopped", timeout=PATIENCE)
 
 
-def test_the_page_outlasts_a_change_of_robot_and_shows_a_mesh_arm_to_drag(start, user, mesh_arm):
-    with private_session(Setup(view_port=user.port, lockstep=True, mechanism="avoid")) as (_, old):
-        user.open(old)
-        expect(user.box("l_hand x")).to_be_visible()
+def test_inputs_are_judged_by_the_robot_that_is_up_and_a_mesh_arm_is_dragged(
+    start_beside, user, mesh_arm, tmp_path
+):
+    folder = tmp_path / "panda"
+    assert main(["init", str(public_urdf("panda.urdf")), "-o", str(folder)]) == 0
+    panda = start_beside(speed=0.3, robot=str(folder / "robot.yaml"))
+    user.open(panda.client)
+    slips_on_a_panda(user, panda)
+    user.type("tool x", "0.31")
+    end(panda)
     expect(user.state).to_contain_text("disconnected")
+    dragging_on_a_mesh_arm(user, start_beside, mesh_arm)
 
-    user.page.unroute("**/index.html*")
-    user.page.set_viewport_size({"width": 720, "height": 400})
+
+def slips_on_a_panda(user, panda):
+    client = panda.client
+    sent, joints = goals_on(client, "tool"), []
+    client.node.create_subscription(JointState, "vmc/goal/posture", joints.append, 100)
+    for slip in ("50", "2"):
+        user.enter("tool z", slip)
+        expect(user.notice).to_contain_text("m away; bare numbers are metres")
+    user.enter("tool z", "50 cm")
+    assert [pose.position.z for pose in sent(1)] == [0.5]
+
+    user.page.get_by_text("posture joints").click()
+    user.type("posture panda_joint1", "0.1")
+    for joint, slip in (("panda_joint2", "30"), ("panda_joint4", "0.5")):
+        user.enter(f"posture {joint}", slip)
+        expect(user.notice).to_contain_text(f"{joint}: {slip} rad is outside its range")
+    user.enter("posture panda_joint4", "-90 deg")
+    client.wait("the joints' goal", lambda: joints)
+    assert [dict(zip(m.name, m.position, strict=True)) for m in joints] == [
+        {"panda_joint1": 0.1, "panda_joint4": pytest.approx(-np.pi / 2)}
+    ]
+
+
+def dragging_on_a_mesh_arm(user, start_beside, mesh_arm):
     assert main(["init", str(mesh_arm), "-o", str(mesh_arm.parent)]) == 0
-    arm = start(view_port=user.port, speed=0.3, robot=str(mesh_arm.parent / "robot.yaml"))
+    arm = start_beside(speed=0.3, robot=str(mesh_arm.parent / "robot.yaml"))
     arm.client.timeout = PATIENCE
     sent = goals_on(arm.client, "tool")
     expect(user.page).to_have_title("arm: running")
+    expect(user.box("tool x")).to_have_class("")  # What was typed for the Panda is gone.
     before = float(user.box("tool z").input_value())
-    user.page.frame_locator("#scene").locator(".mantine-Notification-closeButton").click()
-    rows, columns = arm.client.wait("the goal's handle", lambda: user.pixels(HANDLE))
+    user.show_scene()
+    rows, columns = arm.client.wait("the goal's handle", lambda: user.pixels(is_handle))
     user.page.mouse.move(np.median(columns), np.median(rows))
     user.page.mouse.down()
     user.page.mouse.move(np.median(columns), np.median(rows) - 30, steps=2)
@@ -434,13 +536,55 @@ def test_the_scene_has_meshes_and_markers_on_their_links_and_follows_the_robot(m
     server.stop()
 
 
-def test_the_pad_walks_the_robot_only_while_it_is_held(start, user):
-    robot = start(view_port=user.port, speed=1, mount="floor", mechanism="walk")
+def test_reach_is_that_of_the_chain_and_an_endless_joint_takes_one_turn(random):
+    text = (ROOT / "test/description/cases/damped_wrist.urdf").read_text()
+    text = text.replace('"elbow" type="revolute"', '"elbow" type="prismatic"')
+    robot = Robot.from_urdf_text(
+        text.replace('"wrist" type="revolute"', '"wrist" type="continuous"')
+    )
+    reach = Reach(robot.model)
+    assert reach.length("hand", "upper") == pytest.approx(0.3 + 0.3 + 2.5)
+    assert reach.span == pytest.approx(0.5 + 0.3 + 0.3 + 2.5)
+    for q in random.uniform(-2.5, 2.5, (50, 3)):
+        distance = np.linalg.norm(robot.frame_position(q, "hand", (2, 0, 0)))
+        reach.check_point("base", "hand", 2, distance, 0)
+    reach.check_point("base", "hand", 0, 9, 10)
+    reach.check_joint("wrist", 31, 30, relative=False)
+    reach.check_joint("shoulder", 4, 0, relative=True)
+    with pytest.raises(InputError, match=r"it reaches 3\.6 m from base, and that is 5 m away"):
+        reach.check_point("base", "hand", 0, 5, 1)
+    with pytest.raises(InputError, match="a turn of 30 rad"):
+        reach.check_joint("wrist", 30, 0, relative=False)
+    with pytest.raises(InputError, match=r"30 m is outside its range of -2\.5 to 2\.5 m"):
+        reach.check_joint("elbow", 30, 0, relative=False)
+
+
+def test_a_robot_walks_by_the_pad_and_the_next_one_inherits_nothing(start_beside, user):
+    walker = start_beside(speed=1, mount="floor", mechanism="walk")
+    user.open(walker.client)
+    walking(user, walker)
+    slips_on_the_floor(user, walker)
+    pad_at_a_stopped_gate(user, walker)
+    toppling(user, walker)
+    pushes, downloads = [], []
+    user.page.on("download", lambda download: downloads.append(download))
+    asking_as_it_ends(user, walker)
+    asking_while_disconnected(user)
+
+    robot = start_beside(speed=0.3)
+    robot.client.node.create_subscription(WrenchStamped, "simulator/push", pushes.append, 10)
+    expect(user.page.get_by_text("Mechanism: reach.yaml")).to_be_visible()
+    expect(user.state).to_have_text("running")
+    nothing_is_left_over(user, robot)
+    assert (pushes, downloads) == ([], [])
+    hanging_upright(user, robot)
+
+
+def walking(user, robot):
     client = robot.client
     truth = client.collect(Odometry, "simulator/odometry")
     sent = []
     client.node.create_subscription(TwistStamped, "cmd_vel", sent.append, 100)
-    user.open(client)
     user.button("Ahead").hover()
     user.page.mouse.down()
     client.wait("a few steps", lambda: truth and truth[-1].pose.pose.position.x > 0.2)
@@ -454,3 +598,85 @@ def test_the_pad_walks_the_robot_only_while_it_is_held(start, user):
     assert not client.gate_state.startswith("stopped")
     user.tab("Show")
     expect(user.page.get_by_label("footholds")).to_be_checked()
+
+
+def slips_on_the_floor(user, robot):
+    user.tab("Tune")
+    user.enter("gait.extra_width", "3")
+    expect(user.notice).to_contain_text("bare numbers are metres")
+    assert parameter(robot.client, "gait.extra_width") == 0.03
+    user.enter("components.l_calm.damping", "65")  # So that there is something to restore.
+
+
+def pad_at_a_stopped_gate(user, robot):
+    user.tab("Move")
+    user.button("Stop").click()
+    expect(user.state).to_contain_text("stopped")
+    user.page.evaluate("""() => {
+      const notice = document.getElementById("notice");
+      window.notices = [];
+      const note = () => notices.push(notice.textContent);
+      new MutationObserver(note).observe(notice, { childList: true });
+    }""")
+    user.button("Ahead").hover()
+    user.page.mouse.down()
+    expect(user.notice).to_contain_text("the gate is stopped")
+    user.page.wait_for_timeout(500)
+    user.page.mouse.up()
+    user.page.wait_for_timeout(500)
+    (notice,) = user.page.evaluate("notices")
+    assert "the gate is stopped" in notice
+
+
+def toppling(user, robot):
+    poses = robot.client.collect(Odometry, "odometry")
+    robot.client.push("pelvis", (0, 3000, 0))
+    robot.client.wait("the fall", lambda: poses and poses[-1].pose.pose.position.z < 0.4)
+
+
+def asking_as_it_ends(user, robot):
+    """One value goes to a vmc that never answers, and the next waits behind it."""
+    user.tab("Tune")
+    user.type("components.l_pull.max_force", "33")
+    user.type("components.r_calm.damping", "60")
+    user.type("components.r_pull.stiffness", "800")
+    robot.system.process("vmc").kill()
+    user.page.keyboard.press("Enter")
+    user.box("components.r_calm.damping").press("Enter")
+    end(robot)
+    expect(user.state).to_contain_text("disconnected")
+
+
+def asking_while_disconnected(user):
+    for ask in (
+        lambda: user.type(STIFFNESS, "700\n"),
+        user.button("Save the mechanism").click,
+        user.button("restore components.l_calm.damping").click,
+        user.button("Reset").click,
+        lambda: user.page.locator("#push").evaluate("form => form.requestSubmit()"),
+        user.button("Stop").click,
+    ):
+        ask()
+        expect(user.notice).to_contain_text("disconnected, so nothing was sent")
+
+
+def nothing_is_left_over(user, robot):
+    expect(user.notice).to_have_count(0)
+    expect(user.page.locator(".draft, .sent")).to_have_count(0)
+    user.enter("components.r_pull.max_force", "35")  # Whatever had waited would come first.
+    in_file = Controller.from_file(
+        robot.robot, shipped("config/mechanisms/reach.yaml")
+    ).parameters()
+    gains = [path for path in in_file if path.startswith("components.")]
+    now = robot.client.parameters("vmc", gains)
+    assert {p: now[p] for p in gains if now[p] != in_file[p]} == {"components.r_pull.max_force": 35}
+    assert robot.client.gate_state == "running"
+
+
+def hanging_upright(user, robot):
+    def is_upright():
+        rows, columns = user.pixels(is_limb) or ([0], [0])
+        return np.ptp(rows) > max(1.5 * np.ptp(columns), user.page.viewport_size["height"] / 2)
+
+    user.show_scene()
+    robot.client.wait("an upright robot in the scene", is_upright, timeout=PATIENCE)

@@ -26,17 +26,30 @@ function ticksFor(values, least) {
 }
 
 export class Chart {
-  /** The axis reaches at least `least`, so that noise about zero is not magnified. */
-  constructor(figure, least) {
+  /**
+   * The axis reaches at least `least`, so that noise about zero is not magnified.
+   * Of several readings that came between two rows, `worst` picks the one to show.
+   */
+  constructor(figure, least, worst) {
     this.least = least;
+    this.worst = worst;
+    this.lines = {};
     this.rows = [];
     this.plot = shape("svg", { viewBox: `0 0 ${WIDTH} ${HEIGHT}` });
     this.legend = element("figcaption");
     figure.append(this.plot, this.legend);
   }
 
-  add(readings) {
+  /** `lines` has the last readings of each line, as pairs of a time and a value. */
+  add(lines) {
     const now = performance.now() / 1000;
+    const readings = {};
+    for (const [name, last] of Object.entries(lines)) {
+      const known = this.lines[name]?.at(-1)[0] ?? Infinity;
+      const fresh = last.filter(([time], i) => time > known || i === last.length - 1);
+      readings[name] = this.worst(...fresh.map(([, value]) => value));
+    }
+    this.lines = lines;
     this.rows = [...this.rows.filter((row) => row.time > now - SECONDS), { time: now, readings }];
     if (this.legend.offsetParent) this.draw(now);
   }

@@ -6,37 +6,53 @@ export function element(tag, properties = {}, ...children) {
   return made;
 }
 
+const isOffline = () => !document.body.matches(".connected");
+
 /** A text box for a number that is in force elsewhere. */
 class Entry {
   constructor(label) {
     this.input = element("input", { autocomplete: "off", spellcheck: false, ariaLabel: label });
     this.inForce = "";
-    this.input.oninput = () => (this.input.className = "draft");
+    this.typedOffline = false;
+    this.input.oninput = () => {
+      this.input.className = "draft";
+      this.typedOffline ||= isOffline();
+    };
   }
 
   get isDraft() {
     return this.input.className === "draft";
   }
 
-  /** Show the value in force, unless the user is at work in the box. */
+  /** Show the value in force, unless the user has typed another. */
   show(text) {
     this.inForce = text;
-    const { input } = this;
-    const allSelected = input.selectionStart === 0 && input.selectionEnd === input.value.length;
-    if (!input.className && (document.activeElement !== input || allSelected)) this.revert();
+    if (this.typedOffline && !isOffline()) this.revert();
+    else if (!this.input.className) this.write();
   }
 
   revert() {
-    const { input } = this;
-    const changed = input.className || input.value !== this.inForce;
-    input.className = "";
-    if (!changed) return;
-    input.value = this.inForce;
-    if (document.activeElement === input) input.select();
+    this.input.className = "";
+    this.typedOffline = false;
+    this.write();
+    if (document.activeElement === this.input) this.input.select();
+  }
+
+  /** Keeps the caret or the selection, as the user may be about to type. */
+  write() {
+    const { input, inForce } = this;
+    if (input.value === inForce) return;
+    const keep = (place) => (place === input.value.length ? inForce.length : place);
+    const selection = [input.selectionStart, input.selectionEnd].map(keep);
+    input.value = inForce;
+    if (document.activeElement === input) input.setSelectionRange(...selection);
   }
 }
 
-/** Let Enter pass all drafts among `entries` to `send` at once, and Escape drop them. */
+/**
+ * Let Enter pass all drafts among `entries` to `send` at once, and Escape drop them.
+ * If `send` gives the one entry that was refused, the others stay drafts.
+ */
 function confirmTogether(container, entries, send) {
   container.onkeydown = async ({ key, target }) => {
     if (!entries.some((entry) => entry.input === target)) return;
@@ -45,8 +61,11 @@ function confirmTogether(container, entries, send) {
     if (key !== "Enter" || !drafts.length) return;
     drafts.forEach((entry) => (entry.input.className = "sent"));
     target.select();
-    await send(drafts);
-    drafts.filter((entry) => !entry.isDraft).forEach((entry) => entry.revert());
+    const refused = await send(drafts);
+    for (const entry of drafts.filter((each) => each.input.className === "sent")) {
+      if (drafts.includes(refused) && entry !== refused) entry.input.className = "draft";
+      else entry.revert();
+    }
   };
 }
 
@@ -65,9 +84,10 @@ export function goalControl(goal, ask) {
     element("summary", {}, `${goal.name} `, element("small", {}, meaning)),
     element("div", { className: "axes" }, ...labels),
   );
-  confirmTogether(node, entries, (drafts) => {
+  confirmTogether(node, entries, async (drafts) => {
     const typed = drafts.map((entry) => [goal.axes[entries.indexOf(entry)], entry.input.value]);
-    return ask({ do: "goal", name: goal.name, typed: Object.fromEntries(typed) });
+    const { box } = await ask({ do: "goal", name: goal.name, typed: Object.fromEntries(typed) });
+    return entries[goal.axes.indexOf(box)];
   });
   // Through Number twice, so that a tiny negative value does not read "-0".
   const update = ({ values }) => entries.forEach((e, i) => e.show(`${Number(values[i].toFixed(3))}`));

@@ -2,7 +2,10 @@
 
 const REPEAT = 100; // ms
 
-/** Each button in `pad` has a `data-way`: its share of the speed ahead, to the left and turning. */
+/**
+ * Each button in `pad` has a `data-way`: its share of the speed ahead, to the left and turning.
+ * Gives a function that lets go of it.
+ */
 export function drivePad(pad, ask) {
   let timer = null;
 
@@ -10,15 +13,20 @@ export function drivePad(pad, ask) {
     if (timer === null) return;
     clearInterval(timer);
     timer = null;
-    ask({ do: "walk", way: [0, 0, 0] });
+    ask({ do: "walk", way: [0, 0, 0] }, { quiet: true });
   }
 
   for (const button of pad.querySelectorAll("button")) {
-    const send = () => ask({ do: "walk", way: JSON.parse(button.dataset.way) });
+    // A refusal ends the press, or a later reset would set the robot off.
+    async function send(options) {
+      const press = timer;
+      const { refusal } = await ask({ do: "walk", way: JSON.parse(button.dataset.way) }, options);
+      if (refusal && press === timer) release();
+    }
     button.onpointerdown = (event) => {
       if (event.button !== 0) return;
       clearInterval(timer);
-      timer = setInterval(() => (pad.offsetParent ? send() : release()), REPEAT);
+      timer = setInterval(() => (pad.offsetParent ? send({ repeated: true }) : release()), REPEAT);
       send();
     };
     button.onpointerleave = release;
@@ -27,4 +35,5 @@ export function drivePad(pad, ask) {
     addEventListener(name, release);
   }
   document.addEventListener("visibilitychange", release);
+  return release;
 }

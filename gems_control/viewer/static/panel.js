@@ -8,8 +8,10 @@ const RETRY = 1000; // ms
 const TICK = 500; // ms
 const SILENT_TICKS = 4; // without a view, after which the page counts as disconnected
 const NO_VIEW = {
+  time: null,
   robot: "",
   state: "disconnected: no word from the viewer",
+  connected: false,
   safetyMode: "",
   mechanism: "",
   goals: [],
@@ -28,18 +30,27 @@ let socket;
 let view = NO_VIEW;
 let silentTicks = 0;
 let requestCount = 0;
+let restarts = 0; // of the nodes, as last heard
 
-/** Send a request, show any refusal, and give the outcome. Nothing is kept to be sent later. */
-async function ask(request) {
+const tell = (refusal) => setText(byId("notice"), refusal ? `Refused: ${refusal}` : "");
+
+/**
+ * Send a request, show any refusal, and give the outcome. Nothing is kept to be sent later.
+ * A `repeated` request leaves the last refusal in sight, and a `quiet` one adds none either.
+ */
+async function ask(request, { repeated = false, quiet = false } = {}) {
   let outcome = { refusal: "the page is disconnected" };
-  byId("notice").textContent = "";
-  if (socket.readyState === WebSocket.OPEN && (view !== NO_VIEW || request.do === "stop")) {
+  const before = restarts;
+  const isStop = request.do === "stop";
+  if (!repeated && !quiet) tell("");
+  if (socket.readyState === WebSocket.OPEN && (view !== NO_VIEW || isStop)) {
     const number = ++requestCount;
-    socket.send(JSON.stringify({ ...request, number }));
+    socket.send(JSON.stringify({ ...request, number, seen: view.time }));
     outcome = await new Promise((resolve) => answers.set(number, resolve));
     answers.delete(number);
   }
-  if (outcome.refusal) byId("notice").textContent = `Refused: ${outcome.refusal}`;
+  // What an earlier robot refused is no news, unless it is a Stop that this one has not had.
+  if (outcome.refusal && !quiet && (restarts === before || isStop)) tell(outcome.refusal);
   return outcome;
 }
 
@@ -64,12 +75,12 @@ function connect() {
   };
 }
 
-/** Gives a function that updates a list's controls, and makes them anew when their layout changes. */
+/** Gives a function that updates a list's controls. A new layout or a restart makes them anew. */
 function controlList(container, layoutOf, make, arrange = (controls) => controls.map((c) => c.node)) {
   let layout = "";
   let controls = [];
   return (items) => {
-    if (layout !== (layout = JSON.stringify(items.map(layoutOf)))) {
+    if (layout !== (layout = JSON.stringify([restarts, items.map(layoutOf)]))) {
       controls = items.map((item) => make(item, ask));
       container.replaceChildren(...arrange(controls, items));
     }
@@ -96,6 +107,7 @@ function groupControl([group]) {
 }
 
 const push = byId("push");
+const releasePad = drivePad(byId("pad"), ask);
 const follow = byId("follow").firstElementChild;
 const showGoals = controlList(byId("goals"), (g) => [g.name, g.kind, g.frame, g.axes], goalControl);
 const showGains = controlList(byId("gains"), (g) => [g.path, g.unit, g.inFile], gainControl, byComponent);
@@ -106,9 +118,15 @@ function setText(node, text) {
   if (node.textContent !== text) node.textContent = text; // Or the user could not select it.
 }
 
+const runs = ({ state }) => /^(running|limited)/.test(state);
+
 function show(next) {
-  if (next.dragRefusal !== view.dragRefusal) {
-    byId("notice").textContent = next.dragRefusal && `Refused: ${next.dragRefusal}`;
+  const restarted = next !== NO_VIEW && restarts !== (restarts = next.restarts);
+  if (restarted || (runs(next) && !runs(view))) tell("");
+  if (restarted) releasePad();
+  if (![view, next].includes(NO_VIEW) && next.dragRefusal !== view.dragRefusal) {
+    const stillShown = byId("notice").textContent.endsWith(view.dragRefusal);
+    if (next.dragRefusal || stillShown) tell(next.dragRefusal);
   }
   view = next;
   const mode = view.state.split(":")[0];
@@ -116,6 +134,7 @@ function show(next) {
   setText(byId("state"), view.state);
   byId("state").className = mode;
   document.body.classList.toggle("offline", mode === "disconnected");
+  document.body.classList.toggle("connected", view.connected);
   document.title = `${view.robot || "gems_control"}: ${mode}`;
   const running = [view.safetyMode && `Safety mode: ${view.safetyMode}`, mechanism && `Mechanism: ${mechanism}`];
   setText(byId("running"), running.filter(Boolean).join(" · "));
@@ -136,8 +155,6 @@ function show(next) {
 byId("stop").onclick = () => ask({ do: "stop" });
 byId("reset").onclick = () => ask({ do: "reset" });
 follow.onchange = () => ask({ do: "follow", on: follow.checked });
-
-drivePad(byId("pad"), ask);
 
 byId("save").onclick = async () => {
   const { file } = await ask({ do: "save" });
@@ -167,10 +184,11 @@ byId("scene").onload = ({ target }) => {
   target.contentDocument?.head.append(style);
 };
 
-const charts = Object.entries({ margins: 1, energy: 0.1, latency: 0.1 }).map(([name, least]) => [
-  name,
-  new Chart(byId(name), least),
-]);
+const charts = Object.entries({
+  margins: new Chart(byId("margins"), 1, Math.min),
+  energy: new Chart(byId("energy"), 0.1, (...values) => values.at(-1)),
+  latency: new Chart(byId("latency"), 0.1, Math.max),
+});
 setInterval(() => {
   if (++silentTicks > SILENT_TICKS) show(NO_VIEW);
   charts.forEach(([name, chart]) => chart.add(view.readings[name] ?? {}));
