@@ -132,7 +132,7 @@ class Goals:
             message = JointState(name=names, position=list(numbers.values()))
         elif target.kind == "point":
             for axis, value in zip("xyz", values, strict=True):
-                setattr(message.pose.position, axis, value)
+                setattr(message.pose.position, axis, float(value))
         else:
             quaternion = quaternion_of(pin.exp3(np.array(values))).tolist()
             for axis, value in zip("xyzw", quaternion, strict=True):
