@@ -254,6 +254,7 @@ def typing_goals(user, robot):
     assert len(sent(3)) == 3
 
     user.box("r_hand x").click()
+    user.page.keyboard.press("End")
     client.send_goal("r_hand", (0.4, -0.25, 0.2))
     expect(user.box("r_hand x")).to_have_value("0.4")
     user.page.keyboard.type("1")  # The caret has stayed at the end.
