@@ -61,10 +61,12 @@ class VmcNode(LoopNode):
         self._robot_file = self.robot_file()
         kept = self.constant("node.tuning_file", "", "Where live tuning is kept for a restart")
         self._tuning_file = Path(kept) if kept else None
+        given = str(
+            parameter_overrides(self).get("mechanism") or self.file_beside_robot("mechanism")
+        )
         places = self.constant("node.plugins", "", "More places whose plugins may be loaded live")
         listed = places if isinstance(places, list) else str(places).split(",")
         self._plugins = [name for place in listed if (name := str(place).strip())]
-        given = str(parameter_overrides(self).get("mechanism") or "")
         self._path = str(find_file(given or ("stand" if self._standing else "reach"), "mechanism"))
         self._document = document_with_overrides(self, read_mechanism(self._path, self._standing))
         self._unrecorded: set[str] = set()

@@ -253,7 +253,7 @@ def simulate(
     # Only the script itself can change this mechanism, so it may load any plugin.
     tuning = Tuning.from_file(Robot(fixed.model, standing), files["mechanism"], plugins=None)
     gate = Gate(Limits.from_file(fixed, files["safety"]), auto_start=True, standing=standing)
-    simulation = Simulation(parse_urdf(real), scene, standing=standing)
+    simulation = Simulation(gate.limits.with_tools(parse_urdf(real)), scene, standing=standing)
     truth = Truth(simulation, lambda: tuning.mechanism)
     loop = ClosedLoop(simulation, tuning.cycle, gate)
     backend = LocalBackend(loop, tuning)
