@@ -14,10 +14,19 @@ _POWERS = np.arange(6)
 _FACTORS = np.array([np.ones(6), _POWERS, _POWERS * (_POWERS - 1)])
 _EXPONENTS = (_POWERS - np.arange(3)[:, None]).clip(min=0)
 _FROM_ENDS = np.linalg.inv(np.vstack([_FACTORS * 0.0**_EXPONENTS, _FACTORS]))
+# Denser toward the ends of a piece, where a swing past them may be short.
+_WITHIN = np.sin(np.pi * np.arange(1, 16)[:, None] / 32) ** (2 * _POWERS) @ _FROM_ENDS
 
 
 def at_rest(positions: Array) -> Array:
     return np.vstack([positions, np.zeros((2, len(positions)))])
+
+
+def within_pieces(times: Array, states: Array) -> Array:
+    """One joint's positions at some times within each piece, from a state for each of `times`."""
+    scales = np.diff(times)[:, None] ** _POWERS[:3]
+    ends = np.hstack([states[:-1] * scales, states[1:] * scales])
+    return np.asarray(_WITHIN @ ends.T)
 
 
 class Spline:
@@ -48,6 +57,11 @@ class Spline:
         if not 0 <= piece < len(self._pieces):
             return np.array(self.points[max(piece, 0)])
         return np.asarray(_FACTORS * (time - self.times[piece]) ** _EXPONENTS @ self._pieces[piece])
+
+    def slowed(self, factor: float, since: float) -> "Spline":
+        """The same path, `factor` times slower, and at the same place at the time `since`."""
+        scales = factor ** -np.arange(3.0)[:, None]
+        return Spline(since + factor * (self.times - since), self.points * scales)
 
     def extremes(self) -> tuple[Array, Array]:
         """The least and the greatest of each entry of the state, at eight times in each piece."""
