@@ -78,6 +78,8 @@ class Client:
         self._presence: Presence | None = None
         self.on_turn: list[Callable[[], object]] = []
         """Called again and again while this client waits."""
+        self.on_send: list[Callable[[], object]] = []
+        """Called just before a request or a message goes out. It may raise to hold that back."""
         self.gate_states: list[str] = []
         self.node.create_subscription(
             String,
@@ -167,6 +169,8 @@ class Client:
             f"the service {self.node.resolve_service_name(name)}; is the node running?",
             client.service_is_ready,
         )
+        for callback in self.on_send:
+            callback()
         future = client.call_async(request)
         self.wait(f"an answer from {name}", future.done)
         return future.result()
@@ -192,6 +196,8 @@ class Client:
             self._endpoints[topic] = self.node.create_publisher(type(message), topic, 10)
         publisher = self._endpoints[topic]
         self.wait(f"a subscriber of {topic}", publisher.get_subscription_count)
+        for callback in self.on_send:
+            callback()
         if self._presence and topic.startswith(topics.MOTIONS):
             self._presence.sign(message)
         publisher.publish(message)
