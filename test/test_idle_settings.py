@@ -4,12 +4,12 @@ import importlib
 import re
 
 import pytest
-from gems_control.safety.budget import budget
 from support import ROOT, public_urdf
 
 from gems_control import InputError, Robot, simulate
 from gems_control.bringup import Setup, plan
 from gems_control.cli.main import main
+from gems_control.commissioning.budget import budget
 from gems_control.safety import Limits
 from gems_control.simulation.scene import Obstacle, Scene, load_scene
 from gems_description.body import load_body

@@ -141,7 +141,7 @@ def test_in_a_fall_it_warns_and_goes_down_without_thrashing(limits):
     assert robot.gate.mode == "stopped"
     assert robot.centre()[2] > 0.9
     assert 0.2 < robot.gate.checks.estimate.feet.capture.time_left < 1
-    assert "fall" in robot.gate.checks.margins()
+    assert robot.gate.checks.figures()["fall"]["margin"] < 0
     robot.run(0.5, lambda: fastest.append(abs(robot.v).max()))
     assert max(fastest) < 8
     robot.run(4)

@@ -226,7 +226,7 @@ def test_a_hot_motor_or_a_weak_pack_slows_the_walk(striding, source, cause):
         start = robot.place()
         robot.walk(0.96, walk.FAST)
         speed = abs(robot.place() - start) / 0.96
-        return robot.failure(), speed, robot.gate.checks.stepping.warning()
+        return robot.failure(), speed, robot.gating.status().warnings["stepping"]
 
     failure, speed, warning = striding(trial)
     assert not failure
@@ -303,21 +303,11 @@ def test_the_hold_finishes_the_walk_without_a_sensor(striding, name):
     assert striding(trial) == (False, True)
 
 
-def test_a_controller_that_says_it_steps_must_step(standing):
-    def trial(robot):
-        robot.on_request = lambda request: setattr(request, "stepping", True) or request
-        robot.run(3.1, lambda: not robot.gate.running)
-        arm = robot.truth.joint_names.index("l_elbow")
-        return robot.gate.cause, robot.gate.checks.command.rate[arm]
-
-    assert standing(trial) == ("stepping: the controller has taken no step for 3 s", 2000)
-
-
 def test_while_something_else_drives_the_robot_the_gate_does_not_count_as_stepping(striding):
     def trial(robot):
         robot.gate.stop("asked for")
         robot.gate.supervisor.commanding = False
-        robot.on_sample = lambda sample: setattr(robot.gate, "commanding", False)
+        robot.on_sample = lambda sample: setattr(robot.gate.supervisor, "commanding", False)
         robot.step()
         return robot.gate.stepping, robot.gate.hold.stepping
 

@@ -5,7 +5,6 @@ import os
 import subprocess
 import sys
 import threading
-from typing import ClassVar
 
 import numpy as np
 import pinocchio as pin
@@ -16,10 +15,10 @@ from gems_control import GemsError, InputError
 from gems_control.bench import balance
 from gems_control.runtime.gating import GateCycle
 from gems_control.runtime.goals import send_joints
-from gems_control.safety import Gate, Limits, checks
-from gems_control.safety import limits as limits_module
-from gems_control.safety.check import Check
-from gems_control.safety.parameters import LOWER, limit
+from gems_control.safety import Gate, checks
+from gems_control.safety.check import Monitor
+from gems_control.safety.core import modes
+from gems_control.safety.core.faults import Fault
 from gems_control.simulation.rig import Rig
 from gems_control.simulation.simulation import Simulation
 from gems_control.simulation.wire import GateEnd, sample_of
@@ -136,7 +135,7 @@ def test_an_error_in_the_gate_hands_over_to_the_drives_and_one_in_a_command_does
         raise GemsError("a broken check")
 
     start = rig.q
-    rig.gate.checks.support.on_update.append(fail)
+    rig.gate.checks.monitors["heating"].judge = fail
     rig.run(0.5)
     assert (rig.gate.state, str(errors[0])) == (
         "stopped: internal error: a broken check",
@@ -157,23 +156,23 @@ def test_an_error_in_the_law_leaves_the_robot_to_the_gates_hold(limits):
     assert (rig.law.fault, rig.gate.cause[:14]) == ("a broken law", "request: stale")
 
 
-def test_a_new_check_needs_only_its_class_and_its_place_in_the_list(gems, write, monkeypatch):
-    class Curfew(Check):
+def test_a_new_check_needs_only_its_class_its_place_in_the_list_and_its_modes(
+    limits, monkeypatch, request
+):
+    class Curfew(Monitor):
         name = "curfew"
-        limits: ClassVar = {"curfew.after": limit("Longest run", 1.0, "s", LOWER)}
 
-        def __init__(self, context):
-            super().__init__(context)
-            self._after = context.limits["curfew.after"]
+        def judge(self):
+            return Fault.HEAT if self.context.situation.run_time > 0.2 else None
 
-        def monitor(self):
-            return "curfew: time is up" if self.step.run_time > self._after else None
+        def describe(self):
+            return "curfew: time is up"
 
-    monkeypatch.setattr(checks, "CHECKS", [*checks.CHECKS, Curfew])
-    # What importing the longer list would have done.
-    monkeypatch.setattr(limits_module, "LIMITS", limits_module.LIMITS | Curfew.limits)
-    monkeypatch.setattr(limits_module, "_SECTIONS", (*limits_module._SECTIONS, "curfew"))
-    rig = Rig(Limits.from_file(gems, write("curfew: {after: 200 ms}")), REACH)
+    monkeypatch.setattr(checks, "MONITORS", [*checks.MONITORS, Curfew])
+    monkeypatch.setitem(modes.MONITORS, "curfew", modes.MONITORS["heating"])
+    modes.rules_of.cache_clear()
+    request.addfinalizer(modes.rules_of.cache_clear)
+    rig = Rig(limits, REACH)
     assert rig.run(1, lambda: rig.gate.mode == "stopped") == pytest.approx(0.3, abs=0.02)
     with pytest.raises(InputError, match="curfew: time is up"):
         rig.gate.reset()
@@ -182,13 +181,14 @@ def test_a_new_check_needs_only_its_class_and_its_place_in_the_list(gems, write,
 _KERNELS = """
 import resource, signal, sys
 from gems_control.kernels.compiled import bind
-from gems_control.safety.command import Command, clamp_torque, is_finite
+from gems_control.safety.command import Command, clamp_torque
+from gems_control.safety.core.exit import permit
 import numpy as np
 signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
 if sys.argv[1] == "full":
     resource.setrlimit(resource.RLIMIT_FSIZE, (0, 0))
 bind(clamp_torque, Command.zeros(2), np.zeros(2))()
-print(bind(is_finite, np.zeros(2))(), bind(is_finite, np.full(2, np.nan))())
+print(*(bind(permit, *np.full((4, 2), x), 0.0)() for x in (0.0, np.nan)))
 """
 
 
@@ -212,7 +212,7 @@ def test_the_status_has_the_lowest_margin_since_the_last_one(limits):
     rig.run(0.3)
     rig.gating.status()
     margins = []
-    rig.on_step = lambda: margins.append(rig.gate.checks.margins()["contact"]["margin"])
+    rig.on_step = lambda: margins.append(rig.gate.checks.figures()["contact"]["margin"])
     rig.simulation.push("l_hand", [150, 0, 0, 0, 0, 0], 0.1)
     rig.run(0.6)
     assert rig.gate.state.startswith("stopped: tripwire")

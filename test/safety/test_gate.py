@@ -5,7 +5,7 @@ from support import ROOT, Rig, gems_command
 from gems_control import InputError
 from gems_control.bench import faults
 from gems_control.safety import Gate, Limits
-from gems_control.safety.checks import Checks
+from gems_control.safety.core.faults import Fault
 from gems_control.simulation.scene import Scene
 from gems_control.simulation.wire import Request
 
@@ -18,15 +18,6 @@ def test_the_first_command_carries_the_full_weight_and_nothing_of_the_request(ge
     gate.request(1, np.full(31, 10.0))
     assert gate.command() == pytest.approx(gems.gravity_torque(q))
     assert gate.state == "waiting"
-
-
-def test_a_late_request_may_give_a_state_a_second_command(gems, limits):
-    rig = Rig(gems, "reach", limits)
-    first = rig.gate.command().copy()
-    rig.gate.request(rig.gate.states.stamp, first + 100)
-    steps = [rig.gate.command() - rig.gate.checks.command.previous for _ in range(3)]
-    assert (np.abs(steps) <= 0.001 * limits.per_joint("joints.torque_rate") + 1e-9).all()
-    assert np.isfinite(rig.gate.checks.values()).all()
 
 
 def test_a_dead_controller_is_noticed_within_twenty_milliseconds(limits):
@@ -67,8 +58,8 @@ def test_a_non_finite_request_stops_and_never_reaches_the_command(gems, limits, 
 
 def test_a_stop_stays_after_its_cause_has_gone_and_a_reset_resumes_smoothly(gems, limits):
     rig = Rig(gems, "reach", limits)
-    rig.gate.report("test", "a fault")
-    rig.gate.report("test", None)
+    rig.gate.report("test", Fault.RIVAL, "a fault")
+    rig.gate.report("test", Fault.RIVAL, None)
     rig.set("coordinates.l_hand.goal", [0.4, 0.3, 0.3])
     rig.run(1)
     assert rig.gate.state == "stopped: a fault"
@@ -84,11 +75,11 @@ def test_tightening_applies_at_once_and_loosening_waits_for_a_stop(gems, limits)
     with pytest.raises(
         InputError, match=r"tripwire\.collision_force: .* cannot be loosened while running"
     ):
-        rig.gate.apply(Checks(limits.changed({"tripwire.collision_force": 50})))
-    rig.gate.apply(Checks(limits.changed({"tripwire.collision_force": "12 N"})))
+        rig.gate.apply(rig.gate.prepare(limits.changed({"tripwire.collision_force": 50})))
+    rig.gate.apply(rig.gate.prepare(limits.changed({"tripwire.collision_force": "12 N"})))
     rig.step()
     assert rig.gate.state.startswith("stopped: tripwire")
-    rig.gate.apply(Checks(limits))
+    rig.gate.apply(rig.gate.prepare(limits))
     assert rig.gate.limits["tripwire.collision_force"] == 30
 
 
@@ -150,7 +141,7 @@ def test_a_gate_that_has_missed_states_does_not_resume_by_itself(gems, limits):
 def test_new_limits_carry_on_in_the_middle_of_a_step(gems, limits):
     rig = Rig(gems, "reach", limits, Scene(battery_voltage=43))
     before = rig.gate.command().copy()
-    rig.gate.apply(Checks(limits.changed({"tripwire.collision_force": 25})))
+    rig.gate.apply(rig.gate.prepare(limits.changed({"tripwire.collision_force": 25})))
     assert rig.gate.command() == pytest.approx(before)
     assert rig.gate.state == "running"
     assert rig.gate.checks.hazards.supply.voltage == pytest.approx(

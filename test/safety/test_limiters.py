@@ -68,7 +68,7 @@ def test_the_colliding_mass_is_the_worst_over_all_surface_normals(gems, limits, 
     worst = (
         abs(normals @ velocity) * np.sqrt(25e3 / ((normals @ mobility) * normals).sum(axis=1))
     ).max()
-    report = gate.checks.contact.points[0]
+    report = gate.checks.monitors["contact"].parts[0]
     assert np.linalg.norm(velocity) * np.sqrt(25e3 * report["mass"]) == pytest.approx(
         worst, rel=0.01
     )
@@ -186,11 +186,9 @@ def test_a_stalled_motor_is_derated_to_its_continuous_torque(gems, limits):
         gems.joint_index("l_knee"),
     )
     request = gems.gravity_torque(q) + 150 * np.eye(31)[knee]
-    gate.checks.joints.constrain = lambda attempt: (
-        False
-    )  # The joint is blocked, so it cannot speed up.
-    gate.checks.contact.constrain = gate.checks.clearance.constrain = gate.checks.joints.constrain
-    gate.checks._reviews.remove(gate.checks.contact.review)
+    for name in ("joints", "contact", "clearance"):  # The joint is blocked, so it cannot speed up.
+        gate.checks.limiters[name].constrain = lambda attempt: False
+    gate.checks.monitors["contact"].judge = lambda: None
     torques = []
     for stamp in range(0, 3_000_000_000, 1_000_000):
         gate.observe(stamp, q, 0 * q, gems.gravity_torque(q))
@@ -217,7 +215,7 @@ def test_the_quick_solve_gives_the_same_command_as_daqp(gems, random):
             if not quick:
                 solver._solve_unbounded = lambda *_: False
             solver.begin()
-            solver.solve(0.05)
+            solver.solve(0.05, [0])
             solved_quickly += bool(solver._problem.multipliers.any())
             commands.append(command.tau)
         assert commands[0] == pytest.approx(commands[1], abs=1e-5)

@@ -11,6 +11,8 @@ from gems_control.bench.single_faults import in_a_copy
 from gems_control.commissioning.budget import budget
 from gems_control.runtime.limit_changes import LimitChanges
 from gems_control.safety import Gate, Limits, drawing
+from gems_control.safety.monitors.clearance import ClearanceMonitor
+from gems_control.safety.monitors.contact import ContactMonitor
 from gems_control.simulation.scene import Obstacle, Scene
 from gems_description.files.document import Section, nest
 from gems_description.paths import shipped
@@ -80,8 +82,8 @@ def test_regions_differ_by_link_and_by_height(gems, limits):
         gate = Gate(chosen)
         gate.observe(0, gems.ready_pose, v)
         gate.command()
-        gate.checks.support.update(gems.ready_pose, v)
-        shares.append({link: part["share"] for link, part in gate.checks.contact.links.items()})
+        parts = gate.checks[ContactMonitor].parts["share"]
+        shares.append(dict(zip(gate.checks.hazards.sites.names, parts, strict=True)))
     plain, varied = shares
     assert varied["r_foot"] == 0 < plain["r_foot"]
     assert varied["l_thigh"] == pytest.approx(plain["l_thigh"])
@@ -99,7 +101,9 @@ def test_a_hand_that_is_sent_into_the_head_stays_a_margin_from_it(gems, limits):
     assert not contacts.any()
     assert rig.gate.state.startswith("limited: self-collision: keeping")
     assert "l_" in rig.gate.cause
-    assert rig.gate.checks.clearance.figures()["nearest pair [m]"] == pytest.approx(0.02, abs=0.004)
+    assert rig.gate.checks.figures()["clearance"]["nearest pair [m]"] == pytest.approx(
+        0.02, abs=0.004
+    )
 
 
 @pytest.mark.parametrize(
@@ -129,7 +133,7 @@ def test_a_tools_shape_is_kept_out_and_an_allowed_pair_is_not_guarded(limits):
     gate = Gate(changed)
     q = limits.robot.ready_pose
     gate.observe(0, q, 0 * q)
-    clearance = gate.checks.clearance
+    clearance = gate.checks.hazards.clearances
     gaps = clearance.pairs["gap"][[pair == ("l_hand", "ball") for pair in clearance.names]]
     tip = limits.robot.frame_position(q, "l_hand", (0, 0, -0.2))
     assert gaps.min() == pytest.approx(np.linalg.norm(tip - (0.5, 0.3, 0)) - 0.15)
@@ -147,12 +151,11 @@ def test_a_request_passes_unchanged_while_nothing_is_near(gems, limits):
 
 def test_the_gate_stops_when_no_torque_meets_all_limits(gems, limits):
     rig = Rig(gems, "reach", limits)
-    joints = rig.gate.checks.joints
-    joints.monitor()
-    rig.gate.checks._monitors.remove(joints.monitor)
+    joints = rig.gate.checks.limiters["joints"]
+    joints.prepare = lambda: None
     joints.constraints.lower[gems.joint_index("trunk_pitch")] = 1e3
     joints.constraints.upper[gems.joint_index("trunk_pitch")] = 2e3
-    rig.gate.checks.command.rate[:] = 1.0  # So that nothing moves meanwhile.
+    rig.gate.exit.rate[:] = 1.0  # So that nothing moves meanwhile.
     assert rig.run(0.1, lambda: not rig.gate.running) == pytest.approx(0.05, abs=0.003)
     assert rig.gate.cause.endswith("no torque meets that and all other limits")
 
@@ -351,15 +354,14 @@ def test_a_link_that_starts_inside_a_zone_does_not_hide_another_touch(gems, limi
         "wall": {"plane": [-1, 0, 0], "position": [0.25, 0, 0], "links": "r_foot"},
     }
     gate = Gate(declaring(limits, keep_out=zones))
-    checks = gate.checks
-    checks.step.continues = checks.step.running = True
-    causes = []
-    for angle in np.linspace(0, -0.3, 100):
-        checks.support.update(q + angle * (np.array(gems.joint_names) == "r_hip_pitch"), 0 * q)
-        causes.append(checks.clearance.monitor())
-        if angle == 0:
-            checks.clearance.restart()
-    assert next(filter(None, causes)) == "workspace: r_foot has reached wall"
+    for step, angle in enumerate([*np.zeros(5), *np.linspace(0, -0.3, 300)]):
+        gate.observe(step * 10**6, q + angle * (np.array(gems.joint_names) == "r_hip_pitch"), 0 * q)
+        if step == 4:
+            gate.checks.hazards.clearances.accept_pose()
+        if step > 4 and gate.checks[ClearanceMonitor].judge():
+            break
+    assert angle > -0.3
+    assert gate.checks[ClearanceMonitor].describe() == "workspace: r_foot has reached wall"
 
 
 def test_a_zone_that_guards_no_moving_shape_is_refused(limits):
@@ -370,7 +372,7 @@ def test_a_zone_that_guards_no_moving_shape_is_refused(limits):
 
 def test_when_the_solver_fails_the_last_command_stays_and_the_gate_stops(gems, limits, monkeypatch):
     rig = Rig(gems, "reach", limits)
-    monkeypatch.setattr(rig.gate.checks.solver, "solve", lambda *_, **__: np.nan)
+    monkeypatch.setattr(rig.gate.checks.limiting.solver, "solve", lambda *_, **__: np.nan)
     rig.on_request = lambda request: dataclasses.replace(request, torque=request.torque + 30)
     before = rig.gate.output.copy()
     assert abs(rig.trace(0.04, lambda: rig.gate.output - before)).max() < 1
