@@ -20,7 +20,7 @@ from gems_description.urdf_writer import add, add_inertial, numbers
 SECTIONS = ("joints", "ready", "limits", "drives", "links", "imu", "feet", "plant")
 
 # For a joint that turns, and for one that slides.
-_UNITS = {
+UNITS = {
     "position": ("rad", "m"),
     "effort": ("N*m", "N"),
     "velocity": ("rad/s", "m/s"),
@@ -32,8 +32,10 @@ _UNITS = {
     "viscous_friction": ("N*m*s/rad", "N*s/m"),
     "load_friction": ("", ""),
     "encoder_resolution": ("rad", "m"),
+    "stiffness": ("N*m/rad", "N/m"),
+    "backlash": ("rad", "m"),
 }
-_DRIVE_KEYS = tuple(key for key in _UNITS if key not in ("position", "effort", "velocity"))
+_DRIVE_KEYS = tuple(key for key in UNITS if key not in ("position", "effort", "velocity"))
 _MAX_ENCODER_BITS = 40
 _ROUNDING = 1e-4  # by which 90 deg may pass a limit that was written as 1.5707
 
@@ -77,7 +79,7 @@ def adapt(robot: ET.Element, document: Section) -> None:
 
 
 def _unit(quantity: str, joint: ET.Element) -> str:
-    return _UNITS[quantity][joint.get("type") == "prismatic"]
+    return UNITS[quantity][joint.get("type") == "prismatic"]
 
 
 def _entries(

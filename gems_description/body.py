@@ -28,7 +28,10 @@ _DRIVE_UNITS = {
     "viscous_friction": "N*m*s/rad",
     "load_friction": "",
     "encoder_resolution": "rad",
+    "stiffness": "N*m/rad",
+    "backlash": "rad",
 }
+_OPTIONAL_DRIVE_KEYS = ("load_friction", "encoder_resolution", "stiffness", "backlash")
 _SEGMENT_KEYS = ("parent", "rises", "spacing", "joints", "share", "box", "cylinder", "colour")
 _CONNECTOR_RADIUS = 0.01  # m; gives the shapeless links an inertia that every tool accepts
 
@@ -153,7 +156,7 @@ def _read_joint(name: str, section: Section, drives: dict[str, Section]) -> Join
     data = {
         key: drive.positive(key, unit, or_zero=True)
         for key, unit in _DRIVE_UNITS.items()
-        if key in drive or key not in ("load_friction", "encoder_resolution")
+        if key in drive or key not in _OPTIONAL_DRIVE_KEYS
     }
     data["continuous_torque"] *= torque
     if "continuous_torque" in section:

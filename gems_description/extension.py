@@ -15,7 +15,7 @@ import dataclasses
 import xml.etree.ElementTree as ET
 from collections.abc import Mapping
 
-from gems_description.model import Model, Sensor, Vector
+from gems_description.model import Model, Sensor, Vector, control_parameter
 from gems_description.urdf_writer import add, numbers
 
 TAG = "gems"
@@ -27,10 +27,11 @@ def set_drive(robot: ET.Element, joint: str, values: Mapping[str, float | bool])
     A ``<ros2_control>`` parameter of the same name is kept in step.
     """
     _entry(robot, "drive", joint=joint).attrib |= {k: _text(v) for k, v in values.items()}
+    parameters = {control_parameter(key): value for key, value in values.items()}
     for controlled in robot.iterfind("ros2_control/joint"):
         for parameter in controlled.iterfind("param") if controlled.get("name") == joint else ():
-            if (name := parameter.get("name", "")) in values:
-                parameter.text = _text(values[name])
+            if (name := parameter.get("name", "")) in parameters:
+                parameter.text = _text(parameters[name])
 
 
 def set_plant(robot: ET.Element, values: Mapping[str, float | bool | str]) -> None:

@@ -102,6 +102,7 @@ class Drive:
 
     `load_friction` is the share of the motor's torque that adds to its Coulomb friction.
     `encoder_resolution` is one count of the position sensor [rad or m].
+    `stiffness` is that of the gear between motor and link, and `backlash` its whole free play.
     """
 
     reflected_inertia: float = 0.0
@@ -112,6 +113,13 @@ class Drive:
     viscous_friction: float = 0.0
     load_friction: float = 0.0
     encoder_resolution: float = 0.0
+    stiffness: float = 0.0
+    backlash: float = 0.0
+
+
+def control_parameter(key: str) -> str:
+    """The name in ``<ros2_control>`` of a field of `Drive`. There, ``stiffness`` may be a gain."""
+    return "gear_stiffness" if key == "stiffness" else key
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ import xml.etree.ElementTree as ET
 from dataclasses import dataclass, field
 from typing import Any
 
-from gems_description.model import Joint, Model, Sensor
+from gems_description.model import Joint, Model, Sensor, control_parameter
 from gems_description.urdf_writer import add, numbers
 
 MOCK_PLUGIN = "mock_components/GenericSystem"
@@ -87,7 +87,7 @@ def _add_joint(block: ET.Element, joint: Joint) -> None:
     element = add(block, "joint", name=joint.name)
     for name, value in dataclasses.asdict(joint.drive).items():
         if value or joint.mimic is None:
-            add(element, "param", numbers(value), name=name)
+            add(element, "param", numbers(value), name=control_parameter(name))
     # ros2_control refuses a command interface on a follower.
     if joint.mimic is None and not joint.passive:
         add(element, "command_interface", name="effort")

@@ -19,6 +19,7 @@ from gems_description.model import (
     Sensor,
     Shape,
     Vector,
+    control_parameter,
     working_range,
 )
 from gems_description.plant import PlantSettings, read_plant
@@ -273,7 +274,8 @@ def _drive(element: ET.Element, control: ET.Element, extension: dict[str, str]) 
         "viscous_friction": _number(element, "dynamics", "damping"),
     }
     for key in (field.name for field in dataclasses.fields(Drive)):
-        if (text := extension.get(key, control.findtext(f"param[@name='{key}']"))) is not None:
+        parameter = control.findtext(f"param[@name='{control_parameter(key)}']")
+        if (text := extension.get(key, parameter)) is not None:
             (data[key],) = _floats(text, key, 1)
         if data.get(key, 0.0) < 0:
             raise InputError(

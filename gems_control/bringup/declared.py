@@ -39,7 +39,7 @@ LAUNCH_ARGUMENTS = (
         _SIM + _HARDWARE + _ATTACH,
         "Follow /clock, which the simulator then publishes",
     ),
-    ("scene", "", _SIM, "Obstacles, battery and noise"),
+    ("scene", "", _SIM, "A scene file, or a shipped scene's name"),
     ("lockstep", "false", _SIM, "The simulator waits for each command"),
     ("strict_time", "false", _SIM, "The simulator never waits for a late command"),
     ("lockstep", "true", _GAZEBO, "Gazebo waits for each command; if false, only for the first"),

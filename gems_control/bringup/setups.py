@@ -97,17 +97,19 @@ def default_files(model: Model, mount: str = "gantry") -> dict[str, str]:
 
 
 def find_file(given: str, what: str) -> Path:
-    """A user's file, or a shipped mechanism by its name, such as ``hand_guiding``."""
+    """A user's file, or a shipped mechanism or scene by its name, such as ``hand_guiding``."""
     path = Path(given).expanduser()
-    if path.exists():
+    if path.is_file():
         return path.resolve()
     names = (
-        {file.stem: file for file in sorted(shipped("config/mechanisms").glob("*.yaml"))}
-        if what == "mechanism"
+        {file.stem: file for file in sorted(shipped(f"config/{what}s").glob("*.yaml"))}
+        if what in ("mechanism", "scene")
         else {}
     )
     if given in names:
         return names[given]
+    if path.exists():
+        return path.resolve()
     raise InputError(
         f"{given}: no such {what} file" + (f". Shipped: {', '.join(names)}" if names else "")
     )

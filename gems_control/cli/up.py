@@ -34,9 +34,7 @@ def register(commands: Any) -> None:
     )
     add("--safety", metavar="FILE", default="", help="safety file in place of the shipped one")
     add_robot_options(parser)
-    add(
-        "--scene", metavar="FILE", default="", help="obstacles, battery and noise for the simulator"
-    )
+    add("--scene", metavar="FILE", default="", help="a scene file, or a shipped scene's name")
     add("--namespace", default="", help="namespace of the nodes and their topics")
     add(
         "--black-box",

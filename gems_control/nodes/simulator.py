@@ -116,7 +116,7 @@ class SimulatorNode(LoopNode):
         model = parse_urdf(urdf, self._urdf or topics.DESCRIPTION)
         engine: Any = MujocoPlant
         if self._engine == "gazebo":
-            for key in ("mass_error", "friction_error", "load_friction", "payloads"):
+            for key in ("mass_error", "friction_error", "load_friction", "payloads", "drives"):
                 if getattr(self._scene, key):
                     raise InputError(f"{key} is simulated in MuJoCo only")
             engine = functools.partial(GazeboPlant, urdf)
@@ -189,8 +189,10 @@ class SimulatorNode(LoopNode):
                 writer.position[:], writer.velocity[:], writer.effort[:] = simulation.measure()
                 state = writer.serialize(stamp)
                 self._publish_sensors(stamp)
-                self._sent_at[stamp] = sent = time.perf_counter()
-                self._states.publish(state)
+                sent = time.perf_counter()
+                if not simulation.sample_lost:
+                    self._sent_at[stamp] = sent
+                    self._states.publish(state)
                 due = max(due, sent - _MOST_BEHIND) + period
                 # Waking and stepping take time, so the wait ends that much before the state is due.
                 lead += 0.02 * (min(sent - until, period / 2) - lead)
@@ -198,6 +200,7 @@ class SimulatorNode(LoopNode):
                 # A robot that stands on its drives' hold sags, so its start must not depend on the gate's.
                 waiting = self._lockstep and self._standing
                 waiting |= self._commanded and (self._lockstep or self._patience > 0)
+                waiting &= not simulation.sample_lost
                 give_up = math.inf if self._lockstep else sent + self._patience
                 while not self.closing and ((left := until - time.perf_counter()) > 0 or waiting):
                     waiter.wait(left if left > 0 else 0.05)

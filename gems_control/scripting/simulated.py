@@ -24,6 +24,8 @@ from gems_control.scripting.observing import GateState
 from gems_control.scripting.session import Session
 from gems_control.scripting.truth import Truth
 from gems_control.simulation.closed_loop import ClosedLoop
+from gems_control.simulation.mujoco_plant import MujocoPlant
+from gems_control.simulation.plant import Engine
 from gems_control.simulation.scene import Scene, load_scene
 from gems_control.simulation.simulation import Simulation
 from gems_control.simulation.wire import Sample
@@ -61,8 +63,8 @@ class LocalBackend:
         loop.on_sample = self._keep
 
     def _keep(self, sample: Sample) -> None:
-        assert sample.state is not None
-        self._state = sample.state
+        if sample.state is not None:
+            self._state = sample.state
 
     @property
     def mechanism(self) -> Mechanism:
@@ -216,11 +218,13 @@ def simulate(
     body: File = "",
     identification: File = "",
     seed: int | None = None,
+    plant: Engine = MujocoPlant,
 ) -> SimulatedSession:
     """Run the controller, the gate and MuJoCo in this process, without ROS, as fast as they go.
 
     Time passes only while the script waits, and the same script gives the same numbers each time.
     The arguments are the options of ``gems up``, and `seed` replaces the scene's.
+    `plant` makes the physics in place of MuJoCo, as ``plant(model, obstacles, floor)``.
 
     Raises:
         InputError: If a file cannot be used.
@@ -252,7 +256,7 @@ def simulate(
     files = chosen_files(setup, fixed.model)
     tuning = Tuning.from_file(Robot(fixed.model, floating=standing), files["mechanism"])
     gate = Gate(Limits.from_file(fixed, files["safety"]), auto_start=True, standing=standing)
-    simulation = Simulation(parse_urdf(real), scene, standing=standing)
+    simulation = Simulation(parse_urdf(real), scene, plant, standing)
     truth = Truth(simulation, lambda: tuning.mechanism)
     loop = ClosedLoop(simulation, tuning.cycle, gate)
     backend = LocalBackend(loop, tuning)

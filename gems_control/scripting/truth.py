@@ -9,9 +9,11 @@ from numpy.typing import ArrayLike
 from gems_control.dynamics import Robot
 from gems_control.scripting.poses import Pose, positive, vector
 from gems_control.simulation.mujoco_plant import MujocoPlant
+from gems_control.simulation.objects import Solids
 from gems_control.simulation.simulation import Simulation
 from gems_control.vmc import FramePoint
 from gems_control.vmc.mechanism import Mechanism
+from gems_description.errors import InputError
 from gems_description.feet import feet_of
 from gems_description.model import Array
 
@@ -23,9 +25,9 @@ class Truth:
     """
 
     def __init__(self, simulation: Simulation, mechanism: Callable[[], Mechanism]) -> None:
-        assert isinstance(simulation.plant, MujocoPlant)
         self._simulation = simulation
         self._plant = simulation.plant
+        self._solids = self._plant.solids if isinstance(self._plant, MujocoPlant) else None
         self._mechanism = mechanism
         self._robot: Robot = simulation.truth
         self._origin = np.zeros(3)
@@ -40,14 +42,19 @@ class Truth:
         root[:3, 3] -= self._origin
         return root @ self._robot.frame_pose(self._plant.q[self._simulation.actuated], link)
 
+    def _known_solids(self) -> Solids:
+        if self._solids is None:
+            raise InputError("only a MujocoPlant tells about obstacles; ask your own plant")
+        return self._solids
+
     def joints(self) -> dict[str, float]:
         """The position of each moving joint [rad or m]."""
         return dict(zip(self._simulation.joint_names, self._plant.q.tolist(), strict=True))
 
     def pose(self, name: str) -> Pose:
         """Of a solid obstacle's centre, else of a `FramePoint` of the mechanism, else of a link."""
-        if name in self._plant.solids.geoms.values():
-            pose = self._plant.solids.pose(name)
+        if self._solids and name in self._solids.geoms.values():
+            pose = self._solids.pose(name)
             pose[:3, 3] -= self._origin
             return Pose.of(pose)
         mechanism = self._mechanism()
@@ -64,11 +71,11 @@ class Truth:
 
     def force(self, obstacle: str) -> Array:
         """That the robot exerts on a solid obstacle [N]."""
-        return self._plant.solids.force(obstacle)
+        return self._known_solids().force(obstacle)
 
     def opening(self, obstacle: str) -> float:
         """How far an obstacle's hinge [rad] or slide [m] has moved."""
-        return self._plant.solids.opening(obstacle)
+        return self._known_solids().opening(obstacle)
 
     def push(self, link: str, force: ArrayLike, duration: float) -> None:
         """Apply a force [N] at a link's origin for the next `duration` [s]."""

@@ -1,5 +1,6 @@
 """A standing robot's IMU and foot sensors, with their flaws."""
 
+import math
 from collections import deque
 
 import numpy as np
@@ -8,6 +9,7 @@ import pinocchio as pin
 from gems_control.dynamics.robot import GRAVITY, Robot
 from gems_control.dynamics.rotations import quaternion_of
 from gems_control.legs.base_estimate import Readings
+from gems_control.simulation.flaws import stream
 from gems_control.simulation.plant import Plant
 from gems_control.simulation.scene import Scene
 from gems_description.feet import feet_of, imu_of
@@ -33,6 +35,10 @@ class BodySensors:
         self._imu = self._robot.frame_id(imu_of(model).link)
         self._rows = np.array([self._robot.row_of(joint.name) for joint in model.moving])
         self._bias = _BIAS * random.standard_normal(9)
+        signs = stream(scene, "feet").choice([-1.0, 1.0], (2, len(self._feet)))
+        self._load_bias = scene.foot_bias * signs[0]
+        self._load_gain = 1 + scene.foot_gain_error * signs[1]
+        self._mounting: Array | None = None
         self._velocity: Array | None = None
         self._queue: deque[tuple[Array, Array]] = deque(
             maxlen=round(scene.imu_delay / self._period) + 1
@@ -61,6 +67,14 @@ class BodySensors:
         loads = self._switches() if loads is None else loads
         turning = motion.angular
         force = acceleration @ rotation
+        if self._scene.foot_bias or self._scene.foot_gain_error:
+            loads = self._load_gain * loads + self._load_bias
+        if self._scene.imu_tilt:
+            if self._mounting is None:
+                self._mounting = self._tilted(rotation)
+            rotation = rotation @ self._mounting
+            turning = turning @ self._mounting
+            force = force @ self._mounting
         if flaws := self._scene.imu_noise:
             error = flaws * (self._bias + _NOISE * self._random.standard_normal(9))
             rotation = rotation @ pin.exp3(error[:3])
@@ -69,6 +83,12 @@ class BodySensors:
             loads = loads + flaws * _LOAD_NOISE * self._random.standard_normal(len(loads))
         self._queue.append((np.concatenate([quaternion_of(rotation), turning, force]), loads))
         self.readings.imu[:], self.readings.loads[:] = self._queue[0]
+
+    def _tilted(self, rotation: Array) -> Array:
+        """The IMU's axes in its link's, tilted about a line that is level at this `rotation`."""
+        heading = stream(self._scene, "imu").uniform(0, math.tau)
+        axis = np.array([math.cos(heading), math.sin(heading), 0.0]) @ rotation
+        return np.array(pin.exp3(self._scene.imu_tilt * axis))
 
     def _switches(self) -> Array:
         """For an engine that gives no contact force: an even share of the weight while a sole touches."""

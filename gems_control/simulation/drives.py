@@ -6,6 +6,7 @@ import numpy as np
 
 from gems_control.dynamics.robot import Robot
 from gems_control.safety.hold import joint_gains
+from gems_control.simulation.true_drives import TrueDrive
 from gems_description.model import Array, Model
 
 _ASSUMED_PEAK_CURRENT = 10.0  # A, for a drive that reports current but declares no torque constant
@@ -27,6 +28,11 @@ class Drives:
         self._peak = np.array([joint.effort for joint in declared.actuated])
         self._firmware = Robot(declared) if declared.plant.adds_gravity else None
         self._stiffness, self._damping = joint_gains(truth, np.minimum(self._peak, 1e4), period / 2)
+        # Behind an elastic gear the loop acts on the rotor alone, which bears less gain.
+        drives = [joint.drive for joint in truth.model.actuated]
+        rotors = np.array([d.reflected_inertia if d.stiffness else math.inf for d in drives])
+        self._damping = np.minimum(self._damping, rotors / period / 2)
+        self._stiffness = np.minimum(self._stiffness, rotors / period**2 / 4)
         self._offset: Array | float = 0.0
         self.held_at: Array | None = None
 
@@ -60,6 +66,11 @@ class Encoders:
         self._counting = self._resolution > 0
         self._coarse = bool(self._counting.any())
         self._before: Array | None = None
+        drives = [TrueDrive.of(joint) for joint in joints]
+        self.on_motor = np.array([drive.encoder == "motor" for drive in drives])
+        """For each joint, whether its encoder sits before the gear."""
+        errors = np.array([(drive.encoder_offset, 0.0, drive.effort_bias) for drive in drives]).T
+        self._errors = errors if errors.any() else None
         self._effort_per_torque: Array | None = None
         if plant.effort == "none":
             self._effort_per_torque = np.full(len(joints), math.nan)
@@ -78,6 +89,8 @@ class Encoders:
 
         A joint with a declared resolution counts, and differences its counts for its velocity.
         """
+        if self._errors is not None:
+            state += self._errors
         position, velocity, effort = state
         if self._coarse:
             counting = self._counting

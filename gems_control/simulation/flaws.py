@@ -1,16 +1,24 @@
-"""The robot as it really is: the declared one, with a scene's errors and payloads."""
+"""The robot as it really is: the declared one, with a scene's drives, errors and payloads."""
 
+import zlib
 from dataclasses import replace
 
 import numpy as np
 
 from gems_control.dynamics.robot import Robot
 from gems_control.simulation.scene import Scene
+from gems_control.simulation.true_drives import with_true_drives
 from gems_description.model import Model
+
+
+def stream(scene: Scene, purpose: str) -> np.random.Generator:
+    """Random numbers for one purpose, so that adding a flaw to a scene changes no other."""
+    return np.random.default_rng([scene.seed, zlib.crc32(purpose.encode())])
 
 
 def flawed(model: Model, scene: Scene, random: np.random.Generator) -> Model:
     """Each error is added or taken away by the toss of a coin. Shapes stay as they are."""
+    model = with_true_drives(model, scene.drives, stream(scene, "drives"))
     scales = 1 + scene.mass_error * random.choice([-1, 1], len(model.links))
     links = {
         name: replace(link, mass=link.mass * scale, inertia=tuple(scale * i for i in link.inertia))

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from gems_control.geometry.solids import geometry_of, rigid_bodies
+from gems_control.simulation.gears import add_rotors
 from gems_control.simulation.objects import add_obstacles
 from gems_control.simulation.plant import PERIOD
 from gems_control.simulation.scene import Obstacle
@@ -86,6 +87,7 @@ def _document(model: Model, obstacles: Sequence[Obstacle], floor: float | None) 
     _add_link(root, model, model.links[model.root])
     _add_meshes(document, model)
     add_obstacles(document, obstacles, height)
+    add_rotors(document, world, model)
     equality = add(document, "equality")
     for joint in model.moving:
         if joint.passive:

@@ -5,10 +5,12 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from gems_control.simulation.gears import Gears
 from gems_control.simulation.mujoco_model import body_name, compile_model
 from gems_control.simulation.objects import Solids
 from gems_control.simulation.plant import physics_period
 from gems_control.simulation.scene import Obstacle
+from gems_control.simulation.true_drives import TrueDrive
 from gems_description.errors import GemsError, optional_module
 from gems_description.feet import feet_of
 from gems_description.model import Array, Model
@@ -17,7 +19,7 @@ _FASTEST_SURFACE = 50.0  # m/s
 
 
 class MujocoPlant:
-    """A `Plant`. An elastic obstacle is a linear spring, which the shapes that overlap it compress."""
+    """A `GearedPlant`. An elastic obstacle is a linear spring, which the shapes that overlap it compress."""
 
     def __init__(
         self, model: Model, obstacles: Sequence[Obstacle] = (), floor: float | None = None
@@ -38,6 +40,10 @@ class MujocoPlant:
         joints = [self.model.joint(joint.name) for joint in model.moving]
         self._positions = np.array([joint.qposadr[0] for joint in joints])
         self._rates = np.array([joint.dofadr[0] for joint in joints])
+        self._gears = None
+        if any(isinstance(joint.drive, TrueDrive) for joint in model.moving):
+            self._gears = Gears(self._mujoco, self.model, self.data, model)
+        self._motor_rates = self._gears.rates if self._gears else self._rates
         self._qpos = self.data.qpos
         self._qvel = self.data.qvel
         self._applied = self.data.qfrc_applied
@@ -67,6 +73,12 @@ class MujocoPlant:
         self._qpos[self._positions] = q
         self._qvel[self._rates] = v
         self._clear_for = [0.0] * len(self._clear_for)
+        self.wind_up(np.zeros(len(self._rates)))
+
+    def wind_up(self, load: Array) -> None:
+        """Twist each elastic gear so that it carries a `load` [N m], without moving its link."""
+        if self._gears:
+            self._gears.wind_up(self._qpos[self._positions], self._qvel[self._rates], load)
         self._sense()
 
     def move_obstacle(self, index: int, position: Array) -> None:
@@ -80,10 +92,12 @@ class MujocoPlant:
         self._mujoco.mj_step1(self.model, self.data)
         self.q: Array = self._qpos[self._positions]
         self.v: Array = self._qvel[self._rates]
+        self.motor_q: Array = self._qpos[self._gears.positions] if self._gears else self.q
+        self.motor_v: Array = self._qvel[self._motor_rates] if self._gears else self.v
 
     def step(self, torque: Array) -> None:
         self._applied[:] = 0.0
-        self._applied[self._rates] = torque
+        self._applied[self._motor_rates] = torque
         for body, wrench in self._pushes.items():
             self._apply(body, self.data.xpos[body], wrench[:3], wrench[3:])
         self.contact_force = max(map(self._press, range(len(self.obstacles))), default=0.0)
@@ -95,7 +109,9 @@ class MujocoPlant:
         if self._feet:
             self._mujoco.mj_rnePostConstraint(self.model, self.data)
             self._loads = np.array([force.dot(normal) for force, normal in self._feet])
-        if self._load_friction is not None:
+        if self._gears:
+            self._gears.set_friction(torque)
+        elif self._load_friction is not None:
             friction = self._coulomb + self._load_friction * abs(torque)
             self.model.dof_frictionloss[self._rates] = friction
         self._sense()
@@ -108,9 +124,10 @@ class MujocoPlant:
         data = self.data
         dry = data.efc_type == self._mujoco.mjtConstraint.mjCNSTR_FRICTION_DOF
         friction = np.bincount(data.efc_id[dry], data.efc_force[dry], self.model.nv)
-        v = self._qvel[self._rates]
-        rotors = self.model.dof_armature[self._rates] * (v - self.v) / self.period
-        return rotors + self.model.dof_damping[self._rates] * v - friction[self._rates]
+        rates = self._motor_rates
+        v = self._qvel[rates]
+        rotors = self.model.dof_armature[rates] * (v - self.motor_v) / self.period
+        return rotors + self.model.dof_damping[rates] * v - friction[rates]
 
     def _apply(self, body: int, point: Array, force: Array, torque: Array) -> None:
         self._mujoco.mj_applyFT(self.model, self.data, force, torque, point, body, self._applied)

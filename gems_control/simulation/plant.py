@@ -1,8 +1,10 @@
 """What a physics engine must offer."""
 
 import math
-from typing import Protocol
+from collections.abc import Callable, Sequence
+from typing import Protocol, runtime_checkable
 
+from gems_control.simulation.scene import Obstacle
 from gems_description.model import Array, Model
 
 PERIOD = 0.001
@@ -14,6 +16,7 @@ def physics_period(model: Model) -> float:
     return model.plant.period / math.ceil(model.plant.period / PERIOD - 1e-9)
 
 
+@runtime_checkable
 class Plant(Protocol):
     """A robot's joints under torque. Arrays follow the model's moving joints, followers included."""
 
@@ -35,3 +38,18 @@ class Plant(Protocol):
         """The force [N] on each sole of a standing robot, if the engine can tell."""
 
     def close(self) -> None: ...
+
+
+@runtime_checkable
+class GearedPlant(Plant, Protocol):
+    """A plant whose motors may move apart from its links, which `q` and `v` describe."""
+
+    motor_q: Array
+    motor_v: Array
+
+    def wind_up(self, load: Array) -> None:
+        """Twist each gear so that it carries a `load` [N m], without moving its link."""
+
+
+Engine = Callable[[Model, Sequence[Obstacle], float | None], Plant]
+"""Makes a plant from the true model, the obstacles, and the floor's slope if the robot stands."""

@@ -1,13 +1,17 @@
 """The scene file: obstacles, the battery, and the flaws of a real robot."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from gems_control.safety.regions import REGIONS
+from gems_control.simulation.true_drives import HIGHEST, DriveEntry, read_drives
 from gems_description.files.document import Section, read_document
 from gems_description.model import Vector
+from gems_description.paths import shipped
 
 
 @dataclass(frozen=True)
@@ -81,12 +85,23 @@ class Scene:
     slope: float = 0.0
     """Of the floor; positive rises ahead of the robot."""
     seed: int = 0
+    drives: tuple[DriveEntry, ...] = ()
+    jitter: float = 0.0
+    """By which each command's delay varies, either way."""
+    lost_samples: float = 0.0
+    """The share of joint states that never arrive."""
+    foot_bias: float = 0.0
+    foot_gain_error: float = 0.0
+    imu_tilt: float = 0.0
+    """By which the IMU is mounted off level, in a direction that the seed draws."""
 
 
 _NUMBERS = {
     "battery": {"voltage": "V", "resistance": "ohm", "inductance": "H", "capacity": "J"},
     "noise": {"position": "rad", "velocity": "rad/s", "torque": "N*m", "imu": ""},
+    "foot_sensors": {"bias": "N", "gain_error": ""},
 }
+_FIELDS = {"battery": "battery_{}", "noise": "{}_noise", "foot_sensors": "foot_{}"}
 _PLAIN = {
     "base_load": "W",
     "mass_error": "",
@@ -94,6 +109,9 @@ _PLAIN = {
     "load_friction": "",
     "delay": "s",
     "imu_delay": "s",
+    "jitter": "s",
+    "lost_samples": "",
+    "imu_tilt": "rad",
     "seed": "",
 }
 _HIGHEST = {
@@ -103,12 +121,65 @@ _HIGHEST = {
     "delay": 1.0,
     "imu_delay": 1.0,
     "slope": 0.3,
+    "jitter": 1.0,
+    "lost_samples": 0.9,
+    "imu_tilt": 0.3,
+    "foot_gain_error": 0.9,
 }
+_FLAWS = (
+    "mass_error",
+    "friction_error",
+    "load_friction",
+    "position_noise",
+    "velocity_noise",
+    "torque_noise",
+    "imu_noise",
+    "delay",
+    "imu_delay",
+    "jitter",
+    "lost_samples",
+    "foot_bias",
+    "foot_gain_error",
+    "imu_tilt",
+)
+
+
+def shipped_scenes() -> dict[str, Path]:
+    """Their files, by name."""
+    return {file.stem: file for file in sorted(shipped("config/scenes").glob("*.yaml"))}
+
+
+def varied(scene: Scene, seed: int) -> Scene:
+    """Another robot of the same make: each flaw is from half to one and a half times the scene's.
+
+    Of `stiction` that is the part above 1. The `seed` also replaces the scene's, so the signs
+    of the errors change. Obstacles, payloads, the floor and the battery stay.
+    """
+    random = np.random.default_rng(seed)
+
+    def drawn(key: str, value: Any, highest: dict[str, float]) -> Any:
+        if key == "encoder":
+            return value
+        flawless = 1.0 if key == "stiction" else 0.0
+        value = flawless + (value - flawless) * random.uniform(0.5, 1.5)
+        return min(value, highest.get(key, math.inf))
+
+    flaws = {key: drawn(key, getattr(scene, key), _HIGHEST) for key in _FLAWS}
+    drives = tuple(
+        replace(entry, values={k: drawn(k, value, HIGHEST) for k, value in entry.values.items()})
+        for entry in scene.drives
+    )
+    return replace(scene, **flaws, drives=drives, seed=seed)
 
 
 def load_scene(path: str | Path) -> Scene:
-    """Read a scene file."""
-    document = read_document(path).allow("obstacles", "payloads", "slope", *_NUMBERS, *_PLAIN)
+    """Read a scene file, or a shipped scene by its name, such as ``franka``."""
+    names = shipped_scenes()
+    document = read_document(path if Path(path).is_file() else names.get(str(path), path))
+    if "based_on" in document:
+        base = names[document.choice("based_on", "shipped scene", names)]
+        document = document.laid_over(read_document(base))
+    document.allow("based_on", "obstacles", "payloads", "drives", "slope", *_NUMBERS, *_PLAIN)
     values = {
         k: document.positive(k, unit, or_zero=True) for k, unit in _PLAIN.items() if k in document
     }
@@ -119,14 +190,17 @@ def load_scene(path: str | Path) -> Scene:
     for name, units in _NUMBERS.items():
         section = document.section(name).allow(*units)
         for key in section.data:
-            field = f"{name}_{key}" if name == "battery" else f"{key}_{name}"
+            field = _FIELDS[name].format(key)
             values[field] = section.positive(
-                key, units[key], or_zero=name == "noise" or key == "inductance"
+                key, units[key], or_zero=name != "battery" or key == "inductance"
             )
+            if values[field] > _HIGHEST.get(field, math.inf):
+                raise section.error(key, f"must be at most {_HIGHEST[field]:g}")
     obstacles = tuple(_obstacle(name, entry) for name, entry in document.named("obstacles").items())
     seed = int(values.pop("seed", 0))
     payloads = tuple(map(_payload, document.named("payloads").values()))
-    return Scene(obstacles, **values, payloads=payloads, seed=seed)
+    drives = read_drives(document.section("drives"))
+    return Scene(obstacles, **values, payloads=payloads, seed=seed, drives=drives)
 
 
 def _payload(entry: Section) -> Payload:

@@ -2,8 +2,7 @@
 
 import dataclasses
 import math
-from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -12,11 +11,14 @@ from gems_control.legs.contact_dynamics import standing_torque
 from gems_control.safety.droop import copper_loss
 from gems_control.simulation.battery import Battery
 from gems_control.simulation.body_sensors import BodySensors
+from gems_control.simulation.bus import Bus
 from gems_control.simulation.drives import Drives, Encoders
-from gems_control.simulation.flaws import flawed
+from gems_control.simulation.flaws import flawed, stream
+from gems_control.simulation.motors import Motors
 from gems_control.simulation.mujoco_plant import MujocoPlant
-from gems_control.simulation.plant import PERIOD, Plant
-from gems_control.simulation.scene import Obstacle, Scene
+from gems_control.simulation.plant import PERIOD, Engine, GearedPlant, Plant
+from gems_control.simulation.scene import Scene
+from gems_control.simulation.true_drives import TrueDrive
 from gems_description.errors import InputError, unknown
 from gems_description.feet import feet_of
 from gems_description.model import Array, Model
@@ -36,6 +38,18 @@ def _with_soles_on(model: Model, slope: float) -> Model:
     return dataclasses.replace(model, joints=joints)
 
 
+def _check_plant(plant: object, model: Model) -> None:
+    if not isinstance(plant, Plant):
+        members = [*Plant.__annotations__, *(name for name in vars(Plant) if name[0] != "_")]
+        missing = [name for name in members if not hasattr(plant, name)]
+        raise InputError(f"the plant {type(plant).__name__} lacks {', '.join(missing)}")
+    if not np.shape(plant.q) == np.shape(plant.v) == (len(model.moving),):
+        raise InputError(
+            f"the plant's q and v must each have one number for each of the {len(model.moving)} "
+            f"moving joints, but their shapes are {np.shape(plant.q)} and {np.shape(plant.v)}"
+        )
+
+
 class Simulation:
     """Repeats the last command for ever, as the forward controller does.
 
@@ -53,6 +67,7 @@ class Simulation:
         truth: The robot as it really is, the scene's flaws included.
         period: Time between two states [s].
         steps: How many such periods have passed.
+        sample_lost: Whether the present joint state fails to arrive.
         joint_names: Of all moving joints, which is the order of `measure`.
         actuated: Where the joints that take a command stand among those.
         passive: Likewise, the model's passive joints.
@@ -62,7 +77,7 @@ class Simulation:
         self,
         model: Model,
         scene: Scene | None = None,
-        engine: Callable[[Model, Sequence[Obstacle], float | None], Plant] = MujocoPlant,
+        engine: Engine = MujocoPlant,
         standing: bool = False,
     ) -> None:
         self.scene = scene = scene or Scene()
@@ -72,6 +87,11 @@ class Simulation:
         model = _with_soles_on(model, scene.slope) if standing else model
         self.truth = Robot(model)
         self.plant = engine(model, scene.obstacles, scene.slope if standing else None)
+        _check_plant(self.plant, model)
+        real = any(isinstance(joint.drive, TrueDrive) for joint in model.actuated)
+        self._geared = self.plant if isinstance(self.plant, GearedPlant) else None
+        if isinstance(self.plant, MujocoPlant) and not real:
+            self._geared = None  # Its motors are its links.
         self._tick: float = getattr(self.plant, "period", PERIOD)
         self._ticks_per_step = max(round(model.plant.period / self._tick), 1)
         self.period = self._tick * self._ticks_per_step
@@ -86,7 +106,9 @@ class Simulation:
         self._copper = copper_loss(model)
         self._drives = Drives(declared, self.truth, self._tick)
         self._encoders = Encoders(model)
-        self._commands: deque[Array | None] = deque([None] * (round(scene.delay / self._tick) + 1))
+        self._motors = Motors(model, self._tick) if real else None
+        self._bus = Bus(scene, self._tick, stream(scene, "bus"))
+        self.sample_lost = False
         self._latest: Array | None = None
         self._heartbeat = math.nan
         self._heartbeat_time = math.inf
@@ -111,6 +133,11 @@ class Simulation:
         truth = self.truth
         load = standing_torque(truth.model, q) if self.sensors else truth.gravity_torque(q)
         self._effort[self.actuated] = load
+        if self._geared:
+            self._geared.wind_up(self._effort)
+            q = self._geared.motor_q[self.actuated]
+        if self._motors:
+            load = self._motors.believed[:] = load / self._motors.gain
         self._drives.settle(q, load)
         self._encoders.forget()
 
@@ -145,17 +172,20 @@ class Simulation:
         """Advance by one period."""
         deserted = self.time - self._heartbeat_time > HEARTBEAT_TIMEOUT
         for _ in range(self._ticks_per_step):
-            self._commands.popleft()
-            self._commands.append(self._latest)
-            v = self.plant.v[self.actuated]
-            command = None if deserted else self._commands[0]
-            torque = self._drives.torque(command, self.plant.q[self.actuated], v)
+            command = self._bus.carry(self._latest)
+            geared = self._geared
+            q = (geared.motor_q if geared else self.plant.q)[self.actuated]
+            v = (geared.motor_v if geared else self.plant.v)[self.actuated]
+            torque = self._drives.torque(None if deserted else command, q, v)
+            if self._motors:  # A drive's own hold runs inside the loop that makes commands lag.
+                torque = self._motors.produce(torque, q, at_once=self.holding)
             self._effort[self.actuated] = torque
             self.plant.step(self._effort)
             self.battery.draw(float(torque @ (v + self._copper * torque)), self._tick)
         if self.sensors:
             self.sensors.read(self.plant)
         self.steps += 1
+        self.sample_lost = self._bus.loses_sample()
         for link in [link for link, end in self._pushes.items() if end <= self.steps]:
             self.plant.push(link, np.zeros(6))
             del self._pushes[link]
@@ -165,6 +195,11 @@ class Simulation:
         state = np.array([self.plant.q, self.plant.v, self._effort])
         if isinstance(self.plant, MujocoPlant) and self.plant.drive_losses is not None:
             state[2] -= self.plant.drive_losses
+        elif self._motors:
+            state[2, self.actuated] = self._motors.believed
+        if self._geared:
+            np.copyto(state[0], self._geared.motor_q, where=self._encoders.on_motor)
+            np.copyto(state[1], self._geared.motor_v, where=self._encoders.on_motor)
         if self._noise.any():
             state += self._noise * self._random.standard_normal(state.shape)
         return self._encoders.report(state)

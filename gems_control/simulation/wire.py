@@ -157,7 +157,7 @@ def sample_of(simulation: Simulation) -> Sample:
     battery = simulation.battery
     return Sample(
         stamp=round(simulation.time * 1e9),
-        state=state[:, simulation.actuated],
+        state=None if simulation.sample_lost else state[:, simulation.actuated],
         imu=readings.imu.copy() if readings else None,
         loads=readings.loads.tolist() if readings else [],
         battery=(battery.voltage, battery.current),

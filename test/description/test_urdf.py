@@ -51,7 +51,9 @@ def test_drive_data_travel_in_the_control_block(urdf):
         "resistance": 0.12,
         "continuous_torque": 20 / 3,
     }
-    assert data.pop("encoder_resolution") == 0
+    assert [data.pop(key) for key in ("encoder_resolution", "gear_stiffness", "backlash")] == [
+        0
+    ] * 3
     assert data == pytest.approx(
         expected | {"coulomb_friction": 0.1, "viscous_friction": 0.05, "load_friction": 0}
     )

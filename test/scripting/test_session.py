@@ -8,7 +8,7 @@ import pinocchio as pin
 import pytest
 from support import ROOT
 
-from gems_control import simulate
+from gems_control import InputError, simulate
 from gems_control.bench.single_faults import in_a_copy
 from gems_control.scripting import (
     BlockedError,
@@ -17,6 +17,8 @@ from gems_control.scripting import (
     StoppedError,
     TimedOutError,
 )
+from gems_control.simulation.mujoco_plant import MujocoPlant
+from gems_control.simulation.scene import Scene
 
 UP = np.array([0, 0, 0.05])
 
@@ -170,3 +172,25 @@ def test_a_simulation_needs_no_ros_and_repeats_itself():
     assert run.returncode == 0, run.stderr
     first, second = run.stdout.splitlines()
     assert first == second
+
+
+def test_a_plant_of_the_users_own_runs_and_samples_may_be_lost():
+    class Wrapped:
+        """No `MujocoPlant` to the simulator."""
+
+        def __init__(self, model, obstacles, floor):
+            inner = self.inner = MujocoPlant(model, obstacles, floor)
+            self.q, self.v, self.contact_force = inner.q, inner.v, 0.0
+            self.push, self.base = inner.push, inner.base
+            self.foot_loads, self.close = inner.foot_loads, inner.close
+
+        def step(self, torque):
+            self.inner.step(torque)
+            self.q, self.v = self.inner.q, self.inner.v
+
+    with simulate("impedance", plant=Wrapped, scene=Scene(lost_samples=0.02)) as robot:
+        target = robot.position("l_hand") + UP
+        robot.move_to("l_hand", target)
+        assert robot.truth.position("l_hand") == pytest.approx(target, abs=0.01)
+        with pytest.raises(InputError, match="only a MujocoPlant"):
+            robot.truth.force("table")
