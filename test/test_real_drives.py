@@ -3,6 +3,7 @@
 import dataclasses
 import math
 
+import mujoco
 import numpy as np
 import pinocchio as pin
 import pytest
@@ -236,3 +237,18 @@ def test_a_plant_that_lacks_a_member_is_refused():
 
     with pytest.raises(InputError, match="Bare lacks contact_force, step, push"):
         Simulation(parse_urdf(wheel()), Scene(), lambda model, obstacles, floor: Bare())
+
+
+def test_a_fall_onto_the_floor_gains_no_energy_with_stiff_gears_everywhere(gems, write):
+    scene = load_scene(write("drives: {'*': {stiffness: 1e6, backlash: 0.1 deg}}"))
+    simulation = Simulation(gems.model, scene, standing=True)
+    model, data = simulation.plant.model, simulation.plant.data
+    model.opt.enableflags |= mujoco.mjtEnableBit.mjENBL_ENERGY
+    simulation.command(np.zeros(len(simulation.actuated)))
+    energy = []
+    for _ in range(2000):
+        simulation.step()
+        energy.append(data.energy.copy())
+    total = np.sum(energy, axis=1)
+    assert total.max() <= total[0] * 1.001
+    assert energy[-1][1] < 0.01 * (total[0] - total[-1])
