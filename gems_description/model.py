@@ -104,6 +104,7 @@ class Drive:
     `load_friction` is the share of the motor's torque that adds to its Coulomb friction.
     `encoder_resolution` is one count of the position sensor [rad or m].
     `effort_sign` is -1 if the effort state is minus the torque or current. Commands keep their sign.
+    `stiffness` is that of the gear between motor and link, and `backlash` its whole free play.
     """
 
     reflected_inertia: float = 0.0
@@ -115,10 +116,17 @@ class Drive:
     load_friction: float = 0.0
     encoder_resolution: float = 0.0
     effort_sign: float = 1.0
+    stiffness: float = 0.0
+    backlash: float = 0.0
 
     def parameters(self) -> dict[str, float]:
         """The fields as a description carries them: the sign only where it is reversed."""
         return {k: v for k, v in asdict(self).items() if (k, v) != ("effort_sign", 1)}
+
+
+def control_parameter(key: str) -> str:
+    """The name in ``<ros2_control>`` of a field of `Drive`. There, ``stiffness`` may be a gain."""
+    return "gear_stiffness" if key == "stiffness" else key
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
 Inputs are rounded before the gate sees them, so that the files are small and still exact.
 """
 
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -81,6 +82,6 @@ def record(story, mechanism, on_feet):
 
 
 if __name__ == "__main__":
-    record(hanging, "reach", on_feet=False)
-    record(standing, "stand", on_feet=True)
-    record(walking, "walk", on_feet=True)
+    stories = {"hanging": "reach", "standing": "stand", "walking": "walk"}
+    for name in sys.argv[1:] or stories:
+        record(globals()[name], stories[name], on_feet=name != "hanging")
