@@ -25,7 +25,8 @@ from gems_control.runtime.values import (
     quantity_of,
 )
 from gems_control.serialization import cdr
-from gems_control.vmc.mechanism import Mechanism, Part
+from gems_control.vmc.mechanism import Mechanism
+from gems_control.vmc.parts import Part
 from gems_description.model import Array
 
 TYPES = {

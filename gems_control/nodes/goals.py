@@ -18,7 +18,7 @@ from gems_control.runtime.control import ControlCycle
 from gems_control.runtime.goals import send_joints, send_path, send_pose, streamed_goals
 from gems_control.runtime.values import Quantity, orientation_of, quantity_of
 from gems_control.serialization import cdr
-from gems_control.vmc.mechanism import Part
+from gems_control.vmc.parts import Part
 from gems_description.errors import InputError
 
 

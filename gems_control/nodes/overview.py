@@ -13,8 +13,9 @@ from gems_control.runtime.goals import streamed_goals
 from gems_control.runtime.tuning import Tuning
 from gems_control.runtime.values import frame_of, has_setpoint
 from gems_control.vmc import FrameOrientation, FramePoint, TrajectoryError
-from gems_control.vmc.mechanism import Mechanism, Part
+from gems_control.vmc.mechanism import Mechanism
 from gems_control.vmc.parameters import START
+from gems_control.vmc.parts import Part
 
 _PERIOD = 0.2  # s
 

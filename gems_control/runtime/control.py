@@ -14,8 +14,8 @@ from gems_control.runtime.sensors import SensorFeed
 from gems_control.safety.gate import LIMITED, RUNNING, STOPPED, WAITING
 from gems_control.sensing.joints import JointSensors
 from gems_control.vmc.live import LiveController
-from gems_control.vmc.mechanism import Setting
 from gems_control.vmc.parameters import START, Value
+from gems_control.vmc.parts import Setting
 from gems_control.vmc.tracking.spline import Spline
 from gems_description.errors import GemsError, InputError
 from gems_description.model import Array

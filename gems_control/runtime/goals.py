@@ -21,8 +21,9 @@ from gems_control.runtime.values import (
 )
 from gems_control.vmc import JointTrajectory
 from gems_control.vmc.live import goal_speed
-from gems_control.vmc.mechanism import Mechanism, Part
+from gems_control.vmc.mechanism import Mechanism
 from gems_control.vmc.parameters import START
+from gems_control.vmc.parts import Part
 from gems_control.vmc.spaces import nearest_turn
 from gems_control.vmc.tracking.trajectory import MAX_POINTS
 from gems_description.errors import InputError, unknown

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from gems_control.runtime.control import ControlCycle
 from gems_control.runtime.steering import GAIT
 from gems_control.vmc.live import LiveController
-from gems_control.vmc.mechanism import Part
+from gems_control.vmc.parts import Part
 from gems_description.errors import InputError
 
 IDLE = "idle"

@@ -10,7 +10,8 @@ from gems_control.dynamics.rotations import quaternion_of
 from gems_control.runtime.control import ControlCycle
 from gems_control.vmc import FrameOrientation, FramePoint, TrajectoryError
 from gems_control.vmc.drawing import is_point, seen_from
-from gems_control.vmc.mechanism import ROOT, WORLD, Mechanism, Part
+from gems_control.vmc.mechanism import ROOT, WORLD, Mechanism
+from gems_control.vmc.parts import Part
 from gems_description.model import Array
 
 ESTIMATED_WORLD = "odom"

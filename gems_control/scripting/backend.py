@@ -6,7 +6,8 @@ from typing import Any, Protocol
 from gems_control.runtime.goals import PosePath
 from gems_control.runtime.progress import GoalStatus
 from gems_control.vmc import JointTrajectory
-from gems_control.vmc.mechanism import Mechanism, Part
+from gems_control.vmc.mechanism import Mechanism
+from gems_control.vmc.parts import Part
 from gems_description.model import Array
 
 

@@ -30,7 +30,8 @@ from gems_control.runtime.values import quantity_of
 from gems_control.scripting.errors import TimedOutError
 from gems_control.serialization import cdr
 from gems_control.vmc import JointTrajectory
-from gems_control.vmc.mechanism import Mechanism, Part
+from gems_control.vmc.mechanism import Mechanism
+from gems_control.vmc.parts import Part
 from gems_description.errors import InputError, unknown
 from gems_description.files.document import Section, nest
 from gems_description.model import Array

@@ -18,7 +18,7 @@ from gems_control.safety.gate import LIMITED, RUNNING, STOPPED
 from gems_control.scripting.backend import Backend
 from gems_control.scripting.errors import RefusedError, StoppedError, TimedOutError
 from gems_control.scripting.poses import Pose, finite, positive
-from gems_control.vmc.mechanism import Part
+from gems_control.vmc.parts import Part
 from gems_description.errors import InputError, unknown
 from gems_description.model import Array
 

@@ -27,7 +27,7 @@ from gems_control.scripting.observing import TICK, Observer, refusals
 from gems_control.scripting.poses import finite, positive, quaternion, vector
 from gems_control.vmc import JointTrajectory, TrajectoryError
 from gems_control.vmc.live import goal_speed
-from gems_control.vmc.mechanism import Part
+from gems_control.vmc.parts import Part
 from gems_description.errors import InputError
 from gems_description.model import Array
 

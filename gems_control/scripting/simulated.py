@@ -30,7 +30,8 @@ from gems_control.simulation.scene import Scene, load_scene
 from gems_control.simulation.simulation import Simulation
 from gems_control.simulation.wire import Sample
 from gems_control.vmc import JointTrajectory
-from gems_control.vmc.mechanism import Mechanism, Part
+from gems_control.vmc.mechanism import Mechanism
+from gems_control.vmc.parts import Part
 from gems_description.errors import GemsError, InputError, unknown
 from gems_description.files.document import to_choice
 from gems_description.model import Array

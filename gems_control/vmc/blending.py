@@ -7,7 +7,8 @@ import numpy as np
 
 from gems_control.actuation.formulas import smoothstep
 from gems_control.kernels.compiled import Record, Records, bind, helper, kernel, records
-from gems_control.vmc.mechanism import Mechanism, Setting
+from gems_control.vmc.mechanism import Mechanism
+from gems_control.vmc.parts import Setting
 from gems_control.vmc.spaces import nearest_turn
 from gems_description.model import Array
 

@@ -12,8 +12,9 @@ from gems_control.dynamics.robot import Robot, checked
 from gems_control.vmc.drivers import Driver, ForceLoop, drivers_of
 from gems_control.vmc.element import Element
 from gems_control.vmc.energy import Energy, Ledger
-from gems_control.vmc.mechanism import Mechanism, Part
+from gems_control.vmc.mechanism import Mechanism
 from gems_control.vmc.parameters import START
+from gems_control.vmc.parts import Part
 from gems_control.vmc.program import Program
 from gems_control.vmc.tracking.tracker import Tracker
 from gems_control.vmc.tracking.trajectory import JointTrajectory

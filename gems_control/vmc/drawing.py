@@ -28,7 +28,8 @@ from gems_control.vmc.coordinates.distances import (
 )
 from gems_control.vmc.coordinates.frames import CenterOfMass, FramePoint
 from gems_control.vmc.coordinates.states import VirtualState
-from gems_control.vmc.mechanism import ROOT, WORLD, Mechanism, Part, kind_of
+from gems_control.vmc.mechanism import ROOT, WORLD, Mechanism, kind_of
+from gems_control.vmc.parts import Part
 from gems_description.model import Array
 
 _LINE = (0.005, 0.0, 0.0)

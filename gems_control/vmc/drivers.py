@@ -7,7 +7,8 @@ import numpy as np
 
 from gems_control.vmc.components.regulators import ForceRegulator, SpeedRegulator
 from gems_control.vmc.coordinates.states import Time
-from gems_control.vmc.mechanism import Mechanism, Part
+from gems_control.vmc.mechanism import Mechanism
+from gems_control.vmc.parts import Part
 from gems_control.vmc.program import Program
 from gems_description.model import Array
 

@@ -14,9 +14,10 @@ from gems_control.vmc.components.base import Kind
 from gems_control.vmc.components.tracking import Supplied
 from gems_control.vmc.controller import Controller
 from gems_control.vmc.guides import Guide
-from gems_control.vmc.mechanism import DEFAULT_GOAL_SPEED, Part, Setting, kind_of
+from gems_control.vmc.mechanism import DEFAULT_GOAL_SPEED, kind_of
 from gems_control.vmc.pace import Pace
 from gems_control.vmc.parameters import START, Value
+from gems_control.vmc.parts import Part, Setting
 from gems_control.vmc.paths import PathFollower
 from gems_control.vmc.payloads import Payloads
 from gems_control.vmc.spaces import Orientations, Positions

@@ -4,7 +4,6 @@ import dataclasses
 import math
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -21,7 +20,8 @@ from gems_control.vmc.coordinates.states import Time, TrajectoryError
 from gems_control.vmc.element import Element
 from gems_control.vmc.gait_parameters import GAIT, STAMPED
 from gems_control.vmc.limits import MAX_AXES, MAX_ENTRIES, MAX_NESTING, Total, Totals
-from gems_control.vmc.parameters import START, Axes, Form, Parameter, Value, extent, gain
+from gems_control.vmc.parameters import Axes, Form, Parameter, Value, extent, gain
+from gems_control.vmc.parts import GOAL, Part, Setting
 from gems_control.vmc.plugins import load_plugins
 from gems_description.errors import InputError, unknown
 from gems_description.feet import feet_of
@@ -29,7 +29,6 @@ from gems_description.files.document import Section
 from gems_description.model import Array
 from gems_description.plant import PlantSettings
 
-GOAL = Parameter("goal", "Goal, or 'start' for the value at activation", "position", Form.PER_AXIS)
 GOAL_SPEED = extent("goal_speed", "Speed at which a changed goal travels", "speed")
 DEFAULT_GOAL_SPEED = {"m": 0.5, "rad": 1.0, "": 0.5}
 ROOT = "root"
@@ -80,53 +79,6 @@ STANCE = (
     ),
     Parameter("margin", "Kept from each sole's edge", "m", lower=0.0, default=0.005, live=False),
 )
-
-
-@dataclass(eq=False)
-class Setting:
-    """One parameter of one entry. `value` is in SI, and None for an absent bound."""
-
-    path: str
-    parameter: Parameter
-    axes: Axes
-    value: Value | None
-    start: int = 0  # Where the kernels find it.
-    size: int = 0
-
-    @property
-    def span(self) -> slice:
-        return slice(self.start, self.start + self.size)
-
-    def read(self, raw: object) -> Value:
-        if self.parameter is GOAL:
-            if isinstance(raw, str) and raw.strip().lower() == START:
-                return START
-            # One number for three axes of a point is a mistake; for all joints it is not.
-            if not self.axes.names:
-                return dataclasses.replace(GOAL, form=Form.VECTOR).read(raw, self.axes)
-        return self.parameter.read(raw, self.axes)
-
-    def numbers(self, value: Value | None) -> Array:
-        return self.parameter.expanded(0.0 if value == START else value, self.axes)
-
-
-@dataclass(eq=False)
-class Part:
-    """An entry of the mechanism, wired up. A component's `signal` is its coordinate's."""
-
-    name: str
-    type: type[Element]
-    signal: Signal
-    settings: dict[str, Setting]
-    inputs: Sequence[int] = ()
-    sources: list["Part"] = field(default_factory=list)
-    depth: int = 1
-    """The length of the longest chain of coordinates that ends in this one."""
-
-    def values(self, changes: Mapping[str, Value] | None = None) -> dict[str, Array]:
-        """Each setting as an array, as it would be after `changes`."""
-        changes = changes or {}
-        return {k: s.numbers(changes.get(s.path, s.value)) for k, s in self.settings.items()}
 
 
 class Mechanism:

@@ -12,7 +12,7 @@ from gems_control.kernels.compiled import bind, kernel
 from gems_control.kernels.small_matrices import add, cross, rotate, scale, triple
 from gems_control.vmc.components.sources import GravityCompensation
 from gems_control.vmc.controller import Controller
-from gems_control.vmc.mechanism import Part
+from gems_control.vmc.parts import Part
 from gems_description.model import Array
 
 _RAMP = 0.25  # s in which a payload is taken on, or put down

@@ -36,7 +36,8 @@ from gems_control.kernels.small_matrices import (
 )
 from gems_control.vmc.components.base import Kind
 from gems_control.vmc.coordinates.frames import FrameOrientation
-from gems_control.vmc.mechanism import Mechanism, Part
+from gems_control.vmc.mechanism import Mechanism
+from gems_control.vmc.parts import Part
 from gems_control.vmc.robot_rows import RobotRows, add_torque, read_motion, write_jacobian
 from gems_description.model import Array
 

@@ -18,8 +18,9 @@ from gems_control.vmc.controller import Controller
 from gems_control.vmc.coordinates.algebra import Norm
 from gems_control.vmc.coordinates.frames import FrameOrientation
 from gems_control.vmc.margins import Margins, StandingMargins
-from gems_control.vmc.mechanism import Mechanism, Part, Setting, kind_of
+from gems_control.vmc.mechanism import Mechanism, kind_of
 from gems_control.vmc.parameters import Value
+from gems_control.vmc.parts import Part, Setting
 from gems_description.errors import InputError
 from gems_description.files.quantities import in_unit
 from gems_description.model import Array

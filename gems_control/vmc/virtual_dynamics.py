@@ -4,7 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from gems_control.vmc.mechanism import Mechanism, Part
+from gems_control.vmc.mechanism import Mechanism
+from gems_control.vmc.parts import Part
 from gems_control.vmc.program import Program
 from gems_description.errors import InputError
 from gems_description.model import Array

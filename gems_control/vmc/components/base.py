@@ -2,7 +2,7 @@
 
 import enum
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
 import numba
 import numpy as np
@@ -10,10 +10,8 @@ import numpy as np
 from gems_control.kernels.compiled import piece
 from gems_control.vmc.element import Element
 from gems_control.vmc.parameters import Form, Parameter, extent
+from gems_control.vmc.parts import Part
 from gems_description.model import Array
-
-if TYPE_CHECKING:
-    from gems_control.vmc.mechanism import Part
 
 _ROW = numba.float64[::1]
 _SIGNATURE = numba.float64(_ROW, _ROW, numba.float64[:, ::1], _ROW)
@@ -58,7 +56,7 @@ class Component(Element):
             COMPONENT_TYPES[cls.__name__] = cls
 
     @classmethod
-    def other_rows(cls, coordinate: "Part") -> Sequence[int] | None:
+    def other_rows(cls, coordinate: Part) -> Sequence[int] | None:
         """The rows that `law` acts on, if they are not its coordinate's own.
 
         Raises:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -10,11 +10,9 @@ from gems_control.vmc.components.base import MAX_FORCE, Component, Kind
 from gems_control.vmc.components.springs import SMOOTHING
 from gems_control.vmc.coordinates.distances import SphereDistance
 from gems_control.vmc.parameters import Form, Parameter, extent, gain
+from gems_control.vmc.parts import Part
 from gems_description.errors import InputError
 from gems_description.model import Array
-
-if TYPE_CHECKING:
-    from gems_control.vmc.mechanism import Part
 
 _DAMPING = gain("damping", "Damping D", "damping")
 _TYPICAL_DEPTH = 0.001  # m at which friction's stability is judged
@@ -104,7 +102,7 @@ class ContactFriction(Component):
     )
 
     @classmethod
-    def other_rows(cls, coordinate: "Part") -> Sequence[int]:
+    def other_rows(cls, coordinate: Part) -> Sequence[int]:
         if not issubclass(coordinate.type, SphereDistance):
             raise InputError("ContactFriction needs a distance to a surface, such as PlaneDistance")
         return [*coordinate.inputs, *coordinate.signal.rows]

@@ -4,18 +4,16 @@ Their force needs accelerations, which `vmc.virtual_dynamics` solves for.
 """
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from gems_control.vmc.components.base import Component, Kind
 from gems_control.vmc.coordinates.frames import FrameOrientation
 from gems_control.vmc.parameters import Form, gain
+from gems_control.vmc.parts import Part
 from gems_description.errors import InputError
 from gems_description.model import Array
-
-if TYPE_CHECKING:
-    from gems_control.vmc.mechanism import Part
 
 
 class Inertance(Component):
@@ -67,7 +65,7 @@ class RotationalInertia(Inertance):
     parameters = (gain("inertia", "Inertia I", "inertia", Form.MATRIX),)
 
     @classmethod
-    def other_rows(cls, coordinate: "Part") -> Sequence[int]:
+    def other_rows(cls, coordinate: Part) -> Sequence[int]:
         if coordinate.type is not FrameOrientation:
             raise InputError("RotationalInertia needs a FrameOrientation")
         return coordinate.inputs  # The link's three axes, in whose rates the energy is quadratic.

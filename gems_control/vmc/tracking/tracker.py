@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 
 from gems_control.vmc.components.tracking import SUPPLIED, AdaptivePayload, Supplied
-from gems_control.vmc.mechanism import Mechanism, Part
+from gems_control.vmc.mechanism import Mechanism
+from gems_control.vmc.parts import Part
 from gems_control.vmc.program import Program
 from gems_control.vmc.tracking.adaptation import PayloadEstimator
 from gems_control.vmc.tracking.reference import MovingReference, SeamLimits
