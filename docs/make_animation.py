@@ -13,8 +13,8 @@ from visualization_msgs.msg import MarkerArray
 from gems_control import Robot
 from gems_control.bench.walking import Velocity, Walking
 from gems_control.legs.drawing import gait_figures
-from gems_control.nodes.markers import serialized
-from gems_control.nodes.odometry import odometry
+from gems_control.nodes.common.markers import serialized
+from gems_control.nodes.common.odometry import odometry
 from gems_control.reporting.figures import RED, Figure
 from gems_control.safety import Limits
 from gems_control.viewer.address import LOOPBACK, free_port

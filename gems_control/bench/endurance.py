@@ -8,7 +8,7 @@ from numpy.random import Generator
 from gems_control.bench.loop import judge_memory, resident_megabytes
 from gems_control.bringup import Setup
 from gems_control.bringup.priority import USUAL_PRIORITY
-from gems_control.nodes.session import FIRST_START, private_session
+from gems_control.nodes.client.session import FIRST_START, private_session
 from gems_control.reporting.progress import Progress
 from gems_control.reporting.scorecard import Scorecard
 from gems_control.scripting import Session, StoppedError, connect

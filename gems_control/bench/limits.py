@@ -226,8 +226,8 @@ def _growth_over_reloads() -> float:
     """What the vmc node gains [MB] while it reloads, once its first reloads have filled its pools."""
     from gems_control.bench.loop import resident_megabytes
     from gems_control.bringup import Setup
-    from gems_control.nodes.client import JointLog
-    from gems_control.nodes.session import FIRST_START, private_session
+    from gems_control.nodes.client.client import JointLog
+    from gems_control.nodes.client.session import FIRST_START, private_session
 
     with private_session(Setup(mechanism="whole_body", lockstep=True)) as (system, client):
         client.wait_for_gate("running", "limited", timeout=FIRST_START)

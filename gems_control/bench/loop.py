@@ -22,9 +22,9 @@ from std_msgs.msg import Float64MultiArray
 from gems_control.bringup import Setup
 from gems_control.bringup.processes import System, die_with_parent, node_command
 from gems_control.nodes import topics
-from gems_control.nodes.client import Client
-from gems_control.nodes.endpoints import Inbox
-from gems_control.nodes.session import FIRST_START, private_session
+from gems_control.nodes.client.client import Client
+from gems_control.nodes.client.session import FIRST_START, private_session
+from gems_control.nodes.common.endpoints import Inbox
 from gems_control.reporting.scorecard import Scorecard
 from gems_control.viewer.address import LOOPBACK
 from gems_description.errors import InputError

@@ -27,10 +27,14 @@ def _start(name: str, module: str, *, needs_ros: bool = True) -> int:
 
 gems = functools.partial(_start, "gems", "gems_control.cli.main", needs_ros=False)
 description = functools.partial(_start, "description", "gems_description.publisher")
-vmc = functools.partial(_start, "vmc", "gems_control.nodes.vmc")
-safety = functools.partial(_start, "safety", "gems_control.nodes.safety")
-simulator = functools.partial(_start, "simulator", "gems_control.nodes.simulator")
-activate_effort = functools.partial(_start, "activate_effort", "gems_control.nodes.activate")
-handover = functools.partial(_start, "handover", "gems_control.nodes.handover")
-gazebo_stepper = functools.partial(_start, "gazebo_stepper", "gems_control.nodes.gazebo_stepper")
-plan_launch = functools.partial(_start, "gems", "gems_control.nodes.preflight")
+vmc = functools.partial(_start, "vmc", "gems_control.nodes.vmc.node")
+safety = functools.partial(_start, "safety", "gems_control.nodes.safety.node")
+simulator = functools.partial(_start, "simulator", "gems_control.nodes.simulator.node")
+activate_effort = functools.partial(
+    _start, "activate_effort", "gems_control.nodes.controllers.activate"
+)
+handover = functools.partial(_start, "handover", "gems_control.nodes.controllers.handover")
+gazebo_stepper = functools.partial(
+    _start, "gazebo_stepper", "gems_control.nodes.simulator.gazebo_stepper"
+)
+plan_launch = functools.partial(_start, "gems", "gems_control.nodes.client.preflight")

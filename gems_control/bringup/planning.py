@@ -39,10 +39,10 @@ __all__ = [
 
 MODULES = {
     "description": "gems_description.publisher",
-    "vmc": "gems_control.nodes.vmc",
-    "safety": "gems_control.nodes.safety",
-    "simulator": "gems_control.nodes.simulator",
-    "handover": "gems_control.nodes.handover",
+    "vmc": "gems_control.nodes.vmc.node",
+    "safety": "gems_control.nodes.safety.node",
+    "simulator": "gems_control.nodes.simulator.node",
+    "handover": "gems_control.nodes.controllers.handover",
 }
 ADAPTED_DESCRIPTION = "gems/robot_description"
 """Where the description goes while ``robot_description`` is the running robot's own."""

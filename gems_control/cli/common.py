@@ -9,7 +9,7 @@ from gems_description.files.quantities import to_si
 
 if TYPE_CHECKING:
     from gems_control.dynamics import Robot
-    from gems_control.nodes.client import Client
+    from gems_control.nodes.client.client import Client
 
 
 def command(
@@ -81,7 +81,7 @@ def add_client_options(parser: argparse.ArgumentParser) -> None:
 
 def connect(options: argparse.Namespace) -> "Client":
     from gems_control.bringup import checked_namespace
-    from gems_control.nodes.client import Client
+    from gems_control.nodes.client.client import Client
 
     return Client(checked_namespace(options.namespace), options.timeout)
 

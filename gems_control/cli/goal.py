@@ -11,7 +11,7 @@ from gems_description.errors import InputError, unknown
 from gems_description.files.quantities import to_si
 
 if TYPE_CHECKING:
-    from gems_control.nodes.client import Client
+    from gems_control.nodes.client.client import Client
     from gems_description.model import Model
 
 _POINTS = ("FramePoint", "CenterOfMass", "Midpoint", "Rail", "VirtualState")
@@ -56,7 +56,7 @@ def _quaternion(words: list[str]) -> list[float]:
 
 
 def _message(client: "Client", options: argparse.Namespace, stamp: int) -> Any:
-    from gems_control.nodes.client import pose_message
+    from gems_control.nodes.client.client import pose_message
     from gems_description.urdf_reader import parse_urdf
 
     name = options.coordinate
@@ -82,7 +82,7 @@ def _goal(options: argparse.Namespace) -> int:
     from diagnostic_msgs.msg import DiagnosticStatus
 
     from gems_control.nodes import topics
-    from gems_control.nodes.endpoints import Inbox
+    from gems_control.nodes.common.endpoints import Inbox
 
     name = options.coordinate
     stamp = time.time_ns()

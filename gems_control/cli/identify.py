@@ -138,7 +138,7 @@ def _record(options: argparse.Namespace) -> Path:
     from gems_control.dynamics import Robot
     from gems_control.identification.efforts import torque_per_effort
     from gems_control.identification.excitation import Bounds, limb_of
-    from gems_control.nodes.excitation import excite
+    from gems_control.nodes.client.excitation import excite
     from gems_control.vmc.parameters import matching
     from gems_description.robot_file import RobotFile, adapted_urdf
 

@@ -63,7 +63,7 @@ def register(commands: Any) -> None:
 
 
 def _record(options: argparse.Namespace) -> int:
-    from gems_control.nodes.recorder import Recorder
+    from gems_control.nodes.client.recorder import Recorder
 
     path = options.output or Path(f"recording_{datetime.datetime.now():%Y%m%dT%H%M%S}")
     with connect(options) as client:

@@ -90,7 +90,7 @@ def run(options: argparse.Namespace) -> int:
     from gems_control.bringup.priority import usual_priority
     from gems_control.bringup.processes import BAD_INPUT, System
     from gems_control.bringup.setups import mount_of_mechanism
-    from gems_control.nodes.preflight import preflight, running_description
+    from gems_control.nodes.client.preflight import preflight, running_description
 
     chosen = {
         f.name: getattr(options, f.name)

@@ -15,7 +15,7 @@ from gems_control.identification.fit import fit_robot
 from gems_control.identification.payload import fit_payload
 from gems_control.identification.report import report
 from gems_control.identification.samples import PERIOD, Samples
-from gems_control.nodes.excitation import excite
+from gems_control.nodes.client.excitation import excite
 from gems_control.reporting.plots import check_destination, new_figure, save
 from gems_control.simulation.flaws import flawed
 from gems_control.simulation.scene import load_scene

@@ -8,7 +8,7 @@ from std_msgs.msg import Float64
 from gems_control.bringup import Setup
 from gems_control.demos.story import Story, conclude, stage
 from gems_control.nodes import topics
-from gems_control.nodes.client import Client
+from gems_control.nodes.client.client import Client
 from gems_control.reporting.plots import check_destination, new_figure, save
 from gems_control.safety.regions import REGIONS
 from gems_description.model import Array

@@ -10,7 +10,7 @@ from gems_control.bringup.processes import System
 from gems_control.demos.story import Story, conclude, floor_stage
 from gems_control.dynamics import Robot
 from gems_control.nodes import topics
-from gems_control.nodes.client import Client
+from gems_control.nodes.client.client import Client
 from gems_control.reporting.plots import check_destination, new_figure, save
 from gems_description.model import Array
 

@@ -11,8 +11,8 @@ from gems_control.bringup import Setup
 from gems_control.bringup.processes import System
 from gems_control.dynamics import Robot
 from gems_control.nodes import topics
-from gems_control.nodes.client import Client, JointLog
-from gems_control.nodes.session import FIRST_START, private_session
+from gems_control.nodes.client.client import Client, JointLog
+from gems_control.nodes.client.session import FIRST_START, private_session
 from gems_control.reporting.scorecard import Scorecard
 from gems_control.viewer.address import LOOPBACK, url
 from gems_description.paths import shipped

@@ -8,7 +8,7 @@ from nav_msgs.msg import Odometry
 from gems_control.bringup.processes import System
 from gems_control.demos.story import Story, conclude, floor_stage
 from gems_control.nodes import topics
-from gems_control.nodes.client import Client
+from gems_control.nodes.client.client import Client
 from gems_control.reporting.plots import check_destination, new_figure, save
 from gems_description.model import Array
 

@@ -10,7 +10,7 @@ from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64MultiArray
 
 from gems_control.nodes import topics
-from gems_control.nodes.loop import Inbox, LoopNode, Waiter, run
+from gems_control.nodes.common.loop import Inbox, LoopNode, Waiter, run
 from gems_control.serialization.cdr import CommandWriter, JointStateWriter, stamp_of
 from gems_description.urdf_reader import parse_urdf
 

@@ -17,12 +17,12 @@ from trajectory_msgs import msg
 from gems_control.bringup import checked_namespace
 from gems_control.dynamics import Robot
 from gems_control.nodes import topics
-from gems_control.nodes.client import Client, pose_message
-from gems_control.nodes.endpoints import Inbox
-from gems_control.nodes.feedback import TYPES, status_of
-from gems_control.nodes.parameters import plain
-from gems_control.nodes.paths import path_message
-from gems_control.nodes.trajectories import to_message
+from gems_control.nodes.client.client import Client, pose_message
+from gems_control.nodes.common.endpoints import Inbox
+from gems_control.nodes.common.parameters import plain
+from gems_control.nodes.vmc.feedback import TYPES, status_of
+from gems_control.nodes.vmc.paths import path_message
+from gems_control.nodes.vmc.trajectories import to_message
 from gems_control.runtime.goals import PosePath
 from gems_control.runtime.progress import GoalStatus
 from gems_control.runtime.steering import GAIT

@@ -12,8 +12,8 @@ from sensor_msgs.msg import JointState
 
 from gems_control.dynamics.rotations import quaternion_of
 from gems_control.nodes import topics
-from gems_control.nodes.client import Client
-from gems_control.nodes.overview import Target
+from gems_control.nodes.client.client import Client
+from gems_control.nodes.vmc.overview import Target
 from gems_control.viewer.body import Body
 from gems_control.viewer.reach import check_turn
 from gems_control.viewer.requests import BoxError

@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from gems_control.nodes import topics
-from gems_control.nodes.client import Client
-from gems_control.nodes.watch import Watch
+from gems_control.nodes.client.client import Client
+from gems_control.nodes.client.watch import Watch
 from gems_control.viewer.body import Body
 from gems_control.viewer.gains import Gains
 from gems_control.viewer.goals import Goals

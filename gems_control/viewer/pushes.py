@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 
-from gems_control.nodes.client import Client
+from gems_control.nodes.client.client import Client
 from gems_control.viewer.body import Body
 from gems_description.errors import InputError, unknown
 from gems_description.files.quantities import to_si

@@ -5,7 +5,7 @@ import traceback
 from collections.abc import Callable, Hashable
 from typing import Any, NamedTuple
 
-from gems_control.nodes.client import Client
+from gems_control.nodes.client.client import Client
 from gems_control.viewer.server import Reply
 from gems_description.errors import GemsError, InputError
 

@@ -4,7 +4,7 @@ import math
 import time
 from collections.abc import Mapping
 
-from gems_control.nodes.watch import Report
+from gems_control.nodes.client.watch import Report
 from gems_control.vmc import Energy
 from gems_description.errors import InputError
 

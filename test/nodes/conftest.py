@@ -7,8 +7,8 @@ import pytest
 
 from gems_control import Robot
 from gems_control.bringup import Setup
-from gems_control.nodes.client import JointLog
-from gems_control.nodes.session import FIRST_START, private_session
+from gems_control.nodes.client.client import JointLog
+from gems_control.nodes.client.session import FIRST_START, private_session
 
 
 def pytest_collection_modifyitems(items):

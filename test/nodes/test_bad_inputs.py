@@ -13,7 +13,7 @@ from std_msgs.msg import Float64MultiArray
 from gems_control import InputError
 from gems_control.bringup import Setup
 from gems_control.nodes import topics
-from gems_control.nodes.session import FIRST_START, private_session
+from gems_control.nodes.client.session import FIRST_START, private_session
 from gems_control.serialization.cdr import RECORDED_FRAME
 
 

@@ -9,7 +9,7 @@ from std_msgs.msg import Float64MultiArray, MultiArrayDimension
 from visualization_msgs.msg import Marker, MarkerArray
 
 from gems_control import InputError, cdr
-from gems_control.nodes.markers import serialized
+from gems_control.nodes.common.markers import serialized
 from gems_control.reporting.figures import RED, Figure, capsule, solid
 
 

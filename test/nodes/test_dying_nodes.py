@@ -153,11 +153,11 @@ def test_told_to_end_the_gate_first_brings_the_robot_to_rest(start, number):
 
 BROKEN_MARKERS = """
 from gems_control import GemsError
-from gems_control.nodes import safety
+from gems_control.nodes.safety import node
 def draw(self):
     raise GemsError("a broken marker")
-safety.SafetyNode._draw = draw
-safety.main()
+node.SafetyNode._draw = draw
+node.main()
 """
 
 

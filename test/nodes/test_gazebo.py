@@ -5,7 +5,7 @@ from sensor_msgs.msg import JointState
 
 from gems_control import GemsError
 from gems_control.nodes import topics
-from gems_control.nodes.client import JointLog
+from gems_control.nodes.client.client import JointLog
 from gems_control.simulation.gazebo_plant import gazebo_python
 
 pytestmark = pytest.mark.gazebo

@@ -6,8 +6,8 @@ from support import public_urdf
 from gems_control import Robot
 from gems_control.bringup import Setup
 from gems_control.cli.main import main
-from gems_control.nodes.client import JointLog
-from gems_control.nodes.session import FIRST_START, private_session
+from gems_control.nodes.client.client import JointLog
+from gems_control.nodes.client.session import FIRST_START, private_session
 
 
 def as_on_hardware(system):

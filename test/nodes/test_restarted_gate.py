@@ -5,7 +5,7 @@ from support import ROOT
 
 from gems_control.bringup import Setup
 from gems_control.nodes import topics
-from gems_control.nodes.session import FIRST_START, private_session
+from gems_control.nodes.client.session import FIRST_START, private_session
 
 ROBOT = f"""urdf: {ROOT / "test/cases/arm.urdf"}
 drives: {{"*": {{reflected_inertia: 0.06}}, joint2: {{continuous_torque: 5}}}}

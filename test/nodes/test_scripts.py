@@ -18,7 +18,7 @@ from support import ROOT
 from gems_control import connect
 from gems_control.cli.main import main
 from gems_control.nodes import topics
-from gems_control.nodes.endpoints import Inbox
+from gems_control.nodes.common.endpoints import Inbox
 from gems_control.scripting import RefusedError, StoppedError
 
 WIPE = ROOT / "examples/wipe"

@@ -10,8 +10,8 @@ from sensor_msgs.msg import JointState
 
 from gems_control.cli.main import main
 from gems_control.nodes import topics
-from gems_control.nodes.client import Client
-from gems_control.nodes.endpoints import Inbox
+from gems_control.nodes.client.client import Client
+from gems_control.nodes.common.endpoints import Inbox
 
 SLIDER = """<link name="{0}"><inertial><mass value="1"/><inertia ixx="1" iyy="1" izz="1"/></inertial></link>
 <joint name="{0}_slide" type="prismatic"><parent link="base"/><child link="{0}"/><origin xyz="0 {1} 0"/>

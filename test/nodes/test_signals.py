@@ -11,7 +11,7 @@ from support import ROOT
 from gems_control.bringup import MODULES
 from gems_control.bringup.processes import node_command
 from gems_control.nodes import topics
-from gems_control.nodes.client import Client
+from gems_control.nodes.client.client import Client
 
 # Runs a module as `python -m` does. When a chosen function is first called, a signal arrives in a
 # destructor, where Python prints any exception and carries on.
@@ -35,9 +35,9 @@ runpy.run_module(module, run_name="__main__", alter_sys=True)
 """
 IMPORTING = "rclpy:<module>"
 JOINING = "rclpy.node:__init__"
-WAITING = "gems_control.nodes.loop:wait_for"
+WAITING = "gems_control.nodes.common.loop:wait_for"
 LOADING_KERNELS = "llvmlite.binding.ffi:__del__"
-ABOUT_TO_LOOP = "gems_control.nodes.loop:_claim_processor"
+ABOUT_TO_LOOP = "gems_control.nodes.common.loop:_claim_processor"
 
 
 def signalled(name, moment, module, *arguments):

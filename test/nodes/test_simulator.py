@@ -9,8 +9,8 @@ from std_msgs.msg import Float64MultiArray
 
 from gems_control.bringup.processes import node_command
 from gems_control.nodes import topics
-from gems_control.nodes.client import Client, JointLog
-from gems_control.nodes.session import FIRST_START
+from gems_control.nodes.client.client import Client, JointLog
+from gems_control.nodes.client.session import FIRST_START
 from gems_description.urdf_reader import parse_urdf
 
 URDF = """<robot name="ram"><link name="base"/><link name="tip">
@@ -29,7 +29,7 @@ def test_its_states_have_the_scenes_flaws_and_lockstep_goes_on_past_a_lost_one(w
         "node.checked": True,
     }
     namespace = f"/n{uuid.uuid4().hex}"
-    command = node_command("gems_control.nodes.simulator", namespace, parameters)
+    command = node_command("gems_control.nodes.simulator.node", namespace, parameters)
     with Client(namespace, FIRST_START) as client, subprocess.Popen(command) as simulator:
         try:
             topic = topics.commands_of(model.plant.controller)

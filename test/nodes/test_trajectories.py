@@ -11,8 +11,8 @@ from support import gems_command
 from gems_control import GemsError
 from gems_control.bags.reader import open_bag
 from gems_control.identification.excitation import Bounds
-from gems_control.nodes.excitation import excite
-from gems_control.nodes.trajectories import to_message
+from gems_control.nodes.client.excitation import excite
+from gems_control.nodes.vmc.trajectories import to_message
 from gems_control.vmc import JointTrajectory
 
 

@@ -20,7 +20,7 @@ from visualization_msgs.msg import MarkerArray
 
 from gems_control import Controller, InputError
 from gems_control.nodes import topics
-from gems_control.nodes.endpoints import Inbox
+from gems_control.nodes.common.endpoints import Inbox
 from gems_control.serialization.cdr import read_command
 from gems_description.files.document import nest
 

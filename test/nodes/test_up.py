@@ -19,9 +19,9 @@ from gems_control.bringup import Setup
 from gems_control.bringup.priority import is_permitted
 from gems_control.bringup.processes import System, node_command
 from gems_control.nodes import topics
-from gems_control.nodes.client import Client, JointLog
-from gems_control.nodes.loop import Inbox
-from gems_control.nodes.session import FIRST_START, private_session
+from gems_control.nodes.client.client import Client, JointLog
+from gems_control.nodes.client.session import FIRST_START, private_session
+from gems_control.nodes.common.loop import Inbox
 from gems_description.urdf_reader import parse_urdf
 
 
@@ -102,7 +102,7 @@ def test_nothing_starts_beside_a_robot_that_runs(start):
 
 def test_no_simulation_starts_beside_a_controller_manager():
     namespace = f"/n{uuid.uuid4().hex}"
-    bare = node_command("gems_control.nodes.simulator", namespace, {})
+    bare = node_command("gems_control.nodes.simulator.node", namespace, {})
     with Client(namespace) as client:
         manager = Node("controller_manager", namespace=namespace, context=client.node.context)
         results = [
@@ -129,7 +129,7 @@ def test_no_simulation_starts_beside_a_robot_that_has_long_published_its_states(
 
 def test_a_simulator_that_waits_for_its_description_still_gives_way_to_a_controller_manager():
     namespace = f"/n{uuid.uuid4().hex}"
-    bare = node_command("gems_control.nodes.simulator", namespace, {})
+    bare = node_command("gems_control.nodes.simulator.node", namespace, {})
     with Client(namespace, FIRST_START) as client, subprocess.Popen(bare) as simulator:
         try:
             description = client.node.resolve_topic_name(topics.DESCRIPTION)
@@ -179,7 +179,7 @@ def test_up_attaches_with_the_description_of_the_robot_that_runs(write):
 
 def test_a_parameter_file_for_another_node_is_refused(write):
     path = write("/safty:\n  ros__parameters:\n    tripwire.collision_force: 10.0\n")
-    command = [*node_command("gems_control.nodes.safety", "/", {}), "--params-file", path]
+    command = [*node_command("gems_control.nodes.safety.node", "/", {}), "--params-file", path]
     result = subprocess.run(command, capture_output=True, text=True, timeout=120)
     assert (result.returncode, result.stderr) == (
         2,

@@ -28,8 +28,8 @@ from visualization_msgs.msg import MarkerArray
 from gems_control import Controller, InputError, Robot
 from gems_control.bringup.processes import die_with_parent
 from gems_control.cli.main import main
-from gems_control.nodes.client import Client
-from gems_control.nodes.markers import serialized
+from gems_control.nodes.client.client import Client
+from gems_control.nodes.common.markers import serialized
 from gems_control.reporting.figures import capsule
 from gems_control.viewer.address import LOOPBACK, free_port
 from gems_control.viewer.body import Body

@@ -14,7 +14,7 @@ from gems_control.nodes import topics
 from gems_control.safety.keys import LIMITS
 
 PROMISED_CLASSES = (
-    "gems_control.nodes.client:Client",
+    "gems_control.nodes.client.client:Client",
     "gems_control.simulation.closed_loop:ClosedLoop",
     "gems_control.simulation.simulation:Simulation",
     "gems_control.simulation.scene:Scene",

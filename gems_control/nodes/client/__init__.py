@@ -1,0 +1,1 @@
+"""Clients of the running nodes, for commands, scripts, the viewer and tests."""

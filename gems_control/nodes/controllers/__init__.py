@@ -1,0 +1,1 @@
+"""The nodes that switch ros2_control's controllers."""

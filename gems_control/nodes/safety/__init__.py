@@ -1,0 +1,1 @@
+"""The `safety` node, which runs the gate."""

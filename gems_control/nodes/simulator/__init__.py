@@ -1,0 +1,1 @@
+"""The `simulator` node, and the node that steps Gazebo."""

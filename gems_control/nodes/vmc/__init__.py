@@ -1,0 +1,1 @@
+"""The `vmc` node, and what it is sent and tells."""
