@@ -179,5 +179,3 @@ class System:
             elif child.restart_at is not None and now >= child.restart_at:
                 self.start(name)
         return True
-
-    tend = restart_dead_nodes  # Its name in release 0.1.

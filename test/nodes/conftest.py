@@ -49,7 +49,7 @@ class Running:
 
     def expect_deaths(self):
         """From now on, restart nodes that die, as `gems up` does."""
-        self.client.on_turn[0] = lambda: self.system.tend(print)
+        self.client.on_turn[0] = lambda: self.system.restart_dead_nodes(print)
 
 
 @contextlib.contextmanager

@@ -101,7 +101,7 @@ def test_without_the_gate_the_drives_hold_position(start, number):
     assert holds_still(robot)
     assert robot.hand()[2] < 0.45
     if number == signal.SIGKILL:
-        client.on_turn.append(lambda: robot.system.tend(print))
+        client.on_turn.append(lambda: robot.system.restart_dead_nodes(print))
         client.gate_states.clear()
         assert client.wait_for_gate("stopped", timeout=120) == "stopped: the gate was restarted"
         assert holds_still(robot)

@@ -44,7 +44,7 @@ def test_heat_outlasts_a_kill_and_a_whole_run_and_changed_limits_a_kill(
         client.set("safety", changes)
         reports = client.collect(DiagnosticArray, topics.DIAGNOSTICS)
         client.wait("two reports", lambda: len(heat_of(reports)) > 1)
-        client.on_turn[0] = lambda: system.tend(print)
+        client.on_turn[0] = lambda: system.restart_dead_nodes(print)
         system.process("safety").kill()
         client.wait("a restart", lambda: "restarted" in client.gate_state, FIRST_START)
         client.wait("the heat", lambda: "heating" in client.call_trigger("safety/reset").message)

@@ -306,6 +306,13 @@ def test_a_dump_of_the_gate_is_one_change_whatever_the_order_of_its_names(shared
     assert client.parameters("safety") == before
 
 
+def test_a_stored_dump_may_name_a_parameter_that_is_gone(shared, load):
+    before = shared.client.parameters("safety")
+    assert "node.witness" not in before
+    assert load("safety", before | {"node.witness": "/tmp/gems/gate-started"}) == []
+    assert shared.client.parameters("safety") == before
+
+
 def test_a_plugin_from_a_place_that_was_not_named_at_start_is_not_run(shared, write, tmp_path):
     write(f"open({str(tmp_path / 'ran')!r}, 'w').close()", "plugin.py")
     path = write("plugins: [plugin.py]\ncomponents: {weight: {type: GravityCompensation}}")

@@ -188,7 +188,8 @@ def test_a_parameter_file_for_another_node_is_refused(write):
 
 
 def test_a_parameter_file_overrides_a_limit_and_a_bad_processor_only_warns(write, start):
-    path = write("/**/safety:\n  ros__parameters:\n    tripwire:\n      collision_force: 21\n")
+    values = "{tripwire: {collision_force: 21}, node: {witness: as_in_stored_dumps}}"
+    path = write(f"/**/safety:\n  ros__parameters: {values}\n")
     robot = start(
         cpus="4096",
         adjust=lambda system: system.commands["safety"].extend(["--params-file", str(path)]),
@@ -196,7 +197,9 @@ def test_a_parameter_file_overrides_a_limit_and_a_bad_processor_only_warns(write
     assert robot.client.parameters("safety", ["tripwire.collision_force"]) == {
         "tripwire.collision_force": 21
     }
-    assert "cannot keep to processors 4096" in Path(robot.system.output.name).read_text()
+    output = Path(robot.system.output.name).read_text()
+    assert "cannot keep to processors 4096" in output
+    assert "node.witness has no effect; use node.restart_marker" in output
 
 
 @pytest.mark.skipif(

@@ -4,27 +4,16 @@ import argparse
 import importlib
 import inspect
 import json
-import pkgutil
+import re
+from pathlib import Path
 
 import gems_control
-import gems_description
 from gems_control.bringup.launch_arguments import LAUNCH_ARGUMENTS
 from gems_control.cli.main import parser
 from gems_control.nodes import topics
 from gems_control.safety.keys import LIMITS
 
-PROMISED_CLASSES = (
-    "gems_control.nodes.client.client:Client",
-    "gems_control.simulation.closed_loop:ClosedLoop",
-    "gems_control.simulation.simulation:Simulation",
-    "gems_control.simulation.scene:Scene",
-)
-
-
-def modules():
-    packages = (gems_control, gems_description)
-    found = (m for p in packages for m in pkgutil.walk_packages(p.__path__, f"{p.__name__}."))
-    return [package.__name__ for package in packages] + sorted(module.name for module in found)
+PUBLIC_PACKAGES = ("", ".actuation", ".dynamics", ".scripting", ".vmc")
 
 
 def resolve(path):
@@ -47,15 +36,18 @@ def signature(thing):
     ]
 
 
-def names():
-    paths = list(PROMISED_CLASSES)
-    for module in modules():
-        if not module.endswith("launching"):  # It needs ROS's launch, and exports nothing.
-            exported = getattr(importlib.import_module(module), "__all__", ())
-            paths += [f"{module}:{name}" for name in exported]
+def names(root):
+    """What the public packages export, and those members of its classes that the manual shows."""
+    manual = "".join(page.read_text() for page in (root / "README.md", *root.glob("docs/*.md")))
+    shown = set(re.findall(r"(?:`|[\w)]\.)([a-z]\w*)", manual))
+    paths = []
+    for package in (f"gems_control{name}" for name in PUBLIC_PACKAGES):
+        paths += [f"{package}:{name}" for name in importlib.import_module(package).__all__]
     for path in list(paths):
         if inspect.isclass(kind := resolve(path)):
-            paths += [f"{path}.{name}" for name in vars(kind) if not name.startswith("_")]
+            ours = [base for base in kind.__mro__ if base.__module__.startswith("gems_")]
+            members = {name for base in ours for name in vars(base)}
+            paths += [f"{path}.{name}" for name in sorted(members & shown)]
     return {path: signature(resolve(path)) for path in paths}
 
 
@@ -81,7 +73,7 @@ def offered():
 
 
 if __name__ == "__main__":
-    parts = {"modules": dict.fromkeys(modules()), "names": names(), "offered": offered()}
+    parts = {"names": names(Path(gems_control.__file__).parents[1]), "offered": offered()}
     lines = {
         part: ",\n".join(f"{json.dumps(key)}: {json.dumps(value)}" for key, value in rows.items())
         for part, rows in parts.items()

@@ -23,6 +23,8 @@ from gems_description.files.document import FORMAT_VERSION, NODE_PARAMETERS, Sec
 from gems_description.files.yaml_reader import parse_yaml, read_yaml
 
 FIXED = "fixed by the file"
+_RETIRED = {"node.witness": "node.restart_marker"}
+"""Names that stored dumps hold, and what took their place. They are passed over."""
 
 
 def plain(value: Any) -> Any:
@@ -73,11 +75,18 @@ def check_parameter_files(node: Node) -> None:
             )
 
 
+def _without_retired(node: Node, values: Mapping[str, Any]) -> dict[str, Any]:
+    for name, successor in _RETIRED.items():
+        if values.get(name):
+            node.get_logger().warning(f"{name} has no effect; use {successor}")
+    return {name: value for name, value in values.items() if name not in _RETIRED}
+
+
 def document_with_overrides(node: Node, document: Section) -> Section:
     """A file, with the node's start-up parameters laid over it. Call after declaring the node's own."""
     check_parameter_files(node)
     overrides = {}
-    for name, value in parameter_overrides(node).items():
+    for name, value in _without_retired(node, parameter_overrides(node)).items():
         if name.partition(".")[0] not in NODE_PARAMETERS:
             overrides[name] = plain(value)
         elif name.startswith("node.") and not node.has_parameter(name):
@@ -137,14 +146,14 @@ class LiveParameters:
         )
 
     def _set_all(self, request: Any, response: Any) -> Any:
-        raw, sender = _requested(request)
+        raw, sender = _requested(self._node, request)
         reason = self._change(raw, sender)
         self._log([reason])
         response.result = SetParametersResult(successful=not reason, reason=reason)
         return response
 
     def _set_each(self, request: Any, response: Any) -> Any:
-        raw, sender = _requested(request)
+        raw, sender = _requested(self._node, request)
         reasons = {
             name: self._objection(name, raw.pop(name)) for name in list(raw) if self._fixed(name)
         }
@@ -222,7 +231,8 @@ class LiveParameters:
             self._node.get_logger().warning(f"refused: {reason}")
 
 
-def _requested(request: Any) -> tuple[dict[str, Any], str]:
+def _requested(node: Node, request: Any) -> tuple[dict[str, Any], str]:
     """A request's values by name, and its sender or nothing."""
     raw = {each.name: parameter_value_to_python(each.value) for each in request.parameters}
+    raw = _without_retired(node, raw)
     return raw, raw.pop(SENDER) if is_sender(raw.get(SENDER)) else ""

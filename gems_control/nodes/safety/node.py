@@ -68,11 +68,10 @@ class SafetyNode(LoopNode):
             "node.patience", 0.0, "Time for which a simulator waits for a late command", "s"
         )
         self._attached = self.flag("node.attached", "Another controller holds until a reset")
-        old_marker = self.constant("node.witness", "", "An older name of node.restart_marker")
         marker = self.constant(
             "node.restart_marker", "", "File made at start; if it exists, this is a restart"
         )
-        self._restart_marker = str(marker or old_marker)
+        self._restart_marker = str(marker)
         ros_home = Path(os.environ.get("ROS_HOME") or Path.home() / ".ros")
         recordings = self.constant("node.black_box", "", "Folder for recordings of stops")
         self._recordings = Path(recordings or ros_home / "gems_black_box").expanduser()

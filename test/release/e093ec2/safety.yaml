@@ -1,0 +1,3 @@
+points:
+  tool: {frame: carriage}
+tripwire: {collision_force: 30 N}
