@@ -11,7 +11,8 @@ from gems_control.runtime import black_box
 from gems_control.runtime.gating import GateCycle
 from gems_control.safety import Gate
 
-_SAME = 0.1  # N m; the traces are rounded
+_ROUNDING = 2**-5  # N m
+_SAME = 0.002  # share of peak torque
 
 
 def replayed(limits, trace):
@@ -45,4 +46,5 @@ def test_the_gate_answers_a_trace_as_it_did(limits, name):
     trace = dict(np.load(ROOT / f"test/safety/traces/{name}.npz"))
     commands, states = zip(*replayed(limits, trace), strict=True)
     assert changes(states) == changes(trace["gate"].tolist())
-    assert abs(np.array(commands) - trace["command"])[1:].max() < _SAME
+    differences = abs(np.array(commands) - trace["command"])[1:] - _ROUNDING
+    assert (differences / limits.peak_torque).max() < _SAME
