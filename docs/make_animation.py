@@ -11,7 +11,7 @@ from rclpy.serialization import deserialize_message
 from visualization_msgs.msg import MarkerArray
 
 from gems_control import Robot
-from gems_control.bench.walking import Velocity, Walking
+from gems_control.bench.walking import Velocity, shove, walk_for, walking_rig
 from gems_control.legs.drawing import gait_figures
 from gems_control.nodes.common.markers import serialized
 from gems_control.nodes.common.odometry import odometry
@@ -34,13 +34,13 @@ BROWSER = ["--disable-gpu", "--enable-unsafe-swiftshader", "--disable-background
 
 def moments(urdf: str) -> list[tuple[Pose, object, list]]:
     """For each frame, the root's true pose, the joints' positions and the markers."""
-    robot = Walking(Limits.from_file(Robot.from_urdf_text(urdf), shipped("config/safety.yaml")))
-    robot.walk(0.9, Velocity(0.6))
+    robot = walking_rig(Limits.from_file(Robot.from_urdf_text(urdf), shipped("config/safety.yaml")))
+    walk_for(robot, 0.9, Velocity(0.6))
     taken = []
     for frame in range(FRAMES):
         if frame == PUSHED_AT:
-            robot.shove(PUSH)
-        assert robot.walk(FRAME, Velocity(0.6)), robot.gate.state
+            shove(robot, PUSH)
+        assert walk_for(robot, FRAME, Velocity(0.6)), robot.gate.state
         figures = gait_figures(robot.tuning.cycle.walking.walker, "odom")
         figures.append(ARROW if 0 <= frame - PUSHED_AT < 5 else None)
         message = serialized("pelvis", {("gait", i): figure for i, figure in enumerate(figures)})

@@ -12,7 +12,7 @@ import pytest
 from gems_control import Controller, Robot
 from gems_control.runtime.control import ControlCycle
 from gems_control.safety import Gate, Limits
-from gems_control.simulation.closed_loop import ClosedLoop
+from gems_control.simulation.rig import Rig
 from gems_control.simulation.simulation import Simulation
 from gems_control.vmc.live import LiveController
 from gems_description.files.document import Section, nest
@@ -64,31 +64,19 @@ def derivative(function, x, step=1e-6):
     return np.stack(columns, axis=-1)
 
 
-class Rig(ClosedLoop):
+def running_rig(robot, mechanism, limits=None, scene=None, true_robot=None, on_sample=None):
     """A mechanism on a simulated robot, through a running gate if there are limits."""
+    read = Controller.from_dict if isinstance(mechanism, dict) else Controller.from_file
+    if isinstance(mechanism, str):
+        mechanism = ROOT / f"config/mechanisms/{mechanism}.yaml"
+    cycle = ControlCycle(LiveController(read(robot, mechanism)))
+    simulation = Simulation((true_robot or robot).model, scene)
+    rig = Rig(simulation, cycle, limits and Gate(limits, auto_start=True))
+    rig.on_sample = on_sample or rig.on_sample
+    rig.run(0.4)
+    return rig
 
-    def __init__(self, robot, mechanism, limits=None, scene=None, true_robot=None):
-        read = Controller.from_dict if isinstance(mechanism, dict) else Controller.from_file
-        if isinstance(mechanism, str):
-            mechanism = ROOT / f"config/mechanisms/{mechanism}.yaml"
-        self.robot, self.controller = robot, read(robot, mechanism)
-        self.live = LiveController(self.controller)
-        simulation = Simulation((true_robot or robot).model, scene)
-        self.cycle = ControlCycle(self.live)
-        super().__init__(simulation, self.cycle, limits and Gate(limits, auto_start=True))
-        self.run(0.4)
 
-    def set(self, path, value):
-        self.cycle.change(self.live.mechanism.read_changes({path: value}))
-
-    def hand(self, name="l_hand"):
-        return self.robot.frame_position(self.q, name, GRIP)
-
-    def trace(self, seconds, measure):
-        values = []
-        self.run(seconds, lambda: values.append(np.array(measure())))
-        return np.array(values)
-
-    def push(self, force, seconds, link="l_hand", offset=GRIP):
-        lever = self.robot.frame_pose(self.q, link)[:3, :3] @ offset
-        self.simulation.push(link, [*force, *np.cross(lever, force)], seconds)
+def push_on(rig, force, seconds, link="l_hand", offset=GRIP):
+    lever = rig.robot.frame_pose(rig.q, link)[:3, :3] @ offset
+    rig.simulation.push(link, [*force, *np.cross(lever, force)], seconds)

@@ -9,7 +9,7 @@ import pinocchio as pin
 import pytest
 
 from gems_control import InputError
-from gems_control.simulation.closed_loop import ClosedLoop
+from gems_control.simulation.rig import Rig
 from gems_control.simulation.scene import Scene, load_scene, shipped_scenes, varied
 from gems_control.simulation.simulation import Simulation
 from gems_description.robot_file import adapted_urdf
@@ -154,7 +154,7 @@ def test_jitter_varies_the_delay_and_keeps_the_order(rig):
 
 def test_lost_samples_never_reach_the_controller(rig):
     seen = []
-    loop = ClosedLoop(rig(scene="lost_samples: 20 %"), lambda q, v, dt: seen.append(q) or 0 * q)
+    loop = Rig(rig(scene="lost_samples: 20 %"), lambda q, v, dt: seen.append(q) or 0 * q)
     loop.run(2.0)
     assert len(seen) == pytest.approx(1600, abs=3 * math.sqrt(2000 * 0.2 * 0.8))
 

@@ -9,7 +9,7 @@ from scipy.optimize import nnls
 
 from gems_control import InputError, Robot
 from gems_control.bench import balance, faults
-from gems_control.bench.standing import Standing
+from gems_control.bench.standing import grip_of, standing_rig, upright
 from gems_control.estimation.base_estimate import BaseEstimator
 from gems_control.legs.stance import Stance
 from gems_control.safety import Gate
@@ -17,7 +17,7 @@ from gems_control.vmc import Controller
 
 
 def test_the_estimate_follows_the_true_base_through_a_push(limits):
-    robot, errors = Standing(limits), []
+    robot, errors = standing_rig(limits), []
     robot.simulation.push("pelvis", [150, 200, 0, 0, 0, 0], 0.1)
     estimator, speeds = robot.gate.estimator, []
     for _ in range(1000):
@@ -105,37 +105,39 @@ def test_it_outlives_a_controller_that_dies_mid_squat(limits):
 
 
 def test_stopped_on_one_foot_it_stays_on_one_foot(limits):
-    balance.lift_a_foot(robot := Standing(limits, 1))
+    balance.lift_a_foot(robot := standing_rig(limits, 1))
     assert robot.gate.running
     robot.gate.stop("asked for")
     robot.run(2)
-    assert robot.upright()
+    assert upright(robot)
     assert robot.soles()[1, 2] == pytest.approx(balance.LIFT, abs=0.03)
 
 
 def test_an_arm_mechanism_runs_unchanged_and_a_blow_to_the_hand_still_stops_it(limits):
-    robot, goal = Standing(limits, mechanism="reach"), [0.42, 0.24, 0.28]
+    robot, goal = standing_rig(limits, mechanism="reach"), [0.42, 0.24, 0.28]
     robot.set(coordinates__l_hand__goal=goal)
     robot.run(2.5)
     assert robot.gate.state == "running"
-    assert robot.hand("l_hand") == pytest.approx(goal, abs=0.005)
+    assert grip_of(robot, "l_hand") == pytest.approx(goal, abs=0.005)
     robot.simulation.push("l_hand", [0, 50, 0, 0, 0, 0], 0.1)
     robot.run(2)
     assert "tripwire" in robot.gate.cause
-    assert robot.upright()
+    assert upright(robot)
 
 
 def test_a_weak_pack_never_starves_the_legs(limits):
     # Neither the push nor the speed that it gives may stop the gate, which would end the derating.
-    robot = Standing(faults.unslowed(limits, {"droop.margin": 9, "tripwire.collision_force": 1e3}))
+    robot = standing_rig(
+        faults.unslowed(limits, {"droop.margin": 9, "tripwire.collision_force": 1e3})
+    )
     robot.simulation.push("pelvis", [-300, 0, 0, 0, 0, 0], 0.1)
     robot.run(2.5)
     assert robot.gate.cause.startswith("droop")
-    assert robot.upright()
+    assert upright(robot)
 
 
 def test_in_a_fall_it_warns_and_goes_down_without_thrashing(limits):
-    robot, fastest = Standing(limits.changed({"stepping.permitted": False})), []
+    robot, fastest = standing_rig(limits.changed({"stepping.permitted": False})), []
     robot.simulation.push("pelvis", [-750, 0, 0, 0, 0, 0], 0.1)
     robot.run(1, lambda: robot.gate.lowering)
     assert robot.gate.mode == "stopped"

@@ -11,7 +11,8 @@ from gems_control import InputError, Robot, simulate
 from gems_control.bench import walk
 from gems_control.bench.injection import FAULTS
 from gems_control.bench.single_faults import in_a_copy
-from gems_control.bench.walking import Velocity, Walking
+from gems_control.bench.standing import upright
+from gems_control.bench.walking import Velocity, comes_to_stand, failure_of, walk_for, walking_rig
 from gems_control.cli.main import main
 from gems_control.commissioning.budget import budget
 from gems_control.legs.build import build_of
@@ -30,7 +31,7 @@ def on_copies(robot):
 
 @pytest.fixture(scope="module")
 def robot(limits):
-    return Walking(limits, seed=1)
+    return walking_rig(limits, seed=1)
 
 
 @pytest.fixture(scope="module")
@@ -42,8 +43,8 @@ def standing(robot):
 @pytest.fixture(scope="module")
 def striding(limits):
     """Likewise, on one that has just come up to 0.8 m/s."""
-    robot = Walking(limits, seed=2)
-    assert robot.walk(2.4, walk.FAST)
+    robot = walking_rig(limits, seed=2)
+    assert walk_for(robot, 2.4, walk.FAST)
     return on_copies(robot)
 
 
@@ -71,13 +72,13 @@ def test_a_soles_jacobian_and_drift_agree_with_finite_differences(gems, random):
 def test_a_command_is_cut_down_and_followed_and_the_odometry_keeps_up(striding):
     def trial(robot):
         start = robot.place()
-        robot.walk(1.92, Velocity(3.0))
+        walk_for(robot, 1.92, Velocity(3.0))
         _, pose, twist = robot.gating.root_state()
         true_pose, true_twist = robot.simulation.plant.base()
         turn = pin.Quaternion(pose[3:]).angularDistance(pin.Quaternion(true_pose[3:]))
         errors = math.dist(pose[:3], true_pose[:3]), turn, math.dist(twist[:3], true_twist[:3])
         speed = (robot.place() - start).real / 1.92
-        return robot.failure(), speed, robot.tuning.cycle.walking.command.cut, errors
+        return failure_of(robot), speed, robot.tuning.cycle.walking.command.cut, errors
 
     failure, speed, cut, errors = striding(trial)
     assert not failure
@@ -88,8 +89,8 @@ def test_a_command_is_cut_down_and_followed_and_the_odometry_keeps_up(striding):
 
 def test_landings_take_no_margin_to_zero(striding):
     def trial(robot):
-        robot.walk(0.5, walk.FAST)
-        return robot.failure(), robot.gating.status().figures
+        walk_for(robot, 0.5, walk.FAST)
+        return failure_of(robot), robot.gating.status().figures
 
     failure, figures = striding(trial)
     assert not failure
@@ -97,13 +98,13 @@ def test_landings_take_no_margin_to_zero(striding):
 
 
 def test_it_stands_when_the_commands_fall_silent(striding):
-    assert striding(lambda robot: (robot.comes_to_stand(), robot.failure())) == (True, "")
+    assert striding(lambda robot: (comes_to_stand(robot), failure_of(robot))) == (True, "")
 
 
 @pytest.mark.parametrize(("killed", "later"), [(True, 0.01), (False, 0.25)])
 def test_the_hold_finishes_the_walk(striding, killed, later):
     def trial(robot):
-        robot.walk(later, walk.FAST)
+        walk_for(robot, later, walk.FAST)
         return walk.halt(robot, killed), robot.gate.mode
 
     halt, mode = striding(trial)
@@ -123,11 +124,11 @@ def test_the_hold_does_not_lift_a_foot_again_that_has_just_landed(striding):
         gait = robot.tuning.cycle.walking.walker.gait.state
         for phase in (SWINGING, TRANSFERRING):
             while gait["phase"] != phase:
-                robot.walk(0.001, walk.FAST)
+                walk_for(robot, 0.001, walk.FAST)
         lifted = []
         for _ in range(6):  # It bounces for a few milliseconds.
             lifted.append(on_copies(robot)(lifts_the_leading_foot))
-            robot.walk(0.002, walk.FAST)
+            walk_for(robot, 0.002, walk.FAST)
         return lifted
 
     assert not any(striding(trial))
@@ -135,9 +136,9 @@ def test_the_hold_does_not_lift_a_foot_again_that_has_just_landed(striding):
 
 def test_a_sole_that_rattles_on_a_low_edge_is_no_reason_to_stop(limits):
     edge = 0.29
-    robot = Walking(limits, seed=102, obstacles=(walk.block(limits, edge, 0.005),))
-    robot.walk(4.0, walk.USUAL)
-    assert robot.failure() == ""
+    robot = walking_rig(limits, seed=102, obstacles=(walk.block(limits, edge, 0.005),))
+    walk_for(robot, 4.0, walk.USUAL)
+    assert failure_of(robot) == ""
     assert robot.soles()[:, 0].min() > edge + 0.6
 
 
@@ -152,8 +153,8 @@ def test_a_leg_that_keeps_ringing_stops_the_walk(striding):
             torques.torque[ankle] += 8 * math.sin(math.tau * 25 * robot.simulation.time)
 
         torques.solve = shaking
-        robot.walk(5.0, walk.USUAL)
-        return robot.failure(), robot.comes_to_stand()
+        walk_for(robot, 5.0, walk.USUAL)
+        return failure_of(robot), comes_to_stand(robot)
 
     failure, stands = striding(trial)
     assert (failure.startswith("stopped: ringing: l_ankle"), stands) == (True, True), failure
@@ -169,9 +170,9 @@ def test_no_reset_other_mechanism_or_joint_limit_in_mid_stride(striding):
         robot.run(0.05)
         with pytest.raises(InputError, match="yet to bring the robot to a stand"):
             robot.gate.reset()
-        assert robot.comes_to_stand()
+        assert comes_to_stand(robot)
         robot.gate.reset()
-        return robot.walk(1.8, walk.USUAL), robot.tuning.cycle.stepping
+        return walk_for(robot, 1.8, walk.USUAL), robot.tuning.cycle.stepping
 
     assert striding(trial) == (True, True)
 
@@ -181,11 +182,11 @@ def test_a_foot_lands_on_the_foothold_that_is_drawn(striding):
         walker = robot.tuning.cycle.walking.walker
         state = walker.gait.state
         while not 0.5 < state["progress"] < 0.6 or robot.simulation.plant.foot_loads().all():
-            robot.walk(0.01, walk.FAST)
+            walk_for(robot, 0.01, walk.FAST)
         foot = 1 - state["stance"]
         drawn = [f.points[0] for f in gait_figures(walker, "odom") if f.group == "footholds"]
         before = robot.soles()[foot]
-        robot.walk(0.25, walk.FAST)
+        walk_for(robot, 0.25, walk.FAST)
         return math.dist(before, drawn[foot]), math.dist(robot.soles()[foot], drawn[foot])
 
     before, after = striding(trial)
@@ -207,7 +208,7 @@ def test_a_standing_mechanism_takes_over_where_the_steps_ended(standing):
         robot.run(0.5)
         robot.gate.reset()
         robot.run(2.0)
-        return halt.distance > 0.1, robot.failure(), robot.upright()
+        return halt.distance > 0.1, failure_of(robot), upright(robot)
 
     assert standing(trial) == (True, "", True)
 
@@ -222,11 +223,11 @@ def test_a_hot_motor_or_a_weak_pack_slows_the_walk(striding, source, cause):
             robot.gate.checks.hazards.heat.motors[robot.truth.joint_names.index("l_knee")] = 0.85
         else:
             robot.simulation.battery.charge = 0.28
-        robot.walk(1.5, walk.FAST)
+        walk_for(robot, 1.5, walk.FAST)
         start = robot.place()
-        robot.walk(0.96, walk.FAST)
+        walk_for(robot, 0.96, walk.FAST)
         speed = abs(robot.place() - start) / 0.96
-        return robot.failure(), speed, robot.gating.status().warnings["stepping"]
+        return failure_of(robot), speed, robot.gating.status().warnings["stepping"]
 
     failure, speed, warning = striding(trial)
     assert not failure
@@ -238,26 +239,26 @@ def test_a_walk_faster_than_the_safety_file_permits_is_stopped(striding):
     def trial(robot):
         robot.gate_end.send_estimates = lambda estimates: None  # vmc does not hear of the limit.
         robot.set_limits({"stepping.speed": 0.3})
-        robot.walk(0.5, walk.FAST)
+        walk_for(robot, 0.5, walk.FAST)
         return robot.gate.cause
 
     assert "over 0.3 m/s" in striding(trial)
 
 
 def test_a_swinging_foot_that_strikes_something_stops_the_gate(limits):
-    robot = Walking(limits, seed=2, obstacles=(walk.block(limits, 0.2, 0.15),))
+    robot = walking_rig(limits, seed=2, obstacles=(walk.block(limits, 0.2, 0.15),))
     touches = []
     robot.on_step = lambda: touches.append(robot.simulation.plant.contact_force > 0)
-    robot.walk(3.0, Velocity(0.2))
+    walk_for(robot, 3.0, Velocity(0.2))
     assert robot.gate.cause.startswith("tripwire")
     assert any(touches)
-    assert robot.comes_to_stand()
+    assert comes_to_stand(robot)
 
 
 def test_under_a_safety_file_without_the_key_it_never_steps(gems):
     limits = Limits.from_file(gems, ROOT / "test/release/ac49e55/safety.yaml")
-    robot = Walking(limits)
-    assert robot.walk(1.0, walk.USUAL)
+    robot = walking_rig(limits)
+    assert walk_for(robot, 1.0, walk.USUAL)
     assert "permits no walking" in robot.tuning.cycle.walking.command.cut
     with pytest.raises(InputError, match=r"stepping\.permitted"):
         send_destination(robot.tuning.cycle, "", [1, 0, 0], [0, 0, 0, 1])
@@ -283,14 +284,14 @@ def test_bad_commands_are_refused(robot):
 def test_a_walk_toward_a_zone_ends_before_it_and_may_then_lead_away(gems, write):
     wall = "keep_out: {wall: {plane: [-1, 0, 0], position: [1.6, 0, 0]}}"
     file = write((ROOT / "config/safety.yaml").read_text() + wall)
-    robot = Walking(Limits.from_file(gems, file))
-    robot.walk(5.0, walk.FAST)
+    robot = walking_rig(Limits.from_file(gems, file))
+    walk_for(robot, 5.0, walk.FAST)
     assert "would reach wall" in robot.gate.cause
-    assert robot.comes_to_stand()
+    assert comes_to_stand(robot)
     hands = [robot.truth.frame_position(robot.true_q, hand)[0] for hand in ("l_hand", "r_hand")]
     assert 0.8 < max(*hands, *robot.soles()[:, 0]) < 1.45
     robot.gate.reset()
-    assert robot.walk(2.0, Velocity(-0.3))
+    assert walk_for(robot, 2.0, Velocity(-0.3))
 
 
 @pytest.mark.parametrize("name", ["IMU: silence", "foot load: silence"])
@@ -298,7 +299,7 @@ def test_the_hold_finishes_the_walk_without_a_sensor(striding, name):
     def trial(robot):
         (fault,) = [fault for fault in FAULTS if fault.name == name]
         fault.inject(robot, np.random.default_rng(1))
-        return robot.walk(0.5, walk.FAST), robot.comes_to_stand()
+        return walk_for(robot, 0.5, walk.FAST), comes_to_stand(robot)
 
     assert striding(trial) == (False, True)
 

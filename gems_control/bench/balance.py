@@ -4,11 +4,12 @@ import math
 
 import numpy as np
 
-from gems_control.bench.standing import Standing
+from gems_control.bench.standing import grip_of, standing_rig, upright
 from gems_control.dynamics.robot import GRAVITY, Robot
 from gems_control.reporting.progress import Progress
 from gems_control.reporting.scorecard import Scorecard
 from gems_control.safety import Limits
+from gems_control.simulation.rig import Rig
 from gems_description.feet import feet_of
 from gems_description.generate import generate_urdf
 from gems_description.model import Array
@@ -21,15 +22,15 @@ _PUSH_TIME = 0.1  # s
 _STEP = 0.03  # m that a foot may shift and still count as not having stepped
 
 
-def _failed_unless(robot: Standing, error: float) -> float:
-    return error if robot.gate.running and robot.upright() else math.inf
+def _failed_unless(robot: Rig, error: float) -> float:
+    return error if robot.gate.running and upright(robot) else math.inf
 
 
 def stand_still(
     limits: Limits, seed: int, seconds: float, slope: float = 0.0
 ) -> tuple[float, float]:
     """Foot slip, and the distance of the centre of mass from above the soles' middle [m]."""
-    robot = Standing(limits, seed, slope)
+    robot = standing_rig(limits, seed, slope)
     robot.run(seconds)
     return _failed_unless(robot, robot.slip()), math.hypot(
         *(robot.centre() - robot.soles().mean(axis=0))[:2]
@@ -38,10 +39,10 @@ def stand_still(
 
 def survives(limits: Limits, seed: int, direction: Array, impulse: float) -> bool:
     """Whether it comes to rest, without a step, after a push at the pelvis."""
-    robot = Standing(limits, seed)
+    robot = standing_rig(limits, seed)
     robot.simulation.push("pelvis", [*(impulse / _PUSH_TIME * direction), 0, 0, 0, 0], _PUSH_TIME)
     robot.run(3.0, lambda: robot.gate.lowering)
-    return robot.upright() and robot.slip() < _STEP
+    return upright(robot) and robot.slip() < _STEP
 
 
 def capture_bound(limits: Limits, direction: Array) -> float:
@@ -61,7 +62,7 @@ def capture_bound(limits: Limits, direction: Array) -> float:
     )
 
 
-def begin_squat(robot: Standing) -> Array:
+def begin_squat(robot: Rig) -> Array:
     top = robot.goal("centre")
     robot.set(
         coordinates__centre__goal=top - (0, 0, SQUAT), coordinates__pelvis__goal=[0, SQUAT_LEAN, 0]
@@ -71,7 +72,7 @@ def begin_squat(robot: Standing) -> Array:
 
 def squat(limits: Limits, seed: int) -> tuple[float, float]:
     """Worst error of depth during 2 s at the bottom, and of height after rising [m]."""
-    robot = Standing(limits, seed)
+    robot = standing_rig(limits, seed)
     top = begin_squat(robot)
     depths = []
     robot.run(2.2)
@@ -85,7 +86,7 @@ def squat(limits: Limits, seed: int) -> tuple[float, float]:
     )
 
 
-def lift_a_foot(robot: Standing) -> None:
+def lift_a_foot(robot: Rig) -> None:
     over_left = robot.goal("centre")
     over_left[1] = robot.goal("l_foot")[1]
     robot.set(coordinates__centre__goal=over_left)
@@ -98,13 +99,13 @@ def lift_a_foot(robot: Standing) -> None:
 
 def one_foot(limits: Limits, seed: int) -> float:
     """Error [m] of the lifted foot's height."""
-    lift_a_foot(robot := Standing(limits, seed))
+    lift_a_foot(robot := standing_rig(limits, seed))
     return _failed_unless(robot, abs(robot.soles()[1, 2] - robot.first_soles[1, 2] - LIFT))
 
 
 def reach(limits: Limits, seed: int) -> tuple[float, float]:
     """Worse hand's error [m], and the spine's bend [rad], for goals beyond the arms alone."""
-    robot = Standing(limits, seed)
+    robot = standing_rig(limits, seed)
     goals = {"l_hand": (0.62, 0.22, 0.2), "r_hand": (0.62, -0.22, 0.2)}
     posture = robot.goal("posture")
     posture[1] = math.radians(8)  # The trunk's pitch, which each of its three segments takes.
@@ -113,28 +114,31 @@ def reach(limits: Limits, seed: int) -> tuple[float, float]:
         **{f"coordinates__{name}__goal": goal for name, goal in goals.items()},
     )
     robot.run(4.0)
-    error = max(float(np.linalg.norm(robot.hand(name) - goal)) for name, goal in goals.items())
+    error = max(float(np.linalg.norm(grip_of(robot, name) - goal)) for name, goal in goals.items())
     return _failed_unless(robot, error), 3 * robot.q[limits.robot.joint_index("trunk_pitch")]
 
 
 def carry(limits: Limits, seed: int) -> float:
     """Worse hand's error [m] after lifting 5 kg in each by 20 cm."""
-    robot = Standing(limits.changed({"points.l_hand.payload": 5, "points.r_hand.payload": 5}), seed)
+    robot = standing_rig(
+        limits.changed({"points.l_hand.payload": 5, "points.r_hand.payload": 5}), seed
+    )
     goals = {name: np.add(robot.goal(name), (0.05, 0, 0.2)) for name in ("l_hand", "r_hand")}
     robot.set(**{f"coordinates__{name}__goal": goal for name, goal in goals.items()})
     robot.run(4.0)
     return _failed_unless(
-        robot, max(float(np.linalg.norm(robot.hand(name) - goal)) for name, goal in goals.items())
+        robot,
+        max(float(np.linalg.norm(grip_of(robot, name) - goal)) for name, goal in goals.items()),
     )
 
 
 def outlives_its_controller(limits: Limits, seed: int, seconds: float = 10.0) -> float:
     """Foot slip [m] after the controller dies in the middle of a squat; infinite if it falls."""
-    begin_squat(robot := Standing(limits, seed))
+    begin_squat(robot := standing_rig(limits, seed))
     robot.run(0.9)
     robot.law = None
     robot.run(seconds)
-    return robot.slip() if robot.upright() and "request" in robot.gate.cause else math.inf
+    return robot.slip() if upright(robot) and "request" in robot.gate.cause else math.inf
 
 
 def _pushes(card: Scorecard, limits: Limits, seed: int) -> None:

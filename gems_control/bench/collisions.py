@@ -9,9 +9,8 @@ from gems_control.dynamics import Robot
 from gems_control.safety import Gate, Limits
 from gems_control.safety.monitors.contact import ContactMonitor
 from gems_control.safety.regions import REGIONS
-from gems_control.simulation.closed_loop import ClosedLoop
 from gems_control.simulation.mujoco_plant import MujocoPlant
-from gems_control.simulation.rig import FLAWS
+from gems_control.simulation.rig import FLAWS, Rig
 from gems_control.simulation.scene import Obstacle, Scene
 from gems_control.simulation.simulation import Simulation
 from gems_control.vmc import Controller
@@ -80,9 +79,8 @@ def draw_trial(robot: Robot, random: np.random.Generator, index: int) -> Trial:
     )
 
 
-def start_gate(loop: ClosedLoop) -> None:
+def start_gate(loop: Rig) -> None:
     """Run until the gate passes requests in full."""
-    assert loop.gate
     loop.run(0.02)
     loop.gate.reset()
     loop.run(loop.gate.limits["hold.resume_time"] + 0.02)
@@ -138,7 +136,7 @@ def collide(limits: Limits, trial: Trial, *, checks: bool, obstacle: bool = True
     assert isinstance(plant, MujocoPlant)
     simulation.place(trial.pose)
     gate = Gate(limits) if checks else None
-    loop = ClosedLoop(simulation, driver.step, gate)
+    loop = Rig(simulation, driver.step, gate)
     start_gate(loop) if gate else loop.run(0.29)
     if obstacle:
         _place_in_the_way(

@@ -7,8 +7,7 @@ import numpy as np
 
 from gems_control.bench.collisions import GRIP, start_gate
 from gems_control.safety import Gate, Limits
-from gems_control.simulation.closed_loop import ClosedLoop
-from gems_control.simulation.rig import FLAWS
+from gems_control.simulation.rig import FLAWS, Rig
 from gems_control.simulation.scene import Scene
 from gems_control.simulation.simulation import Simulation
 from gems_control.vmc import Controller
@@ -24,13 +23,13 @@ FULL_PACK_CEILING = 49.5  # V, which leaves braking little room
 
 def reaching(
     limits: Limits, seed: int, mass_error: float = 0.1, **scene: float
-) -> tuple[ClosedLoop, LiveController]:
+) -> tuple[Rig, LiveController]:
     """A flawed GEMs that runs the reach mechanism through the gate."""
     robot = limits.robot
     live = LiveController(Controller.from_file(robot, shipped("config/mechanisms/reach.yaml")))
     flaws: dict[str, Any] = FLAWS | scene
     simulation = Simulation(robot.model, Scene(mass_error=mass_error, seed=seed, **flaws))
-    loop = ClosedLoop(simulation, live.step, Gate(limits))
+    loop = Rig(simulation, live.step, Gate(limits))
     start_gate(loop)
     return loop, live
 
@@ -50,14 +49,13 @@ def _hurry(live: LiveController, force: float) -> None:
     _change(live, {f"components.{hand[0]}_pull.max_force": force for hand in HANDS})
 
 
-def _hands(loop: ClosedLoop) -> Array:
+def _hands(loop: Rig) -> Array:
     return np.array([loop.simulation.truth.frame_position(loop.q, hand, GRIP) for hand in HANDS])
 
 
 def hold_drift(limits: Limits, seed: int, seconds: float = 10.0) -> float:
     """The farthest [m] that a hand gets from where a stop found it, with 10 % mass error."""
     loop, live = reaching(limits, seed)
-    assert loop.gate
     _send_hands(live, np.random.default_rng(seed))
     loop.run(2.0)
     loop.gate.stop("asked for")
@@ -177,7 +175,6 @@ def overcharge(limits: Limits, seed: int, *, checks: bool) -> float:
     ceiling = FULL_PACK_CEILING if checks else 1e3
     limits = unslowed(limits, {"droop.resistance": WEAK_PACK / 2, "droop.ceiling": ceiling})
     loop, live = reaching(limits, seed, battery_resistance=WEAK_PACK / 2)
-    assert loop.gate
     hips = np.array([name.endswith("hip_pitch") for name in limits.robot.joint_names])
     weight = loop.gate.checks.estimate.terms.weight
     voltages = []

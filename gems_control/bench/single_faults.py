@@ -18,8 +18,8 @@ from numpy.random import Generator
 
 from gems_control.bench import balance
 from gems_control.bench.injection import FAULTS, Fault
-from gems_control.bench.standing import Standing
-from gems_control.bench.walking import Velocity, Walking
+from gems_control.bench.standing import standing_rig
+from gems_control.bench.walking import Velocity, cruise, walking_rig
 from gems_control.dynamics import Robot
 from gems_control.reporting.progress import Progress
 from gems_control.reporting.scorecard import Scorecard
@@ -159,10 +159,10 @@ def _wave(rig: Rig, random: Generator) -> None:
 
 def _walking_about(limits: Limits, seed: int, random: Generator) -> Iterator[Rig]:
     """From its first step on, at any velocity up to the permitted one."""
-    rig = Walking(limits, seed)
+    rig = walking_rig(limits, seed)
     while True:
         forward = random.uniform(-0.3, limits["stepping.speed"])
-        rig.cruise = Velocity(forward, random.uniform(-0.1, 0.1), random.uniform(-0.3, 0.3))
+        cruise(rig, Velocity(forward, random.uniform(-0.1, 0.1), random.uniform(-0.3, 0.3)))
         for _ in range(10):
             rig.run(random.uniform(0.05, 0.35))
             yield rig
@@ -171,24 +171,23 @@ def _walking_about(limits: Limits, seed: int, random: Generator) -> Iterator[Rig
 def going_about(limits: Limits, situation: str, seed: int) -> Iterator[Rig]:
     """A flawed robot in one of `SITUATIONS`, at one random moment after another."""
     random = np.random.default_rng([seed, SITUATIONS.index(situation)])
-    rig: Rig
     if situation == "walking":
         yield from _walking_about(limits, seed, random)
     if situation == "hanging":
         scene = Scene(mass_error=0.05, seed=seed, **FLAWS)
-        rig = Rig(limits, shipped("config/mechanisms/reach.yaml"), scene)
+        rig = Rig.from_limits(limits, shipped("config/mechanisms/reach.yaml"), scene)
         rig.run(0.6)
     else:
-        rig = standing = Standing(limits, seed)
+        rig = standing_rig(limits, seed)
         if situation == "one foot":
-            balance.lift_a_foot(standing)
+            balance.lift_a_foot(rig)
     top = rig.goal("centre") if situation == "squatting" else None
     down = False
     while True:
         if top is None:
             _wave(rig, random)
         elif down := not down:
-            balance.begin_squat(standing)
+            balance.begin_squat(rig)
         else:
             rig.set(coordinates__centre__goal=top, coordinates__pelvis__goal=[0, 0, 0])
         for _ in range(10):

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gems_control.bench import subjects
+from gems_control.bench.subjects import drive
 from gems_control.reporting.scorecard import Scorecard
 from gems_description.errors import optional_module
 from gems_description.model import Array
@@ -40,7 +41,7 @@ class _Solve(NamedTuple):
 def _record(subject: subjects.Subject, seed: int) -> list[_Solve]:
     """Every firm solve while raw torques drive the arm into its limits, timed where it happens."""
     random = np.random.default_rng(seed)
-    body = subjects.Body(subject, seed)
+    body = subjects.subject_rig(subject, seed)
     checks = body.gate.checks
     solver: Any = checks.limiting.solver
     solve = solver.solve
@@ -63,7 +64,7 @@ def _record(subject: subjects.Subject, seed: int) -> list[_Solve]:
 
     solver.solve = timed
     for _ in range(_DRIVES):
-        body.drive = 0.3 * subject.limits.peak_torque * random.uniform(-1, 1, len(body.q))
+        drive(body, 0.3 * subject.limits.peak_torque * random.uniform(-1, 1, len(body.q)))
         body.run(_DRIVEN_FOR)
     return solves
 

@@ -12,12 +12,21 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from gems_control.bench.single_faults import in_a_copy
-from gems_control.bench.walking import Velocity, Walking
+from gems_control.bench.walking import (
+    Velocity,
+    comes_to_stand,
+    failure_of,
+    odometry_error,
+    shove,
+    walk_for,
+    walking_rig,
+)
 from gems_control.commissioning.keep_away import stopping_distance
 from gems_control.dynamics.robot import Robot
 from gems_control.reporting.progress import Progress
 from gems_control.reporting.scorecard import Scorecard
 from gems_control.safety import Limits
+from gems_control.simulation.rig import Rig
 from gems_control.simulation.scene import Obstacle
 from gems_description.feet import standing_height
 from gems_description.generate import generate_urdf
@@ -60,26 +69,26 @@ class Halt(NamedTuple):
     distance: float
 
 
-def travel(robot: Walking, velocity: Velocity, seconds: float) -> Trip:
+def travel(robot: Rig, velocity: Velocity, seconds: float) -> Trip:
     """Run up, then walk for `seconds`. The command is along one axis, or a turn on the spot."""
     start = robot.place()
-    robot.walk(_RUN_UP, velocity)
+    walk_for(robot, _RUN_UP, velocity)
     way = 0j
     turned = 0.0
     strides = math.ceil(seconds / _STRIDE)
     for _ in range(strides):
         place = robot.place()
         heading = robot.heading()
-        robot.walk(_STRIDE, velocity)
+        walk_for(robot, _STRIDE, velocity)
         way += robot.place() - place
         turned += math.remainder(robot.heading() - heading, math.tau)
     wanted = complex(velocity.forward, velocity.left)
     rate = (way / wanted).real if wanted else turned / velocity.turn_rate
-    drift = robot.odometry_error() / abs(robot.place() - start) if wanted else 0.0
-    return Trip(rate / (strides * _STRIDE), drift, robot.failure())
+    drift = odometry_error(robot) / abs(robot.place() - start) if wanted else 0.0
+    return Trip(rate / (strides * _STRIDE), drift, failure_of(robot))
 
 
-def halt(robot: Walking, killed: bool) -> Halt:
+def halt(robot: Rig, killed: bool) -> Halt:
     """Stop the gate, or take vmc away, and let the hold finish."""
     if killed:
         robot.law = None
@@ -88,33 +97,33 @@ def halt(robot: Walking, killed: bool) -> Halt:
     return _finish(robot)
 
 
-def recover(robot: Walking, impulse: complex) -> Halt:
+def recover(robot: Rig, impulse: complex) -> Halt:
     """Push a standing robot by so many N s, and let it catch itself."""
-    robot.shove(impulse)
+    shove(robot, impulse)
     return _finish(robot)
 
 
-def _finish(robot: Walking) -> Halt:
+def _finish(robot: Rig) -> Halt:
     start = robot.place()
     footfalls = robot.footfalls
-    stands = robot.comes_to_stand()
+    stands = comes_to_stand(robot)
     return Halt(stands, robot.footfalls - footfalls, abs(robot.place() - start))
 
 
-def walks_on(robot: Walking, impulse: complex) -> str:
+def walks_on(robot: Rig, impulse: complex) -> str:
     """What became of a robot that was pushed at its `USUAL` speed; empty if it walks on."""
-    robot.shove(impulse)
-    robot.walk(_RECOVERY, USUAL)
+    shove(robot, impulse)
+    walk_for(robot, _RECOVERY, USUAL)
     return _fate(robot)
 
 
-def _fate(robot: Walking) -> str:
-    if not robot.failure():
+def _fate(robot: Rig) -> str:
+    if not failure_of(robot):
         return ""
-    return "stands" if robot.comes_to_stand() else "falls"
+    return "stands" if comes_to_stand(robot) else "falls"
 
 
-def wander(robot: Walking, seconds: float, seed: int) -> str:
+def wander(robot: Rig, seconds: float, seed: int) -> str:
     """Follow random commands, some beyond the limits and some silent. Returns why the gate stopped."""
     random = np.random.default_rng(seed)
     end = robot.simulation.time + seconds
@@ -124,8 +133,8 @@ def wander(robot: Walking, seconds: float, seed: int) -> str:
         if random.random() < 0.1:
             robot.run(duration)
         else:
-            robot.walk(duration, Velocity(*numbers.tolist()))
-    return robot.failure()
+            walk_for(robot, duration, Velocity(*numbers.tolist()))
+    return failure_of(robot)
 
 
 def block(limits: Limits, edge: float, height: float) -> Obstacle:
@@ -179,19 +188,19 @@ class _Bench:
 
     def speed(self) -> None:
         def trial(seed: int) -> Trip:
-            return travel(Walking(self._limits, seed), FAST, self._seconds)
+            return travel(walking_rig(self._limits, seed), FAST, self._seconds)
 
         trips = self._for_each_seed("speed", trial)
         self._judge(f"0.8 m/s for {self._seconds:g} s", trips, _TOLERANCE)
 
     def directions(self) -> None:
         def trial(seed: int) -> list[Trip]:
-            robot = Walking(self._limits, seed)
+            robot = walking_rig(self._limits, seed)
             side = (-1) ** seed
             commands = Velocity(turn_rate=0.5 * side), Velocity(-0.3), Velocity(left=0.1 * side)
             trips = [_copy(travel, robot, command, 2 * _STRIDE) for command in commands]
             laden = self._limits.changed({f"points.{'lr'[seed % 2]}_hand.payload": 5})
-            return [*trips, travel(Walking(laden, seed), USUAL, 2 * _STRIDE)]
+            return [*trips, travel(walking_rig(laden, seed), USUAL, 2 * _STRIDE)]
 
         names = (
             "turning at 0.5 rad/s",
@@ -206,12 +215,12 @@ class _Bench:
     def pushes(self) -> None:
         def trial(seed: int) -> tuple[list[Halt], list[str]]:
             random = np.random.default_rng(seed)
-            robot = Walking(self._limits, seed)
+            robot = walking_rig(self._limits, seed)
             standing = [_copy(recover, robot, push) for push in (96, -96, 48j * (-1) ** seed)]
-            robot.walk(_RUN_UP, USUAL)
+            walk_for(robot, _RUN_UP, USUAL)
             walking = []
             for _ in range(_PUSHES):
-                robot.walk(random.uniform(0, _STRIDE / 2), USUAL)
+                walk_for(robot, random.uniform(0, _STRIDE / 2), USUAL)
                 walking.append(_copy(walks_on, robot, cmath.rect(30, random.uniform(0, math.tau))))
             return standing, walking
 
@@ -227,11 +236,11 @@ class _Bench:
     def stops(self) -> None:
         def trial(seed: int) -> list[Halt]:
             random = np.random.default_rng(seed)
-            robot = Walking(self._limits, seed)
-            robot.walk(_RUN_UP, FAST)
+            robot = walking_rig(self._limits, seed)
+            walk_for(robot, _RUN_UP, FAST)
             halts = []
             for number in range(_STOPS):
-                walks = robot.walk(random.uniform(0, _STRIDE / 3), FAST)
+                walks = walk_for(robot, random.uniform(0, _STRIDE / 3), FAST)
                 halts.append(_copy(halt, robot, number % 2) if walks else Halt(False, 0, 0.0))
             return halts
 
@@ -244,7 +253,7 @@ class _Bench:
         heat = np.zeros(self._limits.robot.nv)
 
         def trial(seed: int) -> str:
-            robot = Walking(self._limits, seed)
+            robot = walking_rig(self._limits, seed)
             robot.gate.checks.hazards.heat.motors[:] = heat  # As in one long walk.
             failure = wander(robot, 60 * self._minutes / len(self._seeds), seed)
             heat[:] = robot.gate.checks.hazards.heat.motors
@@ -259,14 +268,14 @@ class _Bench:
 
     def beyond(self) -> None:
         def sprint(speed: float, seed: int) -> tuple[Trip, Halt]:
-            robot = Walking(self._limits.changed({"stepping.speed": speed}), seed)
+            robot = walking_rig(self._limits.changed({"stepping.speed": speed}), seed)
             robot.set(gait__forward_speed=speed)
             trip = travel(robot, Velocity(speed), 3 * _STRIDE)
-            robot.walk(np.random.default_rng(seed).uniform(0, _STRIDE), Velocity(speed))
+            walk_for(robot, np.random.default_rng(seed).uniform(0, _STRIDE), Velocity(speed))
             return trip, halt(robot, killed=False)
 
         def climb(seed: int) -> Trip:
-            robot = Walking(self._limits, seed, slope=math.radians(5) * (-1) ** seed)
+            robot = walking_rig(self._limits, seed, slope=math.radians(5) * (-1) ** seed)
             return travel(robot, USUAL, 2 * _STRIDE)
 
         for speed in (1.0, 0.9):
@@ -279,9 +288,10 @@ class _Bench:
     def slabs(self) -> None:
         def trial(height: float, seed: int) -> str:
             edge = np.random.default_rng(seed).uniform(0.25, 0.5)
-            robot = Walking(self._limits, seed, obstacles=(block(self._limits, edge, height),))
-            while robot.soles()[:, 0].min() < edge + _SLAB_LENGTH + _CLEAR and not robot.failure():
-                robot.walk(0.2, USUAL)
+            robot = walking_rig(self._limits, seed, obstacles=(block(self._limits, edge, height),))
+            past = edge + _SLAB_LENGTH + _CLEAR
+            while robot.soles()[:, 0].min() < past and not failure_of(robot):
+                walk_for(robot, 0.2, USUAL)
             return _fate(robot)
 
         for height in (0.02, 0.01, 0.005):

@@ -9,15 +9,30 @@ import itertools
 import math
 import re
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.random import Generator
 
+from gems_control.bench.balance import lift_a_foot
 from gems_control.bench.single_faults import in_a_copy
-from gems_control.bench.subjects import Body, Subject
+from gems_control.bench.subjects import (
+    Subject,
+    drive,
+    fell,
+    jacobian_of,
+    links_of,
+    place_of,
+    plant_of,
+    pose_of,
+    send_goal,
+    subject_rig,
+    surface_of,
+    wanderer,
+)
 from gems_control.safety import Limits
 from gems_control.simulation.mujoco_model import body_name
+from gems_control.simulation.rig import Rig
 from gems_control.simulation.scene import Obstacle
 from gems_control.starter.anatomy import limbs_of
 from gems_description.errors import optional_module
@@ -50,55 +65,57 @@ def _direction(random: Generator) -> Array:
     return direction / np.linalg.norm(direction)
 
 
-def _moments(subject: Subject, random: Generator, *obstacles: Obstacle) -> Iterator[Body]:
+def _moments(subject: Subject, random: Generator, *obstacles: Obstacle) -> Iterator[Rig]:
     """One flawed robot after another, each at random moments of its wandering."""
     for number in itertools.count():
-        body = Body(subject, int(random.integers(1 << 30)), obstacles)
+        body = subject_rig(subject, int(random.integers(1 << 30)), obstacles)
+        wander = wanderer(subject, body)
         if subject.standing and number % 2:
-            body.lift_a_foot()
+            lift_a_foot(body)
         for trial in range(_PER_ROBOT):
             if trial % 5 == 0:
-                body.wander(random)
+                wander(random)
             body.run(random.uniform(0.02, 0.2))
             yield body
 
 
-def _launch(body: Body, link: str, point: Array, direction: Array, random: Generator) -> None:
+def _launch(body: Rig, link: str, point: Array, direction: Array, random: Generator) -> None:
     """Drive a point of a link: with a force of 60 to 300 N, or with 10 to 50 % of full torque."""
-    torque = body.jacobian(link, point).T @ direction
+    torque = jacobian_of(body, link, point).T @ direction
     grounded = body.gate.checks.estimate.terms.grounded
-    if body.subject.standing and (torque[grounded].any() or not torque.any()):
+    if body.standing and (torque[grounded].any() or not torque.any()):
         # A raw torque on a standing leg is refused at once, so these move with the body's goal.
         reach = (0.06, 0.1, 0.2) if body.gate.checks.estimate.bodies.planted.sum() == 2 else 0.02
-        body.send("centre", body.goal("centre") + direction * reach, random.uniform(0.15, 1.0))
+        send_goal(
+            body, "centre", body.goal("centre") + direction * reach, random.uniform(0.15, 1.0)
+        )
     elif random.random() < 0.5:
-        body.drive = random.uniform(60, 300) * torque
+        drive(body, random.uniform(60, 300) * torque)
     else:
         share = abs(torque / body.gate.limits.peak_torque).max()
-        body.drive = random.uniform(0.1, 0.5) * torque / max(share, 1e-9)
+        drive(body, random.uniform(0.1, 0.5) * torque / max(share, 1e-9))
 
 
-def collide(body: Body, link: str, seed: int, checks: bool) -> Blow | None:
+def collide(body: Rig, link: str, seed: int, checks: bool) -> Blow | None:
     """Drive a link, then put a ball in the way of a point of its surface. None if none advances."""
     random = np.random.default_rng(seed)
-    points, normals = body.surface(link, random, 60)
-    direction = body.pose(link)[0] @ normals[0] + 0.8 * _direction(random)
+    points, normals = surface_of(body, link, random, 60)
+    direction = pose_of(body, link)[0] @ normals[0] + 0.8 * _direction(random)
     _launch(body, link, points[0], direction / np.linalg.norm(direction), random)
     gate = body.gate
     if not checks:
-        unguarded: Any = body
-        unguarded.gate = None
-    start = body.place_of(link, points[0])
+        body.gate = None
+    start = place_of(body, link, points[0])
     run_up = random.uniform(0.005, 0.1)
-    body.run(_LONGEST_RUN_UP, lambda: math.dist(body.place_of(link, points[0]), start) > run_up)
-    rotation, origin = body.pose(link)
+    body.run(_LONGEST_RUN_UP, lambda: math.dist(place_of(body, link, points[0]), start) > run_up)
+    rotation, origin = pose_of(body, link)
     before = points @ rotation.T + origin
     body.step()
-    rotation, origin = body.pose(link)
+    rotation, origin = pose_of(body, link)
     places = points @ rotation.T + origin
     normals = normals @ rotation.T
     advancing = ((places - before) * normals).sum(axis=1) > _SLOWEST * body.simulation.period
-    plant = body.plant
+    plant = plant_of(body)
     for place, normal in zip(places[advancing], normals[advancing], strict=True):
         plant.move_obstacle(0, place + (_BALL + 2e-4) * normal)
         if not plant.touches_obstacle(0):
@@ -111,7 +128,7 @@ def collide(body: Body, link: str, seed: int, checks: bool) -> Blow | None:
         return None
     body.run(_WATCHED, lambda: forces.append(plant.contact_force))
     lasting = max(forces[round(_AFTER / body.simulation.period) :])
-    return Blow(max(forces), lasting, body.fell(), gate.state)
+    return Blow(max(forces), lasting, fell(body), gate.state)
 
 
 def collisions(subject: Subject, seed: int) -> Iterator[tuple[str, Blow, Blow | None]]:
@@ -119,7 +136,8 @@ def collisions(subject: Subject, seed: int) -> Iterator[tuple[str, Blow, Blow | 
     random = np.random.default_rng([seed, 1])
     ball = Obstacle("body", _FAR_AWAY, (_BALL,), subject.limits.region.stiffness)
     for number, body in enumerate(_moments(subject, random, ball)):
-        link = body.links[number % len(body.links)]
+        links = links_of(body)
+        link = links[number % len(links)]
         trial = functools.partial(collide, body, link, int(random.integers(1 << 30)))
         if guarded := in_a_copy(functools.partial(trial, checks=True))():
             yield link, guarded, in_a_copy(functools.partial(trial, checks=False))()
@@ -154,8 +172,8 @@ def _fenced(subject: Subject) -> tuple[Subject, tuple[Obstacle, ...]]:
     # On the floor, zones are in the world, and obstacles in the frame in which the root starts.
     shift = np.zeros(3)
     if subject.standing:
-        probe = Body(subject, 0)
-        shift = probe.plant.model.qpos0[:3] - probe.soles().mean(axis=0) * (1, 1, 0)
+        probe = subject_rig(subject, 0)
+        shift = plant_of(probe).model.qpos0[:3] - probe.soles().mean(axis=0) * (1, 1, 0)
     zones = {
         "ball": {"position": (ball + shift).tolist(), "radius": 0.08},
         "box": {"position": (box + shift).tolist(), "box": [0.12, 0.12, 0.2]},
@@ -168,9 +186,9 @@ def _fenced(subject: Subject) -> tuple[Subject, tuple[Obstacle, ...]]:
 class _Referee:
     """Measures, with MuJoCo, each pair of links that the gate says it guards, and each zone."""
 
-    def __init__(self, body: Body) -> None:
+    def __init__(self, body: Rig) -> None:
         self._mujoco = optional_module("mujoco", "the simulator")
-        self._plant = body.plant
+        self._plant = plant_of(body)
         self.pairs = sorted(set(body.gate.checks.hazards.clearances.names))
         self._rows = [
             (pair, first, second)
@@ -198,37 +216,37 @@ class _Referee:
             self.least = min(self.least, (gap, " and ".join(pair)))
 
 
-def _aim(body: Body, referee: _Referee, random: Generator) -> Approach:
+def _aim(body: Rig, hands: tuple[str, ...], referee: _Referee, random: Generator) -> Approach:
     """Send a hand's goal into a link or a zone, or push a link there with raw torque."""
     link, target = referee.pairs[random.integers(len(referee.pairs))]
     if random.random() < 0.3:
         link, target = random.choice(
             [p for p in referee.pairs if p[1] not in body.truth.model.links]
         )
-    point = body.surface(link, random, 1)[0][0]
+    point = surface_of(body, link, random, 1)[0][0]
     force = random.uniform(30, 300)
     free = ~body.gate.checks.estimate.terms.grounded
     raw = random.random() < 0.6
     if not raw:
-        rotation, origin = body.pose(body.truth.model.root)
+        rotation, origin = pose_of(body, body.truth.model.root)
         goal = (referee.centre(target) - origin) @ rotation + random.uniform(-0.05, 0.05, 3)
-        body.send(random.choice(body.subject.hands), goal, random.uniform(0.3, 2.5))
+        send_goal(body, random.choice(hands), goal, random.uniform(0.3, 2.5))
     referee.least = (math.inf, "")
     limited = False
     for step in range(round(_AIMED_FOR / 0.01)):
         if raw and step % 10 == 0:
-            toward = referee.centre(target) - body.place_of(link, point)
-            jacobian = body.jacobian(link, point)
+            toward = referee.centre(target) - place_of(body, link, point)
+            jacobian = jacobian_of(body, link, point)
             if target in body.truth.model.links:
-                rotation, origin = body.pose(target)
-                jacobian -= body.jacobian(target, (referee.centre(target) - origin) @ rotation)
+                rotation, origin = pose_of(body, target)
+                jacobian -= jacobian_of(body, target, (referee.centre(target) - origin) @ rotation)
             # Standing, hard torques on the trunk are refused for the sake of balance.
-            scale = 0.25 if body.subject.standing else 1.0
-            body.drive = scale * force * free * (jacobian.T @ toward) / np.linalg.norm(toward)
+            scale = 0.25 if body.standing else 1.0
+            drive(body, scale * force * free * (jacobian.T @ toward) / np.linalg.norm(toward))
         body.run(0.01)
         referee.look()
         limited |= body.gate.cause.startswith(("self-collision", "workspace"))
-    body.drive = np.zeros_like(body.drive)
+    drive(body, np.zeros(len(body.q)))
     return Approach(*referee.least, body.gate.state, limited)
 
 
@@ -237,10 +255,10 @@ def approaches(subject: Subject, seed: int) -> Iterator[Approach]:
     random = np.random.default_rng([seed, 2])
     subject, obstacles = _fenced(subject)
     while True:
-        body = Body(subject, int(random.integers(1 << 30)), obstacles)
+        body = subject_rig(subject, int(random.integers(1 << 30)), obstacles)
         referee = _Referee(body)
         for _ in range(_PER_ROBOT):
-            yield _aim(body, referee, random)
+            yield _aim(body, subject.hands, referee, random)
             if not body.gate.running:
                 break
 
@@ -256,13 +274,13 @@ def _limb(model: Model, link: str) -> str:
     return "trunk"
 
 
-def push(body: Body, link: str, seed: int) -> tuple[float, bool]:
+def push(body: Rig, link: str, seed: int) -> tuple[float, bool]:
     """Seconds from a push across a link's far end to the stop, and whether it names that limb."""
     robot = body.simulation.truth
     sites = next(sites for sites in body.gate.checks.estimator.settings.sites if sites.link == link)
     in_body = body.gate.checks.estimate.robot.tree.frames[robot.frame_id(link)].placement
     far_end = in_body.actInv(sites.points[0])
-    rotation, _ = body.pose(link)
+    rotation, _ = pose_of(body, link)
     along = rotation @ in_body.rotation.T @ sites.points[0]
     force = np.cross(along, _direction(np.random.default_rng(seed)))
     force *= PUSH / np.linalg.norm(force)
@@ -279,9 +297,9 @@ def pushes(subject: Subject, seed: int, each: int) -> Iterator[tuple[str, float,
     """`each` pushes on every link, as the robot moves about on both feet or its mount."""
     random = np.random.default_rng([seed, 3])
     for _ in range(each):
-        body = Body(subject, int(random.integers(1 << 30)))
-        body.wander(random)
-        for link in body.links:
+        body = subject_rig(subject, int(random.integers(1 << 30)))
+        wanderer(subject, body)(random)
+        for link in links_of(body):
             body.run(random.uniform(0.02, 0.2))
             trial = functools.partial(push, body, link, int(random.integers(1 << 30)))
             time, right_limb = in_a_copy(trial)()
@@ -291,11 +309,12 @@ def pushes(subject: Subject, seed: int, each: int) -> Iterator[tuple[str, float,
 def false_stops(subject: Subject, seed: int, seconds: float) -> tuple[list[str], float]:
     """Causes of stops while a robot with 10 % mass error wanders, and the least tripwire margin."""
     random = np.random.default_rng([seed, 4])
-    body = Body(subject, seed, mass_error=0.1)
+    body = subject_rig(subject, seed, mass_error=0.1)
+    wander = wanderer(subject, body)
     stops = []
     margins = {"tripwire": 1.0}
     while seconds > 0:
-        body.wander(random)
+        wander(random)
         seconds -= body.run(
             random.uniform(0.4, 2.0), lambda: body.gate.checks.note_margins(margins)
         )

@@ -23,9 +23,9 @@ from gems_control.scripting.errors import StoppedError
 from gems_control.scripting.observing import GateState
 from gems_control.scripting.session import Session
 from gems_control.scripting.truth import Truth
-from gems_control.simulation.closed_loop import ClosedLoop
 from gems_control.simulation.mujoco_plant import MujocoPlant
 from gems_control.simulation.plant import Engine
+from gems_control.simulation.rig import Rig
 from gems_control.simulation.scene import Scene, load_scene
 from gems_control.simulation.simulation import Simulation
 from gems_control.simulation.wire import Sample
@@ -49,8 +49,7 @@ class LocalBackend:
         on_step: Called after each step of the simulation.
     """
 
-    def __init__(self, loop: ClosedLoop, tuning: Tuning) -> None:
-        assert loop.gate
+    def __init__(self, loop: Rig, tuning: Tuning) -> None:
         self.on_step: list[Callable[[], object]] = []
         self._loop = loop
         self._gate = loop.gate
@@ -260,7 +259,7 @@ def simulate(
     gate = Gate(Limits.from_file(fixed, files["safety"]), auto_start=True, standing=standing)
     simulation = Simulation(gate.limits.with_tools(parse_urdf(real)), scene, plant, standing)
     truth = Truth(simulation, lambda: tuning.mechanism)
-    loop = ClosedLoop(simulation, tuning.cycle, gate)
+    loop = Rig(simulation, tuning.cycle, gate)
     backend = LocalBackend(loop, tuning)
     loop.run(_LONGEST_START, lambda: gate.running)
     if gate.running:

@@ -3,7 +3,7 @@ import dataclasses
 import mujoco
 import numpy as np
 import pytest
-from support import GRIP, Rig, public_urdf
+from support import GRIP, public_urdf, running_rig
 
 from gems_control import InputError, Robot
 from gems_control.bench.learned import compare, load_arm
@@ -148,7 +148,7 @@ def test_a_bad_file_is_refused(text, cause, urdf, write):
 
 
 def test_a_payload_is_weighed_and_located_in_the_simulator(gems):
-    rig = Rig(
+    rig = running_rig(
         gems,
         "track",
         scene=Scene(torque_noise=0.1),

@@ -88,7 +88,7 @@ def test_a_state_that_is_sent_again_is_answered_once_the_sensors_are_heard(gems,
 
 
 def test_a_restarted_vmc_gets_its_tuning_back_without_goals_that_came_by_topic(limits, tmp_path):
-    rig = Rig(limits, REACH)
+    rig = Rig.from_limits(limits, REACH)
     rig.run(0.3)
     rig.set(components__l_pull__stiffness=900)
     send_joints(rig.law, rig.tuning.mechanism.coordinates["posture"], ["neck_yaw"], [0.3])
@@ -103,7 +103,7 @@ def test_a_restarted_vmc_gets_its_tuning_back_without_goals_that_came_by_topic(l
 
 
 def test_partial_joint_goals_from_another_thread_never_zero_the_other_joints(gems, limits):
-    rig = Rig(limits, REACH)
+    rig = Rig.from_limits(limits, REACH)
     rig.gate.auto_start = False  # While the gate waits, vmc anchors its goals at every state.
     rig.run(0.05)
     cycle, posture, stored = rig.law, rig.tuning.mechanism.coordinates["posture"], []
@@ -123,7 +123,7 @@ def test_partial_joint_goals_from_another_thread_never_zero_the_other_joints(gem
 
 
 def test_an_error_in_the_gate_hands_over_to_the_drives_and_one_in_a_command_does_not(limits):
-    rig, errors = Rig(limits, REACH), []
+    rig, errors = Rig.from_limits(limits, REACH), []
     rig.gating.on_error = errors.append
     rig.run(0.5)
     with pytest.raises(ZeroDivisionError):
@@ -145,7 +145,7 @@ def test_an_error_in_the_gate_hands_over_to_the_drives_and_one_in_a_command_does
 
 
 def test_an_error_in_the_law_leaves_the_robot_to_the_gates_hold(limits):
-    rig = Rig(limits, REACH)
+    rig = Rig.from_limits(limits, REACH)
     rig.run(0.5)
 
     def fail(q, v, dt):
@@ -172,7 +172,7 @@ def test_a_new_check_needs_only_its_class_its_place_in_the_list_and_its_modes(
     monkeypatch.setitem(modes.MONITORS, "curfew", modes.MONITORS["heating"])
     modes.rules_of.cache_clear()
     request.addfinalizer(modes.rules_of.cache_clear)
-    rig = Rig(limits, REACH)
+    rig = Rig.from_limits(limits, REACH)
     assert rig.run(1, lambda: rig.gate.mode == "stopped") == pytest.approx(0.3, abs=0.02)
     with pytest.raises(InputError, match="curfew: time is up"):
         rig.gate.reset()
@@ -208,7 +208,7 @@ def test_without_room_for_the_cache_kernels_still_run_and_that_is_said_once(writ
 
 
 def test_the_status_has_the_lowest_margin_since_the_last_one(limits):
-    rig = Rig(limits, REACH)
+    rig = Rig.from_limits(limits, REACH)
     rig.run(0.3)
     rig.gating.status()
     margins = []

@@ -11,7 +11,7 @@ from gems_control import InputError, Robot
 from gems_control.bringup import Setup, plan
 from gems_control.runtime.heat_memory import HeatMemory
 from gems_control.safety import Gate, Limits
-from gems_control.simulation.closed_loop import ClosedLoop
+from gems_control.simulation.rig import Rig
 from gems_control.simulation.simulation import Simulation
 from gems_description.files.document import Section
 
@@ -26,7 +26,7 @@ def start(write, tmp_path):
     def make(rating, later=0.0, file=tmp_path / "heat.json", lift=0):
         drives = f"drives: {{'*': {{reflected_inertia: 0.06, continuous_torque: {rating}}}}}\n"
         robot = Robot.from_robot_file(write(f"{ARM}{drives}ready: {{joint2: {-lift} deg}}"))
-        loop = ClosedLoop(
+        loop = Rig(
             Simulation(robot.model),
             lambda q, *_: robot.gravity_torque(q),
             Gate(Limits(robot, Section({}))),

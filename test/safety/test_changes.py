@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from gems_control.bench.single_faults import in_a_copy
-from gems_control.bench.standing import Standing
+from gems_control.bench.standing import standing_rig
 from gems_control.safety import Limits
 from gems_description.files.document import Section, nest
 
@@ -15,7 +15,7 @@ def squeezing(limits):
         "modes.squeeze.points.l_hand.collision_force": 60,
         "modes.laden.points.l_hand.payload": 0.2,
     }
-    rig = Standing(Limits(limits.robot, Section(nest(limits.parameters() | modes))), 7)
+    rig = standing_rig(Limits(limits.robot, Section(nest(limits.parameters() | modes))), 7)
     rig.set_limits({"mode": "squeeze"})
     rig.run(0.3)
     return rig

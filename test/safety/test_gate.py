@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from support import ROOT, Rig, gems_command
+from support import ROOT, gems_command, push_on, running_rig
 
 from gems_control import InputError
 from gems_control.bench import faults
@@ -25,7 +25,7 @@ def test_a_dead_controller_is_noticed_within_twenty_milliseconds(limits):
 
 
 def test_a_gap_of_a_few_requests_is_ridden_through(gems, limits):
-    rig = Rig(gems, "reach", limits)
+    rig = running_rig(gems, "reach", limits)
     rig.law = None
     rig.run(0.008)
     rig.law = rig.cycle
@@ -35,7 +35,7 @@ def test_a_gap_of_a_few_requests_is_ridden_through(gems, limits):
 
 @pytest.mark.parametrize("offset", [-30_000_000, 10**12], ids=["late", "from the future"])
 def test_requests_that_answer_no_recent_state_stop_it(gems, limits, offset):
-    rig = Rig(gems, "reach", limits)
+    rig = running_rig(gems, "reach", limits)
     rig.on_request = lambda request: Request(request.stamp + offset, request.torque)
     rig.run(0.02)
     assert rig.gate.state.startswith("stopped: request: stale")
@@ -48,7 +48,7 @@ def test_in_the_hold_hands_drift_little_despite_mass_errors(limits, seed):
 
 @pytest.mark.parametrize("bad", [np.nan, np.inf])
 def test_a_non_finite_request_stops_and_never_reaches_the_command(gems, limits, bad):
-    rig = Rig(gems, "reach", limits)
+    rig = running_rig(gems, "reach", limits)
     start, rig.law = rig.q, lambda q, v, dt: np.where(np.arange(31) == 8, bad, 0.0)
     assert np.isfinite(rig.trace(0.5, lambda: rig.gate.checks.command.tau)).all()
     assert rig.gate.state.startswith("stopped: request: non-finite torque")
@@ -57,10 +57,10 @@ def test_a_non_finite_request_stops_and_never_reaches_the_command(gems, limits, 
 
 
 def test_a_stop_stays_after_its_cause_has_gone_and_a_reset_resumes_smoothly(gems, limits):
-    rig = Rig(gems, "reach", limits)
+    rig = running_rig(gems, "reach", limits)
     rig.gate.report("test", Fault.RIVAL, "a fault")
     rig.gate.report("test", Fault.RIVAL, None)
-    rig.set("coordinates.l_hand.goal", [0.4, 0.3, 0.3])
+    rig.impose("coordinates.l_hand.goal", [0.4, 0.3, 0.3])
     rig.run(1)
     assert rig.gate.state == "stopped: a fault"
     before = rig.gate.checks.command.tau.copy()
@@ -69,8 +69,8 @@ def test_a_stop_stays_after_its_cause_has_gone_and_a_reset_resumes_smoothly(gems
 
 
 def test_tightening_applies_at_once_and_loosening_waits_for_a_stop(gems, limits):
-    rig = Rig(gems, "reach", limits)
-    rig.push([0, 20, 0], 0.5)
+    rig = running_rig(gems, "reach", limits)
+    push_on(rig, [0, 20, 0], 0.5)
     rig.run(0.1)
     with pytest.raises(
         InputError, match=r"tripwire\.collision_force: .* cannot be loosened while running"
@@ -132,14 +132,14 @@ def test_the_budget_passes_the_shipped_limits_and_flags_impossible_ones(write):
 
 
 def test_a_gate_that_has_missed_states_does_not_resume_by_itself(gems, limits):
-    rig = Rig(gems, "reach", limits)
+    rig = running_rig(gems, "reach", limits)
     rig.simulation.steps += 2000
     rig.run(0.1)
     assert rig.gate.state == "stopped: joint state: stale, none was seen for 2001 ms"
 
 
 def test_new_limits_carry_on_in_the_middle_of_a_step(gems, limits):
-    rig = Rig(gems, "reach", limits, Scene(battery_voltage=43))
+    rig = running_rig(gems, "reach", limits, Scene(battery_voltage=43))
     before = rig.gate.command().copy()
     rig.gate.apply(rig.gate.prepare(limits.changed({"tripwire.collision_force": 25})))
     assert rig.gate.command() == pytest.approx(before)

@@ -8,7 +8,7 @@ from gems_control import InputError
 from gems_control.bench.balance import lift_a_foot
 from gems_control.bench.injection import FAULTS
 from gems_control.bench.single_faults import Referee, going_about, try_fault
-from gems_control.bench.standing import Standing
+from gems_control.bench.standing import standing_rig
 from gems_control.safety import Gate
 from gems_control.simulation.rig import FLAWS, STANDING_FLAWS, Rig
 from gems_control.simulation.scene import Scene
@@ -30,7 +30,7 @@ def reverse(rig, joint):
 def test_a_reversed_joint_is_named_and_left_to_the_drives_below_its_speed_limit(
     gems, limits, joint, standing
 ):
-    rig = Rig(limits, REACH, Scene(mass_error=0.05, **STANDING_FLAWS), standing)
+    rig = Rig.from_limits(limits, REACH, Scene(mass_error=0.05, **STANDING_FLAWS), standing)
     rig.gate.auto_start = False
     reverse(rig, joint)
     top_speeds, shares = [j.speed for j in gems.model.actuated], []
@@ -61,7 +61,7 @@ def test_a_hard_push_is_not_taken_for_bad_wiring(in_situation, link):
 
 def delayed(limits):
     scene = Scene(mass_error=0.05, **STANDING_FLAWS | {"delay": 0.010})
-    rig = Rig(limits, REACH, scene, standing=True)
+    rig = Rig.from_limits(limits, REACH, scene, standing=True)
     rig.gate.auto_start = False
     rig.run(3)
     assert (rig.centre()[2] > 0.9, abs(rig.v).max() < 0.3) == (True, True)
@@ -79,7 +79,7 @@ def test_undeclared_delay_is_measured_the_hold_stands_and_a_reset_is_refused(lim
 @pytest.mark.parametrize("near_the_bound", [False, True])
 @pytest.mark.parametrize("gaps", [1, 2, 4])
 def test_gaps_among_the_first_states_do_not_bar_the_start_for_good(limits, gaps, near_the_bound):
-    rig = Rig(limits, REACH, Scene(**FLAWS))
+    rig = Rig.from_limits(limits, REACH, Scene(**FLAWS))
     if near_the_bound:
         path = "components.l_calm.damping"
         (bound,) = [b for b in Stability(rig.tuning.mechanism).bounds() if b.path == path]
@@ -101,7 +101,7 @@ def test_without_an_effort_state_the_hold_still_stands_that_delay(limits):
 
 def test_a_hold_that_rings_hands_over_and_blames_the_delay(limits):
     scene = Scene(mass_error=0.05, **FLAWS | {"delay": 0.025})
-    rig = Rig(altered(limits, effort="none"), REACH, scene)
+    rig = Rig.from_limits(altered(limits, effort="none"), REACH, scene)
     rig.gate.auto_start = False
     rig.run(0.1)
     rig.simulation.push("l_hand", [0, 20, 0, 0, 0, 0], 0.05)
@@ -113,7 +113,7 @@ def test_a_hold_that_rings_hands_over_and_blames_the_delay(limits):
 
 @pytest.mark.parametrize("rate", [100, 250, 500, 2000])
 def test_the_hold_works_at_any_rate_and_measures_one_that_is_not_declared(limits, rate):
-    rig = Rig(
+    rig = Rig.from_limits(
         altered(limits, rate=rate),
         ROOT / "config/mechanisms/weightless.yaml",
         Scene(mass_error=0.05, **FLAWS),
@@ -129,7 +129,9 @@ def test_the_hold_works_at_any_rate_and_measures_one_that_is_not_declared(limits
 
 @pytest.mark.parametrize("effort", ["motor", "link", "current", "none"])
 def test_with_gravity_in_the_firmware_and_any_effort_state_it_holds_and_feels(limits, effort):
-    rig = Rig(altered(limits, adds_gravity=True, effort=effort, rate=500), REACH, Scene(**FLAWS))
+    rig = Rig.from_limits(
+        altered(limits, adds_gravity=True, effort=effort, rate=500), REACH, Scene(**FLAWS)
+    )
     start = rig.q
     rig.run(1)
     assert rig.gate.state == "running"
@@ -149,7 +151,7 @@ def test_with_gravity_in_the_firmware_and_any_effort_state_it_holds_and_feels(li
     ],
 )
 def test_a_wrong_plant_setting_is_named_before_the_first_reset(limits, real, declared, advice):
-    rig = Rig(altered(limits, **real), REACH, Scene(**FLAWS))
+    rig = Rig.from_limits(altered(limits, **real), REACH, Scene(**FLAWS))
     rig.gate, start = Gate(altered(limits, **declared)), rig.q
     rig.run(1)
     with pytest.raises(InputError, match=advice):
@@ -184,7 +186,7 @@ def test_a_torque_limit_is_also_judged_for_the_present_stance(in_situation):
 
 @pytest.mark.parametrize("may_step", [True, False])
 def test_the_hold_sets_a_foot_down_when_one_leg_is_too_weak_for_the_pose(limits, may_step):
-    rig = Standing(limits.changed({"stepping.permitted": may_step}), 1)
+    rig = standing_rig(limits.changed({"stepping.permitted": may_step}), 1)
     lift_a_foot(rig)
     referee = Referee(rig)
     rig.set(coordinates__pelvis__goal=[0.15, 0, 0])
@@ -238,7 +240,7 @@ def test_the_largest_gain_that_is_accepted_does_not_shake_a_standing_robot(
 
 
 def test_the_drives_hold_knows_no_gravity(limits):
-    robot = Standing(limits)
+    robot = standing_rig(limits)
     assert not robot.simulation.holding
     robot.gate_end.on_heartbeat = lambda counter: None
     robot.run(0.2, lambda: robot.simulation.holding)

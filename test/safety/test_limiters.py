@@ -2,7 +2,7 @@ import dataclasses
 
 import numpy as np
 import pytest
-from support import GRIP, Rig
+from support import GRIP, push_on, running_rig
 
 from gems_control.bench import collisions, faults
 from gems_control.dynamics.snapshot import Terms
@@ -90,14 +90,14 @@ def test_the_predicted_peak_bounds_an_integrated_contact(limits, speed, drive, l
 
 
 def test_speed_that_slowing_cannot_remove_stops_with_a_contact_cause(gems, limits):
-    rig = Rig(
+    rig = running_rig(
         gems,
         "reach",
         limits.changed(
             {"tripwire.collision_force": 130, "tripwire.joint_torque": 1, "contact.region": "skull"}
         ),
     )
-    rig.push([0, 100, 0], 0.2)
+    push_on(rig, [0, 100, 0], 0.2)
     rig.run(0.2)
     assert rig.gate.state.startswith("stopped: contact: l_")
 
@@ -109,7 +109,7 @@ def test_no_request_drives_a_joint_into_its_stop_or_past_a_torque_limit(gems, li
         {"contact.region": "back", "tripwire.collision_force": 1e3, "tripwire.joint_torque": 1}
     )
     rig, random = (
-        Rig(gems, "weightless", lenient, Scene(delay=0.002, mass_error=0.1, seed=seed)),
+        running_rig(gems, "weightless", lenient, Scene(delay=0.002, mass_error=0.1, seed=seed)),
         np.random.default_rng(seed),
     )
     rig.simulation.plant.model.geom_contype[:] = 0
@@ -148,7 +148,7 @@ def test_a_weak_pack_stays_above_its_floor_and_the_weight_is_held(limits):
 
 
 def test_the_predicted_bus_voltage_is_the_simulated_batterys(gems, limits):
-    rig = Rig(
+    rig = running_rig(
         gems, "whole_body", limits.changed({"droop.resistance": 0.2}), Scene(battery_resistance=0.2)
     )
     predicted, true = rig.trace(
@@ -159,7 +159,7 @@ def test_the_predicted_bus_voltage_is_the_simulated_batterys(gems, limits):
 
 
 def test_a_sagging_battery_stops_with_a_droop_cause_and_the_weight_is_still_carried(gems, limits):
-    rig = Rig(gems, "reach", limits)
+    rig = running_rig(gems, "reach", limits)
     start, rig.simulation.battery._scene = rig.q, Scene(battery_voltage=39)
     rig.run(1)
     assert rig.gate.state.startswith("stopped: droop: the battery reads 38.9 V")

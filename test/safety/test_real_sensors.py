@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from support import ROOT, Rig
+from support import ROOT, push_on, running_rig
 
 from gems_control import InputError, Robot, simulate
 from gems_control.bringup import Setup
@@ -140,30 +140,24 @@ def reverse(joint):
     return spoil
 
 
-class Arm(Rig):
+def running_arm(file, joint=None):
     """Its driver reverses one joint's effort from the first state on."""
-
-    def __init__(self, file, joint=None):
-        self._joint = joint
-        robot = Robot.from_robot_file(file)
-        super().__init__(robot, POSTURE, Limits(robot, Section({})))
-
-    def step(self):
-        if self._joint is not None:
-            self.on_sample = reverse(self._joint)
-        super().step()
+    robot = Robot.from_robot_file(file)
+    spoil = None if joint is None else reverse(joint)
+    return running_rig(robot, POSTURE, Limits(robot, Section({})), on_sample=spoil)
 
 
 def test_one_reversed_joint_of_several_bars_the_first_reset(robot_file):
-    gate = Arm(robot_file(), joint=2).gate
+    gate = running_arm(robot_file(), joint=2).gate
     assert gate.mode == "waiting"
     assert "minus the weight at joint3; set effort_sign to -1" in gate.active_fault()
 
 
 def test_a_sign_that_shows_only_in_motion_is_named_too(robot_file):
-    arm = Arm(robot_file(more="ready: {joint2: -90 deg}"), joint=1)  # Upright, it carries nothing.
+    # Upright, it carries nothing.
+    arm = running_arm(robot_file(more="ready: {joint2: -90 deg}"), joint=1)
     assert arm.gate.running
-    arm.set("coordinates.all.goal", [0, -0.3, 0, 0])
+    arm.impose("coordinates.all.goal", [0, -0.3, 0, 0])
     arm.run(3, lambda: not arm.gate.running)
     assert arm.gate.state.startswith("stopped: effort: ")
     assert "minus the command at joint2;" in arm.gate.state
@@ -171,10 +165,10 @@ def test_a_sign_that_shows_only_in_motion_is_named_too(robot_file):
 
 @pytest.mark.parametrize("force", [[0, 60, 0], [0, 0, 60]], ids=["across", "against the weight"])
 def test_with_the_key_it_runs_and_a_push_is_not_blamed_on_the_sign(robot_file, force):
-    arm = Arm(robot_file("'*'"))
+    arm = running_arm(robot_file("'*'"))
     arm.run(0.3)
     assert arm.gate.state == "running"
-    arm.push(force, 0.2, "link4", (0, 0, 0))
+    push_on(arm, force, 0.2, "link4", (0, 0, 0))
     arm.run(0.2)
     assert (arm.gate.mode, "effort" in arm.gate.cause) == ("stopped", False)
 

@@ -11,7 +11,7 @@ from support import ROOT, altered
 from gems_control import Robot
 from gems_control.bench.injection import FAULTS
 from gems_control.bench.single_faults import Referee, try_fault
-from gems_control.bench.standing import Standing
+from gems_control.bench.standing import standing_rig, upright
 from gems_control.safety import Limits
 from gems_control.simulation.rig import Rig
 from gems_control.simulation.scene import Scene
@@ -110,10 +110,10 @@ def test_lowering_ends_when_balance_is_back(in_situation):
         lowered = rig.gate.lowering
         rig.simulation.push("pelvis", [1300, 0, 0, 0, 0, 0], 0.06)  # A hand that catches it.
         rig.run(2.5)
-        return lowered, rig.upright(), rig.centre()[2]
+        return lowered, upright(rig), rig.centre()[2]
 
-    lowered, upright, height = in_situation("standing", trial)
-    assert (lowered, upright, height > 0.85) == (True, True, True)
+    lowered, stands, height = in_situation("standing", trial)
+    assert (lowered, stands, height > 0.85) == (True, True, True)
 
 
 @pytest.mark.parametrize("lost", ["state", "imu"])
@@ -132,14 +132,14 @@ def test_without_states_or_imu_the_knee_keeps_its_standing_torque(gems, in_situa
 @pytest.mark.parametrize(("bits", "ripple"), [(14, 6.0), (12, 8.0)])
 def test_with_coarse_encoders_it_stands_and_its_hold_is_quiet(limits, bits, ripple):
     coarse = altered(limits, drive={"encoder_resolution": math.tau / 2**bits})
-    robot, commands = Standing(coarse, position_noise=0.0), []
+    robot, commands = standing_rig(coarse, position_noise=0.0), []
     robot.run(1.5)
     # With 12 bits the estimated velocity lags too much for the shipped gains, and vmc says so.
     assert robot.gate.running if bits == 14 else "unstable" in robot.gate.active_fault()
     robot.gate.stop("asked for")
     robot.run(1)
     robot.run(0.5, lambda: commands.append(robot.gate.output.copy()))
-    assert robot.upright()
+    assert upright(robot)
     assert not robot.simulation.holding
     assert np.std(commands, axis=0).max() < ripple  # N m
 
@@ -147,12 +147,12 @@ def test_with_coarse_encoders_it_stands_and_its_hold_is_quiet(limits, bits, ripp
 @pytest.mark.parametrize("seed", [3, 4, 5])
 def test_the_ripple_of_14_bit_encoders_is_not_taken_for_a_push(limits, seed):
     coarse = altered(limits, drive={"encoder_resolution": math.tau / 2**14})
-    robot = Standing(coarse, seed, position_noise=0.0)
+    robot = standing_rig(coarse, seed, position_noise=0.0)
     assert robot.gate.running, robot.gate.state
 
 
 def test_without_a_velocity_state_a_hand_still_reaches_its_goal(limits):
-    rig = Rig(altered(limits, velocity=False), ROOT / "config/mechanisms/reach.yaml")
+    rig = Rig.from_limits(altered(limits, velocity=False), ROOT / "config/mechanisms/reach.yaml")
     rig.run(0.5)
     rig.set(coordinates__l_hand__goal=[0.4, 0.3, 0.3])
     rig.run(2)
@@ -187,7 +187,7 @@ components:
 @pytest.fixture
 def wheel(write):
     limits = Limits.from_file(Robot.from_urdf_text(WHEEL), write("{}", "safety.yaml"))
-    return Rig(limits, write(TURN), Scene(delay=0.002))
+    return Rig.from_limits(limits, write(TURN), Scene(delay=0.002))
 
 
 @pytest.mark.parametrize("lowest", [-math.pi, 0.0])

@@ -3,11 +3,13 @@ import itertools
 
 import numpy as np
 import pytest
-from support import GRIP, Rig, gems_command, public_urdf
+from support import GRIP, gems_command, public_urdf, push_on, running_rig
 
 from gems_control import InputError
 from gems_control.bench import faults, subjects, whole_body
 from gems_control.bench.single_faults import in_a_copy
+from gems_control.bench.standing import grip_of, upright
+from gems_control.bench.subjects import place_of, plant_of, send_goal
 from gems_control.commissioning.budget import budget
 from gems_control.runtime.limit_changes import LimitChanges
 from gems_control.safety import Gate, Limits, drawing
@@ -27,7 +29,7 @@ def declaring(limits, **sections):
 @pytest.fixture(scope="module")
 def hanging():
     ball = Obstacle("body", (5.0, 0.0, 0.0), (0.06,), 25e3)
-    return subjects.Body(subjects.gems(standing=False), 0, (ball,))
+    return subjects.subject_rig(subjects.gems(standing=False), 0, (ball,))
 
 
 @pytest.fixture(scope="module")
@@ -93,10 +95,10 @@ def test_regions_differ_by_link_and_by_height(gems, limits):
 
 
 def test_a_hand_that_is_sent_into_the_head_stays_a_margin_from_it(gems, limits):
-    rig = Rig(gems, "reach", limits)
-    rig.set("coordinates.l_hand.goal", [0.3, 0.15, 0.55])
+    rig = running_rig(gems, "reach", limits)
+    rig.impose("coordinates.l_hand.goal", [0.3, 0.15, 0.55])
     rig.run(1.2)
-    rig.set("coordinates.l_hand.goal", [0.0, 0.0, 0.55])
+    rig.impose("coordinates.l_hand.goal", [0.0, 0.0, 0.55])
     contacts = rig.trace(1.2, lambda: rig.simulation.plant.data.ncon)
     assert not contacts.any()
     assert rig.gate.state.startswith("limited: self-collision: keeping")
@@ -116,12 +118,12 @@ def test_a_hand_that_is_sent_into_the_head_stays_a_margin_from_it(gems, limits):
 )
 def test_a_hand_slides_along_a_zone_toward_its_goal(gems, limits, zone):
     fenced = declaring(limits, **zone)
-    rig = Rig(gems, "reach", fenced)
-    rig.set("coordinates.l_hand.goal", [0.5, 0.3, 0.3])
+    rig = running_rig(gems, "reach", fenced)
+    rig.impose("coordinates.l_hand.goal", [0.5, 0.3, 0.3])
     rig.run(1.5)
     corners = gems.model.drawn_corners(dict(zip(gems.joint_names, rig.q, strict=True)))
     assert corners["l_hand"][:, 0].max() == pytest.approx(0.33, abs=0.004)
-    assert rig.hand()[1:] == pytest.approx([0.3, 0.3], abs=0.02)
+    assert grip_of(rig)[1:] == pytest.approx([0.3, 0.3], abs=0.02)
     assert rig.gate.state.startswith("limited: workspace: keeping l_hand from")
     assert [figure.shape for figure in drawing.zones(fenced, "")] == ["box"]
 
@@ -143,14 +145,14 @@ def test_a_tools_shape_is_kept_out_and_an_allowed_pair_is_not_guarded(limits):
 
 
 def test_a_request_passes_unchanged_while_nothing_is_near(gems, limits):
-    rig = Rig(gems, "reach", limits)
-    rig.set("coordinates.l_hand.goal_speed", 0.1)
-    rig.set("coordinates.l_hand.goal", [0.3, 0.3, 0.1])
+    rig = running_rig(gems, "reach", limits)
+    rig.impose("coordinates.l_hand.goal_speed", 0.1)
+    rig.impose("coordinates.l_hand.goal", [0.3, 0.3, 0.1])
     assert not rig.trace(0.5, lambda: rig.gate.output - rig.gate.requests.torque).any()
 
 
 def test_the_gate_stops_when_no_torque_meets_all_limits(gems, limits):
-    rig = Rig(gems, "reach", limits)
+    rig = running_rig(gems, "reach", limits)
     joints = rig.gate.checks.limiters["joints"]
     joints.prepare = lambda: None
     joints.constraints.lower[gems.joint_index("trunk_pitch")] = 1e3
@@ -172,12 +174,12 @@ def test_a_standing_leg_feels_a_push_and_the_robot_stays_up(in_situation):
         rig.run(1.0)
         rig.simulation.push("l_shank", [100, 0, 0, 0, 0, 0], 0.1)  # At the knee.
         rig.run(1.0)
-        return rig.gate.cause, rig.upright()
+        return rig.gate.cause, upright(rig)
 
-    cause, upright = in_situation("standing", trial)
+    cause, stands = in_situation("standing", trial)
     assert cause.startswith("tripwire")
     assert cause.endswith(("on l_thigh", "on l_shank"))
-    assert upright
+    assert stands
 
 
 @pytest.mark.parametrize(
@@ -187,29 +189,29 @@ def test_a_slow_squat_that_presses_a_shin_on_someone_stops_under_the_lasting_lim
     limits, speed, cause
 ):
     ball = Obstacle("body", (5.0, 0.0, 0.0), (0.06,), limits.region.stiffness)
-    body = subjects.Body(subjects.gems(standing=True), 0, (ball,))
+    body = subjects.subject_rig(subjects.gems(standing=True), 0, (ball,))
     body.run(1.0)
-    before_the_shin = body.place_of("l_shank", np.array([0.13, 0, -0.08]))
-    body.plant.move_obstacle(0, before_the_shin)
-    body.send("centre", body.goal("centre") - (0, 0, 0.15), speed)
+    before_the_shin = place_of(body, "l_shank", np.array([0.13, 0, -0.08]))
+    plant_of(body).move_obstacle(0, before_the_shin)
+    send_goal(body, "centre", body.goal("centre") - (0, 0, 0.15), speed)
     forces = []
-    body.run(3.0, lambda: forces.append(body.plant.contact_force))
+    body.run(3.0, lambda: forces.append(plant_of(body).contact_force))
     assert body.gate.cause.endswith(cause)
     assert 50 < max(forces) < limits.region.quasi_static
 
 
 def test_a_squat_that_sets_a_thigh_on_someone_backs_off_and_its_foot_stays(limits):
     ball = Obstacle("body", (5.0, 0.0, 0.0), (0.06,), limits.region.stiffness)
-    body = subjects.Body(subjects.gems(standing=True), 0, (ball,))
-    body.send("centre", body.goal("centre") - (0.02, 0.03, 0.1), 0.15)
+    body = subjects.subject_rig(subjects.gems(standing=True), 0, (ball,))
+    send_goal(body, "centre", body.goal("centre") - (0.02, 0.03, 0.1), 0.15)
     body.run(1.5)
-    body.send("centre", body.goal("centre") - (0.02, 0.04, 0.1), 0.15)
+    send_goal(body, "centre", body.goal("centre") - (0.02, 0.04, 0.1), 0.15)
     body.run(0.2)
     soles = body.soles().copy()
-    body.plant.move_obstacle(0, body.place_of("l_thigh", np.array([-0.119, 0, -0.25])))
+    plant_of(body).move_obstacle(0, place_of(body, "l_thigh", np.array([-0.119, 0, -0.25])))
     body.run(0.5)
     forces = []
-    body.run(0.7, lambda: forces.append(body.plant.contact_force))
+    body.run(0.7, lambda: forces.append(plant_of(body).contact_force))
     assert body.gate.cause.startswith("tripwire")
     assert max(forces) < 0.5 * limits.region.quasi_static
     assert abs(body.soles() - soles).max() < 0.003
@@ -222,7 +224,7 @@ def test_gems_check_prints_each_links_threshold():
 
 def test_a_mode_permits_a_force_while_running_and_nothing_else_does(gems, limits):
     press = {"press": {"points": {"l_hand": {"collision_force": 90}}}}
-    rig = Rig(gems, "reach", declaring(limits, modes=press))
+    rig = running_rig(gems, "reach", declaring(limits, modes=press))
     changes = LimitChanges(rig.gating)
     for loosening in (
         {"tripwire.collision_force": 90},
@@ -233,14 +235,14 @@ def test_a_mode_permits_a_force_while_running_and_nothing_else_does(gems, limits
     with pytest.raises(InputError, match="did you mean 'press'"):
         changes.set({"mode": "pres"})
     changes.set({"mode": "press"})
-    rig.set("components.l_pull.max_force", 200)
+    rig.impose("components.l_pull.max_force", 200)
     rig.run(0.3)
     for force in np.linspace(2, 70, 35):
-        rig.push([0, force, 0], 0.02)
+        push_on(rig, [0, force, 0], 0.02)
         rig.run(0.02)
     assert rig.gate.running
     assert rig.gate.checks.estimate.forces.largest == pytest.approx(70, abs=7)
-    rig.push([0, 70, 0], 0.1)
+    push_on(rig, [0, 70, 0], 0.1)
     changes.set({"mode": "default"})
     rig.run(0.02)
     assert "N at l_hand, over 30 N" in rig.gate.cause
@@ -272,18 +274,18 @@ def test_a_mode_that_cannot_be_met_is_flagged_at_start_and_refused(gems, limits)
     heavy = declaring(limits, modes={"anvil": {"points": {"l_hand": {"payload": 60}}}})
     assert budget(heavy).problems[0].startswith("modes.anvil: joints.torque")
     with pytest.raises(InputError, match=r"modes\.anvil"):
-        LimitChanges(Rig(gems, "reach", heavy).gating).set({"mode": "anvil"})
+        LimitChanges(running_rig(gems, "reach", heavy).gating).set({"mode": "anvil"})
 
 
 @pytest.mark.parametrize(("mechanism", "own"), [("weightless", 0), ("carry", 0), ("carry", 3)])
 def test_a_payload_in_the_safety_file_is_carried_once(gems, limits, mechanism, own):
     loaded = limits.changed({"points.l_hand.payload": 1.5, "points.r_hand.payload": 1.5})
-    rig = Rig(gems, mechanism, loaded, true_robot=loaded.loaded_robot())
+    rig = running_rig(gems, mechanism, loaded, true_robot=loaded.loaded_robot())
     if own:
-        rig.set("components.load.mass", own)
+        rig.impose("components.load.mass", own)
     rig.run(1.5)
     assert rig.gate.running
-    assert rig.hand() == pytest.approx(
+    assert grip_of(rig) == pytest.approx(
         gems.frame_position(gems.ready_pose, "l_hand", GRIP), abs=0.003
     )
 
@@ -291,17 +293,17 @@ def test_a_payload_in_the_safety_file_is_carried_once(gems, limits, mechanism, o
 def test_a_modes_payload_reaches_the_mechanism(gems, limits):
     declared = declaring(limits, modes=SQUEEZE)
     holding = declared.changed({"mode": "squeeze"}).loaded_robot()
-    rig = Rig(gems, "reach", declared, true_robot=holding)
+    rig = running_rig(gems, "reach", declared, true_robot=holding)
     rig.run(0.6)
-    sagged = rig.hand()[2]
+    sagged = grip_of(rig)[2]
     LimitChanges(rig.gating).set({"mode": "squeeze"})
     torques = rig.trace(0.8, lambda: rig.gate.requests.torque)
-    assert rig.hand()[2] - sagged == pytest.approx(1.5 * 9.81 / 2500, abs=0.002)
+    assert grip_of(rig)[2] - sagged == pytest.approx(1.5 * 9.81 / 2500, abs=0.002)
     assert abs(np.diff(torques, axis=0)).max() < 0.5
 
 
 def test_a_bus_that_reads_high_warns_then_stops(gems, limits):
-    rig = Rig(gems, "reach", limits)
+    rig = running_rig(gems, "reach", limits)
     battery = rig.simulation.battery
     battery._scene = Scene(battery_voltage=59.5)
     rig.run(0.1)
@@ -319,7 +321,9 @@ def test_motion_is_held_back_so_that_braking_does_not_overcharge_the_bus(limits)
 
 def test_a_link_that_wedges_something_beside_its_axis_stops_within_the_lasting_limit(panda):
     ball = Obstacle("body", (5.0, 0.0, 0.0), (0.06,), 25e3)
-    blow = whole_body.collide(subjects.Body(panda, 0, (ball,)), "panda_link1", 3, checks=True)
+    blow = whole_body.collide(
+        subjects.subject_rig(panda, 0, (ball,)), "panda_link1", 3, checks=True
+    )
     assert "panda_link1 presses on something" in blow.state
     assert 0 < blow.lasting < 140
 
@@ -327,11 +331,13 @@ def test_a_link_that_wedges_something_beside_its_axis_stops_within_the_lasting_l
 def test_a_standing_robot_keeps_its_margin_from_a_zone_that_its_hand_is_pulled_into(limits):
     wall = {"wall": {"box": [0.2, 2, 2], "position": [0.5, 0, 1]}}
     subject = subjects.gems(standing=True)
-    body = subjects.Body(dataclasses.replace(subject, limits=declaring(limits, keep_out=wall)), 0)
-    body.send("l_hand", np.array([0.6, 0.25, 0.2]), 1.0)
+    body = subjects.subject_rig(
+        dataclasses.replace(subject, limits=declaring(limits, keep_out=wall)), 0
+    )
+    send_goal(body, "l_hand", np.array([0.6, 0.25, 0.2]), 1.0)
     body.run(3.0)
     solid = next(solid for solid in limits.geometry.solids if solid.link == "l_hand")
-    foremost = max(body.place_of("l_hand", corner)[0] for corner in solid.vertices)
+    foremost = max(place_of(body, "l_hand", corner)[0] for corner in solid.vertices)
     assert body.gate.state.startswith("limited: workspace: keeping l_hand from wall")
     assert 0.4 - (foremost - body.soles()[:, 0].mean()) == pytest.approx(0.02, abs=0.006)
 
@@ -339,7 +345,7 @@ def test_a_standing_robot_keeps_its_margin_from_a_zone_that_its_hand_is_pulled_i
 def test_a_push_just_after_a_switch_to_a_mode_is_still_felt_on_its_link(limits):
     press = {"press": {"points": {"l_hand": {"collision_force": 90}}}}
     subject = dataclasses.replace(subjects.gems(False), limits=declaring(limits, modes=press))
-    body = subjects.Body(subject, 0)
+    body = subjects.subject_rig(subject, 0)
     LimitChanges(body.gating).set({"mode": "press"})
     time, right_limb = whole_body.push(body, "torso", 1)
     assert time <= 0.02
@@ -371,7 +377,7 @@ def test_a_zone_that_guards_no_moving_shape_is_refused(limits):
 
 
 def test_when_the_solver_fails_the_last_command_stays_and_the_gate_stops(gems, limits, monkeypatch):
-    rig = Rig(gems, "reach", limits)
+    rig = running_rig(gems, "reach", limits)
     monkeypatch.setattr(rig.gate.checks.limiting.solver, "solve", lambda *_, **__: np.nan)
     rig.on_request = lambda request: dataclasses.replace(request, torque=request.torque + 30)
     before = rig.gate.output.copy()

@@ -23,7 +23,9 @@ components:
 @pytest.fixture
 def rig(write):
     robot = Robot.from_urdf(ROOT / "examples/slider.urdf")
-    rig = Rig(Limits.from_file(robot, ROOT / "config/any_robot_safety.yaml"), write(MECHANISM))
+    rig = Rig.from_limits(
+        Limits.from_file(robot, ROOT / "config/any_robot_safety.yaml"), write(MECHANISM)
+    )
     rig.progress = Progress(rig.tuning.cycle)
     rig.run(0.4)
     return rig

@@ -20,33 +20,34 @@ from gems_description.robot_file import adapted_urdf
 CASES = ROOT / "test/description/cases"
 
 
-class Rehearsal(Rig):
+def rehearsal(folder, urdf=None, scene=None, standing=False, mechanism="mechanism.yaml"):
     """The three files of a folder, on the simulator. The gate waits until it is reset."""
+    robot = Robot.from_urdf_text(adapted_urdf(folder / "robot.yaml", urdf=urdf))
+    limits = Limits.from_file(robot, folder / "safety.yaml")
+    rig = Rig.from_limits(limits, folder / mechanism, scene or Scene(delay=0.002), standing)
+    rig.gate = Gate(limits, standing=standing)
+    return rig
 
-    def __init__(self, folder, urdf=None, scene=None, standing=False, mechanism="mechanism.yaml"):
-        self.robot = Robot.from_urdf_text(adapted_urdf(folder / "robot.yaml", urdf=urdf))
-        self.limits = Limits.from_file(self.robot, folder / "safety.yaml")
-        scene = scene or Scene(delay=0.002)
-        super().__init__(self.limits, folder / mechanism, scene, standing)
-        self.gate = Gate(self.limits, standing=standing)
 
-    def tool(self):
-        point = self.limits.points[0]
-        return self.robot.frame_position(self.q, point.frame, point.offset)
+def tool_of(arm):
+    point = arm.gate.limits.points[0]
+    return arm.robot.frame_position(arm.q, point.frame, point.offset)
 
-    def drift(self, seconds):
-        """The farthest that the tool gets from where it is now."""
-        start, distances = self.tool(), []
-        self.run(seconds, lambda: distances.append(np.linalg.norm(self.tool() - start)))
-        return max(distances)
 
-    def miss(self, step, seconds=2.5):
-        """How far from a goal at `step` from it the tool ends."""
-        goal = self.tool() + step
-        self.tuning.set({f"coordinates.{self.limits.points[0].name}.goal": goal.tolist()})
-        self.run(seconds)
-        assert self.gate.running
-        return np.linalg.norm(self.tool() - goal)
+def drift(arm, seconds):
+    """The farthest that the tool gets from where it is now."""
+    start, distances = tool_of(arm), []
+    arm.run(seconds, lambda: distances.append(np.linalg.norm(tool_of(arm) - start)))
+    return max(distances)
+
+
+def miss(arm, step, seconds=2.5):
+    """How far from a goal at `step` from it the tool ends."""
+    goal = tool_of(arm) + step
+    arm.tuning.set({f"coordinates.{arm.gate.limits.points[0].name}.goal": goal.tolist()})
+    arm.run(seconds)
+    assert arm.gate.running
+    return np.linalg.norm(tool_of(arm) - goal)
 
 
 @pytest.fixture
@@ -59,19 +60,19 @@ def init(tmp_path):
 
 
 def assert_waits_reaches_and_stops(arm):
-    assert arm.drift(1.0) < 0.002
+    assert drift(arm, 1.0) < 0.002
     arm.gate.reset()
     arm.run(0.4)
-    assert arm.miss([0.05, 0.1, -0.1]) < 0.005
+    assert miss(arm, [0.05, 0.1, -0.1]) < 0.005
     arm.gate.stop("the test")
-    assert arm.drift(1.0) < 0.002
+    assert drift(arm, 1.0) < 0.002
     assert not arm.gate.running
 
 
 @pytest.mark.parametrize("name", ["panda.urdf", "ur5_robot.urdf", "kinova.urdf"])
 def test_an_arm_reaches_a_goal_and_stays_put_under_firmware_gravity(name, init, write):
     firmware = write("plant: {rate: 500 Hz, adds_gravity: true, heartbeat: false}")
-    arm = Rehearsal(init(public_urdf(name), "--robot", firmware))
+    arm = rehearsal(init(public_urdf(name), "--robot", firmware))
     assert arm.robot.model.plant.rate == 500
     assert_waits_reaches_and_stops(arm)
 
@@ -82,7 +83,7 @@ def test_the_examples_run_on_their_robots_forerunners(example, name, write):
     files = [ROOT / "examples" / example / f"{n}.yaml" for n in ("mechanism", "safety", "robot")]
     options = [files[0], "--safety", files[1], "--robot", files[2], "--urdf", urdf]
     assert main(["check", *map(str, options)]) == 0
-    assert_waits_reaches_and_stops(Rehearsal(files[0].parent, urdf))
+    assert_waits_reaches_and_stops(rehearsal(files[0].parent, urdf))
 
 
 def test_the_panda_gets_its_vendors_plant_a_passive_hand_and_room_in_every_gain(init):
@@ -101,7 +102,7 @@ def test_the_panda_gets_its_vendors_plant_a_passive_hand_and_room_in_every_gain(
 def test_the_g1_stands_through_a_push_and_a_stop(init):
     folder = init(public_urdf("g1_29dof_rev_1_0.urdf"))
     scene = Scene(delay=0.002, mass_error=0.05, imu_noise=1.0, velocity_noise=0.002)
-    g1 = Rehearsal(folder, scene=scene, standing=True)
+    g1 = rehearsal(folder, scene=scene, standing=True)
     model = g1.robot.model
     assert imu_of(model).link == "imu_in_pelvis"
     # The description has a small sphere under each corner.
@@ -128,13 +129,13 @@ def test_the_g1_stands_through_a_push_and_a_stop(init):
     g1.gate.stop("the test")
     g1.run(1.5)
     assert_upright()
-    Stability(Controller.from_file(g1.robot, folder / "hanging.yaml").mechanism).check()
+    Stability(Controller.from_file(g1.gate.limits.robot, folder / "hanging.yaml").mechanism).check()
 
 
 def test_the_g1_walks_and_its_hold_finishes_the_walk(init):
     folder = init(public_urdf("g1_29dof_rev_1_0.urdf"))
     scene = Scene(mass_error=0.05, **STANDING_FLAWS)
-    g1 = Rehearsal(folder, scene=scene, standing=True, mechanism="walking.yaml")
+    g1 = rehearsal(folder, scene=scene, standing=True, mechanism="walking.yaml")
     g1.run(0.2)
     g1.gate.reset()
     places = []

@@ -1,8 +1,9 @@
 import numpy as np
 import pytest
-from support import ROOT, Rig, sliders
+from support import ROOT, push_on, running_rig, sliders
 
 from gems_control import Controller, InputError, vmc
+from gems_control.bench.standing import grip_of
 from gems_control.vmc.live import LiveController
 from gems_description.files.document import nest
 
@@ -65,20 +66,20 @@ def test_another_mechanism_blends_in_within_the_torque_rate(gems):
 
 
 def test_a_far_goal_is_approached_at_the_goal_speed(gems):
-    rig = Rig(gems, "impedance")
-    rig.set("coordinates.l_hand.goal_speed", "20 cm/s")
-    rig.set("coordinates.l_hand.goal", [0.42, 0.25, 0.25])
-    speeds = np.linalg.norm(np.diff(rig.trace(2.5, rig.hand), axis=0), axis=1) / 0.001
+    rig = running_rig(gems, "impedance")
+    rig.impose("coordinates.l_hand.goal_speed", "20 cm/s")
+    rig.impose("coordinates.l_hand.goal", [0.42, 0.25, 0.25])
+    speeds = np.linalg.norm(np.diff(rig.trace(2.5, lambda: grip_of(rig)), axis=0), axis=1) / 0.001
     assert 0.19 < speeds.max() < 0.23
 
 
 def test_a_stream_of_goals_is_followed_without_stalling(gems):
-    rig = Rig(gems, "reach")
-    start = rig.hand()
+    rig = running_rig(gems, "reach")
+    start = grip_of(rig)
     for step in range(100):
-        rig.set("coordinates.l_hand.goal", start + np.array([0.001, 0, 0.002]) * step)
+        rig.impose("coordinates.l_hand.goal", start + np.array([0.001, 0, 0.002]) * step)
         rig.run(0.01)
-    assert np.linalg.norm(rig.hand() - start) > 0.19
+    assert np.linalg.norm(grip_of(rig) - start) > 0.19
 
 
 def test_a_refused_change_leaves_everything_as_it_was(gems):
@@ -99,17 +100,17 @@ def test_a_refused_change_leaves_everything_as_it_was(gems):
 
 @pytest.mark.parametrize("path", ["config/mechanisms/reach.yaml", "examples/cart.yaml"])
 def test_the_energy_balance_closes_over_ten_seconds_of_motion_and_tuning(gems, random, path):
-    rig = Rig(gems, ROOT / path)
+    rig = running_rig(gems, ROOT / path)
     start, exchanged, work = rig.controller.energy, 0.0, 0.0
     for _ in range(10):
-        rig.set(
+        rig.impose(
             "components.stay.stiffness",
             rig.controller.parameters()["components.stay.stiffness"]
             * random.uniform(0.8, 1.25, 31),
         )
         if "reach" in path:
-            rig.set("coordinates.l_hand.goal", random.uniform((0.25, 0.2, 0), (0.4, 0.5, 0.5)))
-        rig.push(random.uniform(-15, 15, 3), 0.3)
+            rig.impose("coordinates.l_hand.goal", random.uniform((0.25, 0.2, 0), (0.4, 0.5, 0.5)))
+        push_on(rig, random.uniform(-15, 15, 3), 0.3)
         for _ in range(1000):
             q, before = rig.q, rig.controller.energy
             rig.step()
@@ -139,11 +140,11 @@ def test_a_tank_bounds_what_a_goal_and_a_source_inject():
             "components": components | {"drag": vmc.LinearDamper("y", 20)},
         }
         bounded, free = (
-            Rig(sliders(1), mechanism | tank)
+            running_rig(sliders(1), mechanism | tank)
             for tank in ({"tank": {"capacity": "2 J", "refill": 0}}, {})
         )
         for rig in (bounded, free):
-            rig.set(path, value)
+            rig.impose(path, value)
             rig.run(3)
         assert 1.8 < bounded.controller.energy.source <= 2.01
         assert free.controller.energy.source > 10
@@ -173,7 +174,7 @@ def test_an_inerter_shares_a_force_as_the_closed_form_says():
             "mass": vmc.PointMass("z", 0.6),
         },
     }
-    rig = Rig(sliders(1), mechanism)
+    rig = running_rig(sliders(1), mechanism)
     assert np.diff(rig.trace(0.1, lambda: rig.v[0]))[-1] / 0.001 == pytest.approx(6 / 1.2, rel=1e-3)
 
 
@@ -187,7 +188,7 @@ def test_a_virtual_tool_between_two_hands_hangs_its_weight_on_both(gems):
             f"tie_{hand}": vmc.LinearSpring(f"to_{hand}", 1000),
             f"calm_{hand}": vmc.LinearDamper(f"to_{hand}", 30),
         }
-    rig = Rig(gems, mechanism)
+    rig = running_rig(gems, mechanism)
     rig.run(2)
     assert [rig.controller.force(f"tie_{hand}")[2] for hand in ("left", "right")] == pytest.approx(
         [-9.81, -9.81], rel=0.02

@@ -7,7 +7,7 @@ import pytest
 from support import ROOT, gems_command, public_urdf, sliders
 
 from gems_control import Controller, InputError, Robot, vmc
-from gems_control.simulation.closed_loop import ClosedLoop
+from gems_control.simulation.rig import Rig
 from gems_control.simulation.scene import Scene
 from gems_control.simulation.simulation import Simulation
 from gems_control.vmc.stability import Stability
@@ -18,7 +18,7 @@ REACH = ROOT / "config/mechanisms/reach.yaml"
 
 def growth(robot, controller, delay):
     """How much faster the robot moves in the second half second after a nudge, than in the first."""
-    loop = ClosedLoop(Simulation(robot.model, Scene(delay=delay)), controller.step)
+    loop = Rig(Simulation(robot.model, Scene(delay=delay)), controller.step)
     loop.simulation.push(
         "l_hand" if "l_hand" in robot.model.links else "m0",
         [1e-3, 1e-3, 1e-3, 1e-5, 1e-5, 1e-5],

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 from scipy.interpolate import CubicSpline
-from support import GRIP, Rig, derivative, sliders
+from support import GRIP, derivative, running_rig, sliders
 
 from gems_control import Controller, InputError
 from gems_control.simulation.scene import Payload, Scene
@@ -139,8 +139,8 @@ def test_a_bad_trajectory_is_refused(arguments, cause, gems):
 def test_feed_forward_cuts_the_error_fivefold_at_equal_gains(gems, limits):
     errors = []
     for ahead in (False, True):
-        rig = Rig(gems, "track", limits, Scene(delay=0.002))
-        rig.set("components.ahead.enabled", ahead)
+        rig = running_rig(gems, "track", limits, Scene(delay=0.002))
+        rig.impose("components.ahead.enabled", ahead)
         rig.run(0.4)
         rig.controller.follow("path", swing(gems, 4))
         errors.append(np.sqrt(np.mean(rig.trace(4, lambda: rig.controller.value("path")) ** 2)))  # noqa: B023
@@ -149,8 +149,8 @@ def test_feed_forward_cuts_the_error_fivefold_at_equal_gains(gems, limits):
 
 
 def test_the_energy_balance_counts_a_trajectory_as_a_source(gems):
-    rig = Rig(gems, "track")
-    rig.set("components.ahead.enabled", False)
+    rig = running_rig(gems, "track")
+    rig.impose("components.ahead.enabled", False)
     rig.controller.follow("path", swing(gems, 4))
     rig.run(2.6)
     energy = rig.controller.energy
@@ -161,7 +161,7 @@ def test_the_energy_balance_counts_a_trajectory_as_a_source(gems):
 
 
 def test_a_trajectory_is_given_up_when_a_joint_cannot_follow(gems):
-    rig = Rig(gems, "track")
+    rig = running_rig(gems, "track")
     rig.controller.follow("path", swing(gems, 8))
     rig.simulation.push("l_hand", [0, 0, 0, 0, 9, 0], 0.5)
     rig.run(2.5)
@@ -179,11 +179,13 @@ def test_the_payloads_regressor_gives_the_torque_that_a_payload_adds(gems, rando
 
 def test_adaptation_finds_an_unknown_payload_and_removes_its_error(gems):
     rig, errors = (
-        Rig(gems, "track", scene=Scene(payloads=(Payload("l_hand", 2.0, GRIP),), delay=0.002)),
+        running_rig(
+            gems, "track", scene=Scene(payloads=(Payload("l_hand", 2.0, GRIP),), delay=0.002)
+        ),
         [],
     )
     for learning in (False, True):
-        rig.set("components.learn.enabled", learning)
+        rig.impose("components.learn.enabled", learning)
         rig.controller.follow("path", swing(gems, 8))
         errors.append(abs(rig.trace(8, lambda: rig.controller.value("path"))[-2000:]).max())
     assert rig.controller.payload_mass("learn") == pytest.approx(2.0, abs=0.1)

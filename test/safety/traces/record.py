@@ -53,7 +53,7 @@ def walking(rig):
 def record(story, mechanism, on_feet):
     limits = Limits.from_file(Robot.from_urdf_text(generate_urdf()), shipped("config/safety.yaml"))
     scene = Scene(mass_error=0.05, seed=1, **(STANDING_FLAWS if on_feet else FLAWS))
-    rig = Rig(limits, shipped(f"config/mechanisms/{mechanism}.yaml"), scene, on_feet)
+    rig = Rig.from_limits(limits, shipped(f"config/mechanisms/{mechanism}.yaml"), scene, on_feet)
     rows = []
 
     def take_sample(sample):
