@@ -31,6 +31,7 @@ UNITS = {
     "coulomb_friction": ("N*m", "N"),
     "viscous_friction": ("N*m*s/rad", "N*s/m"),
     "load_friction": ("", ""),
+    "friction_uncertainty": ("N*m", "N"),
     "encoder_resolution": ("rad", "m"),
     "stiffness": ("N*m/rad", "N/m"),
     "backlash": ("rad", "m"),

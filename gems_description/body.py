@@ -30,8 +30,15 @@ _DRIVE_UNITS = {
     "encoder_resolution": "rad",
     "stiffness": "N*m/rad",
     "backlash": "rad",
+    "friction_uncertainty": "N*m",
 }
-_OPTIONAL_DRIVE_KEYS = ("load_friction", "encoder_resolution", "stiffness", "backlash")
+_OPTIONAL_DRIVE_KEYS = (
+    "load_friction",
+    "encoder_resolution",
+    "stiffness",
+    "backlash",
+    "friction_uncertainty",
+)
 _SEGMENT_KEYS = ("parent", "rises", "spacing", "joints", "share", "box", "cylinder", "colour")
 _CONNECTOR_RADIUS = 0.01  # m; gives the shapeless links an inertia that every tool accepts
 

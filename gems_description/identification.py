@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import yaml
 
+from gems_description.adaptation import UNITS
 from gems_description.extension import set_drive
 from gems_description.files.document import FORMAT_VERSION, Section, read_document
 from gems_description.model import MAX_LOAD_FRICTION, Joint, Link, Model, Origin
@@ -15,8 +16,8 @@ from gems_description.urdf_reader import parse_urdf, parse_xml
 from gems_description.urdf_writer import add_inertial, to_text
 
 DRIVE_KEYS = ("reflected_inertia", "coulomb_friction", "viscous_friction", "load_friction")
-_TURNING = ("kg*m^2", "N*m", "N*m*s/rad", "")
-_SLIDING = ("kg", "N", "N*s/m", "")
+"""The terms of a drive that a fit finds."""
+FILE_KEYS = (*DRIVE_KEYS, "friction_uncertainty", "stiffness")
 
 
 def identification_text(
@@ -28,7 +29,7 @@ def identification_text(
 ) -> str:
     """The file that holds `links` of `model`, and `keys` of its `drives` (by default all).
 
-    It starts with `report`, as a comment.
+    `keys` are among `FILE_KEYS`. The file starts with `report`, as a comment.
     """
 
     def rounded(*values: float) -> list[float]:
@@ -85,10 +86,12 @@ def _link(link: Link, entry: Section) -> Link:
 
 
 def _joint(joint: Joint, entry: Section) -> Joint:
-    units = dict(zip(DRIVE_KEYS, _SLIDING if joint.kind == "prismatic" else _TURNING, strict=True))
+    units = {key: UNITS[key][joint.kind == "prismatic"] for key in FILE_KEYS}
     values = {k: entry.positive(k, units[k], or_zero=True) for k in entry.allow(*units).data}
     if values.get("load_friction", 0.0) > MAX_LOAD_FRICTION:
         raise entry.error("load_friction", f"it is a share, of at most {MAX_LOAD_FRICTION:g}")
+    if "coulomb_friction" in values:  # The declared uncertainty was that of the value replaced.
+        values.setdefault("friction_uncertainty", 0.0)
     return replace(joint, drive=replace(joint.drive, **values))
 
 
@@ -107,5 +110,5 @@ def identified(urdf: str, path: str | Path) -> str:
             add_inertial(element, model.links[name])
     for joint in (*model.actuated, *model.passive):
         if joint.drive != declared.joints[joint.name].drive:
-            set_drive(robot, joint.name, {key: getattr(joint.drive, key) for key in DRIVE_KEYS})
+            set_drive(robot, joint.name, {key: getattr(joint.drive, key) for key in FILE_KEYS})
     return to_text(robot)

@@ -147,6 +147,15 @@ def test_a_bad_file_is_refused(text, cause, urdf, write):
         identified(urdf, write(text))
 
 
+def test_measured_friction_replaces_the_declared_uncertainty(urdf, write):
+    unsure = "{friction_uncertainty: 2 N*m, stiffness: 9000}"
+    urdf = identified(urdf, write(f"drives: {{l_elbow: {unsure}, r_elbow: {unsure}}}"))
+    measured = "drives: {l_elbow: {coulomb_friction: 1}, r_elbow: {viscous_friction: 1}}"
+    joints = Robot.from_urdf(identified(urdf, write(measured))).model.joints
+    drives = [joints[name].drive for name in ("l_elbow", "r_elbow")]
+    assert [(d.friction_uncertainty, d.stiffness) for d in drives] == [(0, 9000), (2, 9000)]
+
+
 def test_a_payload_is_weighed_and_located_in_the_simulator(gems):
     rig = running_rig(
         gems,
