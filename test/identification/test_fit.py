@@ -151,7 +151,7 @@ def test_measured_friction_replaces_the_declared_uncertainty(urdf, write):
     unsure = "{friction_uncertainty: 2 N*m, stiffness: 9000}"
     urdf = identified(urdf, write(f"drives: {{l_elbow: {unsure}, r_elbow: {unsure}}}"))
     measured = "drives: {l_elbow: {coulomb_friction: 1}, r_elbow: {viscous_friction: 1}}"
-    joints = Robot.from_urdf(identified(urdf, write(measured))).model.joints
+    joints = Robot.from_urdf_text(identified(urdf, write(measured))).model.joints
     drives = [joints[name].drive for name in ("l_elbow", "r_elbow")]
     assert [(d.friction_uncertainty, d.stiffness) for d in drives] == [(0, 9000), (2, 9000)]
 
