@@ -37,6 +37,7 @@ LAYERS = [
     {"simulation", "bags"},
     {"nodes"},
     {"viewer", "scripting"},
+    {"procedures"},
     {"demos", "bench"},
     {"cli", "warm_up.py"},
 ]

@@ -42,8 +42,11 @@ def torque_per_effort(model: Model, names: Sequence[str]) -> Array:
 
 def as_sensed(robot: Robot) -> Robot:
     """The robot whose inverse dynamics give its efforts. A sensor on the link's side feels no drive."""
-    if robot.model.plant.effort != "link":
-        return robot
+    return without_drives(robot) if robot.model.plant.effort == "link" else robot
+
+
+def without_drives(robot: Robot) -> Robot:
+    """The links alone, with no rotors and no friction."""
     unfelt = dict.fromkeys(DRIVE_KEYS, 0.0)
     joints = {
         name: replace(joint, drive=replace(joint.drive, **unfelt))

@@ -54,7 +54,9 @@ def limb_of(robot: Robot, frame: str) -> list[str]:
     return [robot.joint_names[i] for i in np.flatnonzero(robot.coupling_matrix[rows].any(axis=0))]
 
 
-class _Designer:
+class Designer:
+    """Finds moves from `start` that are within `bounds` and the robot's limits."""
+
     def __init__(self, robot: Robot, start: Array, bounds: Bounds, seed: int) -> None:
         self._robot = robot
         self._bounds = bounds
@@ -119,11 +121,20 @@ class _Designer:
                 break
         return offenders
 
+    def glide(self, q: Array, length: float, duration: float) -> Array:
+        """A safe step of up to `length` [rad or m] for each joint, toward where it has room."""
+        step = np.where(self._high - q > q - self._low, length, -length)
+        return self._made_safe(q, step, duration)
+
     def _candidate(self, q: Array, duration: float) -> Array:
         random = self._random
         longest = self._speeds * duration / SMOOTHSTEP_PEAK_SLOPE
         drift = ((self._targets - q) / longest).clip(-0.6, 0.6)
         step = longest * (drift + random.uniform(-0.6, 0.6, len(q))).clip(-1, 1)
+        return self._made_safe(q, step, duration)
+
+    def _made_safe(self, q: Array, step: Array, duration: float) -> Array:
+        random = self._random
         step = (q + step).clip(self._low, self._high) - q
         for _ in range(40):
             if (fast := self.too_fast(q, step, duration)).any():
@@ -173,7 +184,7 @@ def design(
     """`seconds` of exciting motion from the pose `start`, and then the way back to it."""
     soft = np.array([joint.soft for joint in robot.model.actuated])
     start = start.clip(*soft.T)
-    designer = _Designer(robot, start, bounds, seed)
+    designer = Designer(robot, start, bounds, seed)
     poses = [start]
     durations = [0.0]
     while sum(durations) < seconds:

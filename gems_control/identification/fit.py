@@ -159,7 +159,7 @@ def fit_robot(
     model = bodies.model_with(to_matrices(parameters[: regression.body_size]), carried)
     drives = parameters[regression.body_size :].reshape(robot.nv, -1)
     fitted = sensed & (model.plant.effort != "link")
-    identified = Robot(_with_drives(model, dict(zip(names[fitted], drives[fitted], strict=True))))
+    identified = Robot(with_drives(model, dict(zip(names[fitted], drives[fitted], strict=True))))
 
     determined, unknown = _what_the_data_tells(hessian, prior.information)
     by_body = unknown[: regression.body_size].reshape(-1, 10)
@@ -181,7 +181,7 @@ def fit_robot(
         felt = drives * np.isin(DRIVE_TERMS, ("coulomb_friction", "viscous_friction"))
         link_friction = felt[:, DRIVE_TERMS.index("coulomb_friction")]
         by_name = dict(zip(names, felt, strict=True))
-        compared = [Robot(_with_drives(as_sensed(each).model, by_name)) for each in compared]
+        compared = [Robot(with_drives(as_sensed(each).model, by_name)) for each in compared]
     declared_error, error = (torque_error(each, samples, held_out, bias) for each in compared)
     drive_keys: tuple[str, ...] = DRIVE_KEYS
     if model.plant.effort == "link":  # The tripwire must allow for the friction that it will feel.
@@ -191,7 +191,7 @@ def fit_robot(
         fitted = sensed & (link_friction > declared[:, column])
         declared[:, column] = link_friction
         raised = dict(zip(names[fitted], declared[fitted], strict=True))
-        identified = Robot(_with_drives(model, raised))
+        identified = Robot(with_drives(model, raised))
     return Fit(
         robot=identified,
         links=bodies.links(carried),
@@ -210,7 +210,8 @@ def fit_robot(
     )
 
 
-def _with_drives(model: Model, drives: Mapping[str, Array]) -> Model:
+def with_drives(model: Model, drives: Mapping[str, Array]) -> Model:
+    """The model with these joints' `DRIVE_KEYS`."""
     joints = dict(model.joints)
     for name, terms in drives.items():
         values = dict(zip(DRIVE_KEYS, terms.tolist(), strict=False))

@@ -1,8 +1,10 @@
 """What a `Session` needs of a robot. It is the nodes' topics and services, without their types."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager
 from typing import Any, Protocol
 
+from gems_control.identification.tap import Tap
 from gems_control.runtime.goals import PosePath
 from gems_control.runtime.progress import GoalStatus
 from gems_control.vmc import JointTrajectory
@@ -32,6 +34,9 @@ class Backend(Protocol):
 
     def joint_state(self) -> Array:
         """Rows of position, velocity and effort, for the actuated joints."""
+
+    def tap(self) -> AbstractContextManager[Tap]:
+        """Every joint state and every command of the gate, as time passes within the block."""
 
     def root_pose(self) -> Array:
         """A standing robot's estimate: a position, then an x-y-z-w quaternion."""

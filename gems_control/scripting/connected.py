@@ -3,13 +3,14 @@
 import contextlib
 import json
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from diagnostic_msgs.msg import DiagnosticStatus
 from geometry_msgs.msg import WrenchStamped
 from nav_msgs.msg import Odometry
+from rcl_interfaces.srv import GetParameters
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64MultiArray
 from trajectory_msgs import msg
@@ -19,7 +20,9 @@ from gems_control.dynamics import Robot
 from gems_control.nodes import topics
 from gems_control.nodes.client.client import Client, pose_message
 from gems_control.nodes.common.endpoints import Inbox
-from gems_control.nodes.common.parameters import plain
+from gems_control.runtime.dumps import plain
+from gems_control.identification.tap import Tap
+from rclpy.qos import QoSProfile, ReliabilityPolicy
 from gems_control.nodes.vmc.feedback import TYPES, status_of
 from gems_control.nodes.vmc.paths import path_message
 from gems_control.nodes.vmc.trajectories import to_message
@@ -38,6 +41,8 @@ from gems_description.model import Array
 
 _POLL = 0.001  # s
 _STALE = 0.25  # s of wall time after which a topic's last message is not used
+# Best effort, so that a listener that falls behind never holds a publisher up.
+_DEEP = QoSProfile(depth=5000, reliability=ReliabilityPolicy.BEST_EFFORT)
 
 
 class _ScriptClient(Client):
@@ -128,6 +133,39 @@ class RosBackend:
     def joint_state(self) -> Array:
         self._read_state()
         return self._state.copy()
+
+    @contextlib.contextmanager
+    def tap(self) -> Iterator[Tap]:
+        client = self._client
+        names = self._robot.joint_names
+        controller = self._robot.model.plant.controller
+        request = GetParameters.Request(names=["joints"])
+        (joints,) = client.call(GetParameters, f"{controller}/get_parameters", request).values
+        order = [list(joints.string_array_value).index(name) for name in names]
+        states = Inbox(client.node, JointState, self._states_topic, _DEEP)
+        commands = Inbox(client.node, Float64MultiArray, topics.commands_of(controller), _DEEP)
+        state = np.zeros((3, len(names)))
+        reader = cdr.JointStateReader(names, state, optional=("velocity", "effort"))
+        tap = Tap()
+
+        def drain() -> None:
+            for data in iter(states.take_plain, None):
+                with contextlib.suppress(InputError):  # Another publisher's.
+                    tap.states.append((reader.read(data), state.copy()))
+            for data in iter(commands.take_plain, None):
+                torque, stamp, _ = cdr.read_command(data)
+                if stamp is not None:
+                    tap.commands.append((stamp, torque[order]))
+
+        client.on_turn.append(drain)
+        try:
+            client.wait("the gate's commands", lambda: tap.states and tap.commands)
+            tap.states.clear()
+            yield tap
+        finally:
+            client.on_turn.remove(drain)
+            for inbox in (states, commands):
+                client.node.destroy_subscription(inbox.subscription)
 
     def root_pose(self) -> Array:
         return cdr.read_odometry_pose(self._read(Odometry, topics.ESTIMATE))

@@ -73,6 +73,11 @@ class Observer:
         self._states_seen = len(backend.gate_states())
 
     @property
+    def backend(self) -> Backend:
+        """For the suite's own procedures. It is no part of the public interface."""
+        return self._backend
+
+    @property
     def time(self) -> float:
         """Seconds of the robot's time since the session began."""
         return self._backend.time() - self._started

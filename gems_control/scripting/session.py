@@ -187,6 +187,7 @@ class Session(Observer):
         positions: ArrayLike,
         velocities: ArrayLike | None = None,
         *,
+        accelerations: ArrayLike | None = None,
         timeout: float | None = None,
         wait: bool = True,
     ) -> None:
@@ -195,7 +196,7 @@ class Session(Observer):
         if part.type is not TrajectoryError:
             raise RefusedError(f"{coordinate} is no TrajectoryError, so it follows no trajectory")
         with refusals():
-            path = JointTrajectory(names, times, positions, velocities)
+            path = JointTrajectory(names, times, positions, velocities, accelerations)
         self._start(
             part, lambda: self._backend.send_trajectory(part, path), path.duration, timeout, wait
         )

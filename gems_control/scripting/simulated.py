@@ -1,8 +1,9 @@
 """`simulate`: the nodes' own cycles and a simulated robot, in the script's process."""
 
+import contextlib
 import dataclasses
 import tempfile
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,7 @@ from gems_control.bringup.controllers import CONTROLLERS_FILE
 from gems_control.bringup.descriptions import describe_robot
 from gems_control.bringup.setups import MOUNTS, Setup, chosen_files, find_file, mount_of_mechanism
 from gems_control.dynamics import Robot
+from gems_control.identification.tap import Tap
 from gems_control.runtime import goals, steering
 from gems_control.runtime.contacts import ContactWrenches, Touch
 from gems_control.runtime.limit_changes import LimitChanges
@@ -96,6 +98,28 @@ class LocalBackend:
 
     def joint_state(self) -> Array:
         return self._state
+
+    @contextlib.contextmanager
+    def tap(self) -> Iterator[Tap]:
+        tap = Tap()
+        end = self._loop.gate_end
+        send = end.on_command
+
+        def overhear(torque: Array) -> None:
+            tap.commands.append((self._gate.states.stamp, torque.copy()))
+            send(torque)
+
+        def keep() -> None:
+            if end.sample.state is not None:
+                tap.states.append((end.sample.stamp, end.sample.state))
+
+        end.on_command = overhear
+        self.on_step.append(keep)
+        try:
+            yield tap
+        finally:
+            end.on_command = send
+            self.on_step.remove(keep)
 
     def root_pose(self) -> Array:
         state = self._loop.gating.root_state()
@@ -246,24 +270,32 @@ def simulate(
         scene = load_scene(scene) if scene else Scene()
     if seed is not None:
         scene = dataclasses.replace(scene, seed=seed)
-    standing = mount == "floor"
-    with tempfile.TemporaryDirectory(prefix="gems-") as folder:
-        controllers = Path(folder) / CONTROLLERS_FILE
-        real = known = describe_robot(setup, controllers)
-        if identification:  # It changes what is known of a robot, not the robot.
-            real = describe_robot(dataclasses.replace(setup, identification=""), controllers)
-    fixed = Robot.from_urdf_text(known)
-    files = chosen_files(setup, fixed.model)
-    # Only the script itself can change this mechanism, so it may load any plugin.
-    tuning = Tuning.from_file(Robot(fixed.model, standing), files["mechanism"], plugins=None)
-    gate = Gate(Limits.from_file(fixed, files["safety"]), auto_start=True, standing=standing)
-    simulation = Simulation(gate.limits.with_tools(parse_urdf(real)), scene, plant, standing)
-    truth = Truth(simulation, lambda: tuning.mechanism)
-    loop = Rig(simulation, tuning.cycle, gate)
-    backend = LocalBackend(loop, tuning)
+    loop = rig_of(setup, scene, plant)
+    gate = loop.gate
+    truth = Truth(loop.simulation, lambda: loop.tuning.mechanism)
+    backend = LocalBackend(loop, loop.tuning)
     loop.run(_LONGEST_START, lambda: gate.running)
     if gate.running:
         backend.advance(_SETTLING)
     if not gate.running:
         raise StoppedError(gate.mode, gate.cause or gate.active_fault() or "")
     return SimulatedSession(backend, truth)
+
+
+def rig_of(setup: Setup, scene: Scene, plant: Engine = MujocoPlant, auto_start: bool = True) -> Rig:
+    """What ``gems up`` would start, before its first step."""
+    standing = setup.mount == "floor"
+    with tempfile.TemporaryDirectory(prefix="gems-") as folder:
+        controllers = Path(folder) / CONTROLLERS_FILE
+        real = known = describe_robot(setup, controllers)
+        if setup.identification:  # It changes what is known of a robot, not the robot.
+            real = describe_robot(dataclasses.replace(setup, identification=""), controllers)
+    fixed = Robot.from_urdf_text(known)
+    files = chosen_files(setup, fixed.model)
+    # Only the script itself can change this mechanism, so it may load any plugin.
+    tuning = Tuning.from_file(Robot(fixed.model, standing), files["mechanism"], plugins=None)
+    gate = Gate(Limits.from_file(fixed, files["safety"]), auto_start=auto_start, standing=standing)
+    simulation = Simulation(gate.limits.with_tools(parse_urdf(real)), scene, plant, standing)
+    rig = Rig(simulation, tuning.cycle, gate)
+    rig.tuning = tuning
+    return rig

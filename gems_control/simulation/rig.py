@@ -49,7 +49,7 @@ class Rig:
         on_request: Gives the request that reaches the gate, for the one that was sent.
         on_step: Called after each step.
         cycle: vmc's cycle, if `law` was one. It stays when `law` is replaced.
-        tuning: What checks changes to that cycle. Only a rig `from_limits` has it.
+        tuning: What checks changes to that cycle. Only a rig that was made from files has it.
         start: The true centre of mass at the end of `settle`.
         first_soles: The true soles then.
         footfalls: How often `count_footfalls` has seen a foot raised and loaded again.

@@ -11,7 +11,8 @@ from typing import Any
 from gems_control.dynamics import Robot
 from gems_control.nodes import topics
 from gems_control.nodes.client.client import Client
-from gems_control.nodes.common.parameters import FIXED, plain
+from gems_control.nodes.common.parameters import FIXED
+from gems_control.runtime.dumps import plain
 from gems_control.viewer.reach import Reach
 from gems_control.vmc.mechanism import Mechanism
 from gems_control.vmc.stability import Bound, Stability

@@ -5,7 +5,7 @@ from support import ROOT
 
 from gems_control.cli.main import main
 from gems_control.geometry.solids import geometry_of
-from gems_control.nodes.client.excitation import with_held_shapes
+from gems_control.identification.tracking import with_held_shapes
 
 ROBOT = f"""urdf: {ROOT / "test/cases/arm.urdf"}
 drives: {{"*": {{reflected_inertia: 0.06}}}}

@@ -16,10 +16,10 @@ from gems_control.bags import writer
 from gems_control.dynamics import Robot
 from gems_control.hold.joints import joint_gains
 from gems_control.identification.excitation import Bounds, design
+from gems_control.identification.tracking import PATH, tracking, with_held_shapes
 from gems_control.nodes import topics
 from gems_control.nodes.client.client import Client
 from gems_control.nodes.common.loop import Inbox
-from gems_control.nodes.common.parameters import mechanism_text
 from gems_control.nodes.vmc.trajectories import to_message
 from gems_control.reporting.progress import Progress
 from gems_control.safety import Limits
@@ -29,67 +29,8 @@ from gems_control.vmc import JointTrajectory
 from gems_description.errors import GemsError, InputError
 from gems_description.files.document import NODE_PARAMETERS, Section, nest
 
-_PATH = "excitation"
 _SETTLE = 1.0  # s of the robot's time, after a change of mechanism
 _MOVED = 0.1  # rad
-_STRENGTH = 0.15  # of peak torque, at 0.05 rad of error
-
-
-def tracking_mechanism(robot: Robot, loop: dict[str, float]) -> dict[str, Any]:
-    """A mechanism that follows trajectories, with gains that suit any robot."""
-    peak = np.array([min(joint.effort, 1e4) for joint in robot.model.actuated])
-    stiffness, damping = joint_gains(robot, _STRENGTH * peak, loop["delay"] + 1 / loop["rate"])
-    return {
-        "loop": loop,
-        "coordinates": {_PATH: {"type": "TrajectoryError"}},
-        "components": {
-            "weight": {"type": "GravityCompensation"},
-            "ahead": {"type": "ComputedTorque", "coordinate": _PATH},
-            "stay": {"type": "LinearSpring", "coordinate": _PATH, "stiffness": stiffness.tolist()},
-            "settle": {"type": "LinearDamper", "coordinate": _PATH, "damping": damping.tolist()},
-        },
-    }
-
-
-@contextlib.contextmanager
-def _tracking(client: Client, robot: Robot) -> Iterator[None]:
-    """Lend vmc a tracking mechanism, then give it back its own, as it was tuned."""
-    tuned = client.parameters("vmc")
-    loop = {key: tuned[f"loop.{key}"] for key in ("rate", "delay")}
-    finished = False
-    with tempfile.NamedTemporaryFile("w", prefix="gems-identify-", suffix=".yaml") as file:
-        yaml.safe_dump(tracking_mechanism(robot, loop), file)
-        file.flush()
-        try:
-            client.set("vmc", {"mechanism": file.name})
-            yield
-            finished = True
-        finally:
-            if not finished:  # From a pose along the way, no goal may be approached unasked.
-                with contextlib.suppress(GemsError):
-                    client.trigger("safety/stop")
-            _give_back(client, tuned, with_goals=finished)
-
-
-def _give_back(client: Client, tuned: dict[str, Any], *, with_goals: bool) -> None:
-    try:
-        client.set("vmc", {"mechanism": tuned["mechanism"]})
-        fresh = client.parameters("vmc")
-        changes = {
-            name: value
-            for name, value in tuned.items()
-            if fresh.get(name) != value and (with_goals or not name.endswith(".goal"))
-        }
-        if changes:
-            client.set("vmc", changes)
-    except GemsError as error:
-        with tempfile.NamedTemporaryFile(
-            "w", prefix="tuned-", suffix=".yaml", delete=False
-        ) as file:
-            file.write(mechanism_text(tuned))
-        raise GemsError(
-            f"vmc did not take its tuning back ({error}); load it with: gems param set mechanism {file.name}"
-        ) from None
 
 
 class _Recorder:
@@ -139,7 +80,7 @@ class _Recorder:
             writer.new_bag(bag, writer.DESCRIPTION, writer.STATES) as write,
             Progress("moving", trajectory.duration) as progress,
         ):
-            client.publish(topics.TRAJECTORIES + _PATH, to_message(trajectory))
+            client.publish(topics.TRAJECTORIES + PATH, to_message(trajectory))
             for count, (elapsed, data) in enumerate(self.states(trajectory.duration + _SETTLE)):
                 if not count:
                     write(writer.DESCRIPTION, stamp_of(data), urdf)
@@ -150,15 +91,8 @@ class _Recorder:
                     shown = elapsed
                 while reports:
                     for status in reports.pop().status:
-                        if status.name.endswith(f"trajectory {_PATH}") and ":" in status.message:
+                        if status.name.endswith(f"trajectory {PATH}") and ":" in status.message:
                             raise GemsError(f"vmc {status.message}")
-
-
-def with_held_shapes(client: Client, robot: Robot) -> Robot:
-    """The robot with the shapes that the gate has at its points, which the motion must keep clear."""
-    values = nest(client.parameters("safety"))
-    declared = Section({key: value for key, value in values.items() if key not in NODE_PARAMETERS})
-    return robot.with_model(with_shapes(robot.model, Limits(robot, declared).points))
 
 
 def excite(
@@ -178,7 +112,7 @@ def excite(
         raise GemsError(f"the gate is {client.gate_state}; reset it first")
     robot = with_held_shapes(client, robot)
     recorder = _Recorder(client, robot)
-    with _tracking(client, robot):
+    with tracking(client, robot, lambda: client.trigger("safety/stop")):
         recorder.let_pass(_SETTLE)
         with Progress("designing the motion", seconds) as progress:
             trajectory = design(robot, recorder.q[0], seconds, bounds, seed, progress.advance)

@@ -16,6 +16,7 @@ from rclpy.parameter import parameter_value_to_python
 
 from gems_control.nodes.common.endpoints import parameter_overrides
 from gems_control.nodes.common.presence import SENDER, is_sender
+from gems_control.runtime.dumps import plain
 from gems_control.runtime.tuning import Proposal
 from gems_control.vmc.parameters import Form, Parameter
 from gems_description.errors import GemsError, InputError, unknown
@@ -25,18 +26,6 @@ from gems_description.files.yaml_reader import parse_yaml, read_yaml
 FIXED = "fixed by the file"
 _RETIRED = {"node.witness": "node.restart_marker"}
 """Names that stored dumps hold, and what took their place. They are passed over."""
-
-
-def plain(value: Any) -> Any:
-    return list(value) if isinstance(value, array.array | tuple) else value
-
-
-def mechanism_text(parameters: Mapping[str, Any]) -> str:
-    """vmc's parameters as a mechanism file."""
-    own = {k: plain(v) for k, v in parameters.items() if k.partition(".")[0] not in NODE_PARAMETERS}
-    return yaml.safe_dump(
-        {"version": FORMAT_VERSION} | nest(own), default_flow_style=None, sort_keys=False
-    )
 
 
 def describe(parameter: Parameter | None, unit: str = "") -> ParameterDescriptor:

@@ -28,7 +28,6 @@ from gems_control.nodes.common.parameters import (
     LiveParameters,
     describe,
     document_with_overrides,
-    mechanism_text,
 )
 from gems_control.nodes.common.presence import PresenceWatch
 from gems_control.nodes.vmc.feedback import StatusTopics, ValueTopics
@@ -39,6 +38,7 @@ from gems_control.nodes.vmc.steering import SteeringTopics
 from gems_control.nodes.vmc.trajectories import TrajectoryTopics
 from gems_control.reporting.figures import Figure
 from gems_control.runtime.senders import Senders
+from gems_control.runtime.dumps import mechanism_text
 from gems_control.runtime.tuning import Proposal, Tuning, read_mechanism
 from gems_control.runtime.values import ESTIMATED_WORLD
 from gems_control.vmc import Energy

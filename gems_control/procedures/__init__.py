@@ -1,0 +1,1 @@
+"""Guided runs that move a robot, each written once for the nodes and for the simulator."""

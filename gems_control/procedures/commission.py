@@ -1,0 +1,222 @@
+"""From an unknown robot to a measured one, in three stages that each move it a little more.
+
+No limit of the gate is changed, and the gate is stopped at the end.
+"""
+
+import contextlib
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from gems_control.dynamics import Robot
+from gems_control.identification import wiring
+from gems_control.identification.drives import fit_drives, motor_torque
+from gems_control.identification.excitation import Bounds, design
+from gems_control.identification.fit import PASSES
+from gems_control.identification.gears import fit_gears
+from gems_control.identification.record import Record
+from gems_control.identification.samples import PERIOD
+from gems_control.identification.shaking import shake
+from gems_control.identification.tap import Tap
+from gems_control.identification.tracking import PATH, limits_of, tracking, with_held_shapes
+from gems_control.procedures.findings import Findings
+from gems_control.procedures.stand import follow, nudge
+from gems_control.reporting.progress import Progress
+from gems_control.scripting import RefusedError, Session, StoppedError
+from gems_description.errors import GemsError, InputError
+from gems_description.model import Array
+
+_SETTLE = 0.5  # s
+_SHORTEST_MOTION = 5.0  # s of a motion that was cut short, for it to be fitted
+_NAMED = ("wiring:", "effort:")  # causes of the gate that are a diagnosis already
+_FELT = ("tripwire:", "contact:")  # and those that a wrong setting may pass for
+
+
+@dataclass(frozen=True)
+class Plan:
+    """The last stage's motion, as for ``gems identify``."""
+
+    seconds: float = 60.0
+    bounds: Bounds = Bounds(reach=0.5, speed=0.5)
+    seed: int = 0
+
+
+def commission(session: Session, plan: Plan, agree: Callable[[str], bool]) -> Findings:
+    """Check and measure a robot. A stop or an interrupt ends the run, with what it has by then.
+
+    Args:
+        session: Of a robot with a fixed root. A gate that still waits is reset.
+        plan: For the motion.
+        agree: Is told what a stage will do before it moves anything, and may decline.
+
+    Raises:
+        InputError: If this robot cannot be commissioned as it runs. Nothing has moved then.
+    """
+    backend = session.backend
+    robot = backend.mechanism.robot
+    if robot.floating:
+        raise InputError("commissioning needs the root held still; use the mount 'gantry'")
+    findings = Findings(limits_of(backend, robot))
+    if carrying := [point.name for point in findings.limits.points if point.payload]:
+        raise InputError(
+            f"the safety file has a payload at {', '.join(carrying)}, which would be measured as "
+            "part of the robot and then count twice; take it off, and declare none"
+        )
+    run = _Run(session, plan, findings)
+    began = session.time
+    try:
+        with tracking(backend, robot, session.stop, resume=False):
+            for number, (announcement, stage) in enumerate(run.stages, 1):
+                if not agree(f"Stage {number} of {len(run.stages)}, {announcement}"):
+                    findings.cut_short = f"stage {number} was declined"
+                    break
+                stage()
+                findings.seconds = session.time - began
+                if findings.faults:
+                    break
+    except KeyboardInterrupt:
+        findings.cut_short = "the run was interrupted"
+    except GemsError as error:
+        run.explain(error)
+    run.measure()
+    return findings
+
+
+class _Run:
+    def __init__(self, session: Session, plan: Plan, findings: Findings) -> None:
+        self._session = session
+        self._plan = plan
+        self._findings = findings
+        self._robot = findings.limits.robot
+        self._shaped = with_held_shapes(session.backend, self._robot)
+        self._tap = Tap()
+        self._shaken: Record | None = None
+        self._moved: Tap | None = None
+        self.stages = [
+            ("wiring: each joint in turn moves by a few degrees, and back.", self._check_signs),
+            ("response: all joints glide 18 deg and back in 5 s, and hum.", self._check_response),
+            (
+                f"motion: all joints move over up to {plan.bounds.reach:.0%} of their ranges for "
+                f"{plan.seconds:g} s, at up to {plan.bounds.speed:g} m/s, and return.",
+                self._move,
+            ),
+        ]
+
+    def _check_signs(self) -> None:
+        session = self._session
+        findings = self._findings
+        robot = self._robot
+        with session.backend.tap() as self._tap, Progress("wiring", robot.nv) as progress:
+            if session.gate.mode == "stopped":  # Whoever stopped it is to reset it.
+                raise StoppedError(*session.gate)
+            session.sleep(_SETTLE)
+            session.reset()
+            session.sleep(_SETTLE)
+            weight = robot.gravity_torque(session.backend.joint_state()[0])
+            for index, name in enumerate(robot.joint_names):
+                findings.nudges[name] = result = nudge(session, self._tap, index)
+                progress.advance()
+                if result.sign < 0:
+                    findings.faults.append(
+                        f"wiring: {name} moves against its torque; the sign of its torque or of "
+                        "its position is reversed"
+                    )
+                    return
+                if not result.sign:
+                    findings.faults.append(
+                        f"wiring: {name} does not move; check its brake, its drive and its encoder"
+                    )
+        holding = np.array([result.holding for result in findings.nudges.values()])
+        findings.carried = wiring.carried_share(robot, holding, weight * np.isfinite(holding))
+        findings.faults += wiring.weight_faults(robot, findings.carried)
+        findings.gains = wiring.effort_gains(Record(robot, self._tap))
+        findings.faults += wiring.effort_faults(robot, findings.gains)
+
+    def _start(self) -> Array:
+        soft = np.array([joint.soft for joint in self._robot.model.actuated])
+        return np.asarray(self._session.setpoint(PATH).clip(*soft.T))
+
+    def _check_response(self) -> None:
+        findings = self._findings
+        rates = findings.limits.per_joint("joints.torque_rate")
+        motion = shake(self._shaped, self._start(), self._plan.bounds, rates, self._plan.seed)
+        with self._session.backend.tap() as self._tap:
+            follow(self._session, motion, "response")
+        self._shaken = Record(self._robot, self._tap)
+        findings.echo = wiring.find_echo(self._shaken)
+        findings.gains = wiring.effort_gains(self._shaken, self._lag)
+        findings.faults += wiring.effort_faults(self._robot, findings.gains)
+
+    @property
+    def _lag(self) -> float:
+        """From a state to the mean time of its torque [s]."""
+        echo = self._findings.echo
+        measured = echo.delay if echo else math.nan
+        delay = self._findings.limits["timing.plant_delay"] if math.isnan(measured) else measured
+        return float(delay + self._robot.model.plant.period / 2)
+
+    def _move(self) -> None:
+        plan = self._plan
+        with Progress("designing the motion", plan.seconds) as progress:
+            motion = design(
+                self._shaped, self._start(), plan.seconds, plan.bounds, plan.seed, progress.advance
+            )
+        with self._session.backend.tap() as self._tap:
+            self._moved = self._tap
+            follow(self._session, motion, "motion")
+
+    def explain(self, error: GemsError) -> None:
+        """Note why the run ended, and name the setting if a wrong one passed for a collision."""
+        findings = self._findings
+        cause = error.cause if isinstance(error, StoppedError) else str(error)
+        if cause.startswith(_NAMED):
+            findings.faults.append(cause)
+            return
+        findings.cut_short = str(error)
+        if cause.startswith(_FELT) and not self._shaken:
+            with contextlib.suppress(GemsError):  # Too little may have been heard.
+                record = Record(self._robot, self._tap)
+                findings.faults += wiring.effort_faults(self._robot, wiring.effort_gains(record))
+                share = wiring.last_carried_share(record)
+                findings.faults += wiring.weight_faults(self._robot, share)
+
+    def measure(self) -> None:
+        """Fit whatever was recorded of the last stage."""
+        findings = self._findings
+        shaken = self._shaken
+        heard = len(self._moved.states) * self._robot.model.plant.period if self._moved else 0.0
+        if not (self._moved and shaken and findings.gains):
+            return
+        if findings.doubts and heard < _SHORTEST_MOTION:
+            return
+        declared = wiring.declared_gains(self._robot)
+        gains = np.where(np.isnan(declared), findings.gains.value, declared)
+        try:
+            record = Record(self._robot, self._moved)
+            with Progress("fitting", PASSES * 0.75 * heard / PERIOD) as progress:
+                motor = motor_torque(record, gains, self._lag)
+                findings.drives = drives = fit_drives(record, motor, progress.advance)
+        except GemsError as error:
+            findings.cut_short = findings.cut_short or str(error)
+            return
+        gears = fit_gears(shaken, drives.robot, motor_torque(shaken, gains, self._lag))
+        findings.gears = dict(zip(self._robot.joint_names, gears, strict=True))
+        findings.robot = self._measured(drives.robot)
+
+    def _measured(self, robot: Robot) -> Robot:
+        """The fitted robot, with its gears, and with what is left unknown of its friction."""
+        findings = self._findings
+        assert findings.drives
+        joints = dict(self._robot.model.joints)
+        for name, losses in findings.drives.losses.items():
+            drive = robot.model.joints[name].drive
+            loose = findings.nudges[name]
+            at_rest = loose.breakaway - drive.load_friction * abs(loose.holding)
+            most = np.fmax(at_rest, drive.coulomb_friction + 2 * losses.friction_deviation)
+            drive = replace(drive, friction_uncertainty=float(most - drive.coulomb_friction))
+            if not math.isnan(stiffness := findings.gears[name].stiffness):
+                drive = replace(drive, stiffness=stiffness)
+            joints[name] = replace(joints[name], drive=drive)
+        return Robot(replace(robot.model, joints=joints))
