@@ -32,6 +32,7 @@ UNITS = {
     "viscous_friction": ("N*m*s/rad", "N*s/m"),
     "load_friction": ("", ""),
     "friction_uncertainty": ("N*m", "N"),
+    "inertia_uncertainty": ("kg*m^2", "kg"),
     "encoder_resolution": ("rad", "m"),
     "stiffness": ("N*m/rad", "N/m"),
     "backlash": ("rad", "m"),

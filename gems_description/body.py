@@ -31,6 +31,7 @@ _DRIVE_UNITS = {
     "stiffness": "N*m/rad",
     "backlash": "rad",
     "friction_uncertainty": "N*m",
+    "inertia_uncertainty": "kg*m^2",
 }
 _OPTIONAL_DRIVE_KEYS = (
     "load_friction",
@@ -38,6 +39,7 @@ _OPTIONAL_DRIVE_KEYS = (
     "stiffness",
     "backlash",
     "friction_uncertainty",
+    "inertia_uncertainty",
 )
 _SEGMENT_KEYS = ("parent", "rises", "spacing", "joints", "share", "box", "cylinder", "colour")
 _CONNECTOR_RADIUS = 0.01  # m; gives the shapeless links an inertia that every tool accepts

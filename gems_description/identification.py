@@ -17,7 +17,7 @@ from gems_description.urdf_writer import add_inertial, to_text
 
 DRIVE_KEYS = ("reflected_inertia", "coulomb_friction", "viscous_friction", "load_friction")
 """The terms of a drive that a fit finds."""
-FILE_KEYS = (*DRIVE_KEYS, "friction_uncertainty", "stiffness")
+FILE_KEYS = (*DRIVE_KEYS, "friction_uncertainty", "inertia_uncertainty", "stiffness")
 
 
 def identification_text(
@@ -92,6 +92,8 @@ def _joint(joint: Joint, entry: Section) -> Joint:
         raise entry.error("load_friction", f"it is a share, of at most {MAX_LOAD_FRICTION:g}")
     if "coulomb_friction" in values:  # The declared uncertainty was that of the value replaced.
         values.setdefault("friction_uncertainty", 0.0)
+    if "reflected_inertia" in values:
+        values.setdefault("inertia_uncertainty", 0.0)
     return replace(joint, drive=replace(joint.drive, **values))
 
 

@@ -105,7 +105,8 @@ class Drive:
     `encoder_resolution` is one count of the position sensor [rad or m].
     `effort_sign` is -1 if the effort state is minus the torque or current. Commands keep their sign.
     `stiffness` is that of the gear between motor and link, and `backlash` its whole free play.
-    `friction_uncertainty` is how far the true dry friction may lie above `coulomb_friction`.
+    `friction_uncertainty` is how far the true dry friction may lie above `coulomb_friction`, and
+    `inertia_uncertainty` the same for `reflected_inertia`.
     """
 
     reflected_inertia: float = 0.0
@@ -120,6 +121,7 @@ class Drive:
     stiffness: float = 0.0
     backlash: float = 0.0
     friction_uncertainty: float = 0.0
+    inertia_uncertainty: float = 0.0
 
     def parameters(self) -> dict[str, float]:
         """The fields as a description carries them: the sign only where it is reversed."""

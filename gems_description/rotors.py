@@ -1,6 +1,7 @@
-"""Guessing the rotor inertia that a description leaves out."""
+"""Guessing the rotor inertia and the friction that a description leaves out."""
 
 import dataclasses
+import math
 
 from gems_description.model import Joint, Model
 
@@ -10,12 +11,31 @@ _RUN_UP_TIME = 0.004  # s
 # Limits in descriptions are sometimes placeholders, such as 1000 N m.
 _STRONGEST = 10.0  # N m or N, per kg of the robot
 _SPEEDS = (1.0, 40.0)  # rad/s or m/s
+# A slow joint has a gear of about 100:1. It takes a tenth of peak torque to start, and its rotor may
+# be at the high end of the range above. A quasi-direct drive has little of either.
+_HIGHLY_GEARED = 2 * math.pi  # rad/s of top speed, at most
+_FRICTION = {True: 0.12, False: 0.03}  # share of peak torque
+_HEAVIER = {True: 9.0, False: 1.0}  # times the guessed rotor
+
+
+def _effort(model: Model, joint: Joint) -> float:
+    return min(joint.effort, _STRONGEST * sum(link.mass for link in model.links.values()))
+
+
+def guessed_friction_uncertainty(model: Model, joint: Joint) -> float:
+    """How far [N m or N] dry friction may lie above the declared one, from the joint's limits."""
+    most = _FRICTION[joint.speed <= _HIGHLY_GEARED] * _effort(model, joint)
+    return max(most - joint.drive.coulomb_friction, joint.drive.coulomb_friction)
+
+
+def guessed_inertia_uncertainty(model: Model, joint: Joint) -> float:
+    """How far the reflected inertia may lie above `guessed_rotor_inertia`."""
+    return _HEAVIER[joint.speed <= _HIGHLY_GEARED] * guessed_rotor_inertia(model, joint)
 
 
 def guessed_rotor_inertia(model: Model, joint: Joint) -> float:
     """A low estimate of a joint's reflected inertia [kg m^2 or kg] from its limits, to two digits."""
-    mass = sum(link.mass for link in model.links.values())
-    effort = min(joint.effort, _STRONGEST * mass)
+    effort = _effort(model, joint)
     speed = min(max(joint.speed, _SPEEDS[0]), _SPEEDS[1])
     return float(f"{_RUN_UP_TIME * effort / speed:.2g}")
 

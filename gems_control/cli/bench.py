@@ -19,6 +19,7 @@ def register(commands: Any) -> None:
     _register_safety(kinds)
     _add_seed(command(kinds, "balance", "standing, pushes and feats, likewise", _balance))
     _register_walk(kinds)
+    _register_drives(kinds)
     faults = command(kinds, "faults", "single faults at random moments, likewise", _faults)
     _add_seed(faults)
     _add_number(faults, "--count", 560, "faults")
@@ -79,6 +80,21 @@ def _register_walk(kinds: Any) -> None:
     _add_number(walk, "--seconds", 60.0, "at 0.8 m/s, for each seed", "s")
     _add_number(walk, "--minutes", 10.0, "of random commands in all")
     _add_parts(walk, "speed", "directions", "pushes", "stops", "wandering", "beyond", "slabs")
+
+
+def _register_drives(kinds: Any) -> None:
+    drives = command(kinds, "drives", "starting, reaching and wiping on realistic drives", _drives)
+    _add_seed(drives)
+    _add_number(drives, "--seeds", 10, "seeds from that one on")
+    _add_number(drives, "--seconds", 60.0, "of moving and holding, for each seed", "s")
+    _add_parts(drives, "start", "reach", "wipe", "blows", "franka", "ur", "gems")
+
+
+def _drives(options: argparse.Namespace) -> int:
+    from gems_control.bench.drives import run
+
+    seeds = range(abs(options.seed), abs(options.seed) + max(int(options.seeds), 1))
+    return 0 if run(seeds, options.seconds, options.only) else 1
 
 
 def _solve(options: argparse.Namespace) -> int:

@@ -28,6 +28,9 @@ def register(commands: Any) -> None:
         "--robot", metavar="FILE", help="robot file whose sections are kept, and not guessed"
     )
     parser.add_argument(
+        "--identification", metavar="FILE", default="", help="measured values to choose gains for"
+    )
+    parser.add_argument(
         "--packages",
         metavar="DIR",
         action="append",
@@ -47,7 +50,9 @@ def run(options: argparse.Namespace) -> int:
     own = options.robot and Path(options.robot).expanduser().resolve() == (folder / ROBOT).resolve()
     if own and (options.urdf or options.xacro or options.packages):
         raise InputError(f"{options.robot} would have to change; edit it, or choose another -o")
-    starter = starter_files(_given(options), folder, complete=not own)
+    starter = starter_files(
+        _given(options), folder, complete=not own, identification=options.identification
+    )
     existing = [name for name in starter.files if (folder / name).exists()]
     if existing and not options.force:
         raise InputError(
@@ -56,7 +61,7 @@ def run(options: argparse.Namespace) -> int:
     folder.mkdir(parents=True, exist_ok=True)
     for name, text in starter.files.items():
         write_whole(folder / name, text)
-    _report(starter, folder)
+    _report(starter, folder, options.identification)
     return 0
 
 
@@ -84,7 +89,7 @@ def _given(options: argparse.Namespace) -> "RobotFile":
     )
 
 
-def _report(starter: "Starter", folder: Path) -> None:
+def _report(starter: "Starter", folder: Path, identification: str) -> None:
     from gems_control.starter.files import HANGING, ROBOT, WALKING
     from gems_control.starter.page import GUESS
 
@@ -93,6 +98,7 @@ def _report(starter: "Starter", folder: Path) -> None:
     print(f"{robot.model.name} weighs {robot.mass:.1f} kg, and {robot.nv} joints are driven.")
     print(*starter.notes, f"Check each {GUESS} in the files before a real robot moves.", sep="\n")
     up = ["gems", "up", "--robot", str(folder / ROBOT)]
+    up += ["--identification", identification] if identification else []
     up += ["--mount", "floor"] if starter.stands else []
     print(f"\nTo simulate it:\n  {shlex.join(up)}")
     for limb in starter.tools[:1]:

@@ -11,6 +11,7 @@ from gems_control.dynamics import Robot
 from gems_control.dynamics.robot import GRAVITY
 from gems_control.estimation.contact_dynamics import standing_torque
 from gems_control.geometry.reach import is_driven
+from gems_control.safety.bluntness import bluntness
 from gems_control.safety.checks import Checks, Lasting
 from gems_control.safety.core.modes import Authority, Mode, Support
 from gems_control.safety.declarations import DEFAULT_MODE
@@ -78,6 +79,7 @@ def whole_body(limits: Limits, standing: bool = False) -> list[str]:
     pairs = {pair for pair in checks.hazards.clearances.names if pair[1] in robot.model.links}
     lines = [
         *(f"Warning: {warning}." for warning in limits.geometry.warnings),
+        *bluntness(limits),
         f"{len(pairs)} pairs of links are kept apart. Neighbours, links that one joint moves against "
         "each other,",
         "and those that touch in the ready pose or in most poses, are left to the joint limits.",

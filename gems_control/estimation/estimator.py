@@ -138,6 +138,8 @@ class Estimator:
         if self.settings.measured_torque:
             self._observer.effort[:] = states.effort
         self._observer.update(self._gain, states.dt, timing.command_lag, timing.velocity_lag)
+        if self._forces.allow:
+            self._forces.allow(self._gain, states.dt)
         if lag := self._delay_meter.update():
             # The lag counts states, so the delay follows a period that is still settling.
             basis = (lag, round(timing.period, _PERIOD_DIGITS), timing.velocity_lag)

@@ -13,7 +13,7 @@ from gems_control.estimation.observer import MomentumObserver, Residuals
 from gems_control.estimation.residual_changes import ResidualChanges
 from gems_control.estimation.settings import Settings
 from gems_control.estimation.support import Support
-from gems_control.kernels.compiled import Records, bind, helper, kernel, records
+from gems_control.kernels.compiled import Record, Records, bind, helper, kernel, records
 from gems_control.kernels.small_matrices import ZERO, dot, norm, solve_symmetric, store, triple
 from gems_description.model import Array
 
@@ -107,6 +107,31 @@ def _find_noise(joints: Records, terms: Terms) -> None:
 
 
 @kernel
+def _allow(joints: Records, rates: Array, r: Residuals, gain: float, dt: float) -> None:
+    """Find the range of each residual that unknown friction and an unknown rotor can give.
+
+    A heavier rotor feels like a torque against the acceleration. A blow acts along it.
+    """
+    share = -math.expm1(-gain * dt)
+    for j in range(joints.size):
+        joint = joints[j]
+        rates[0, j] += share * (r.acceleration[j] - rates[0, j])  # As the two residuals are.
+        rates[1, j] += share * (rates[0, j] - rates[1, j])
+        joint.least = -joint.unknown_friction - joint.unknown_inertia * max(
+            rates[0, j], rates[1, j], 0.0
+        )
+        joint.most = joint.unknown_friction - joint.unknown_inertia * min(
+            rates[0, j], rates[1, j], 0.0
+        )
+
+
+@helper
+def _beyond(joint: Record, residual: float) -> float:
+    """The part of a residual that the drive cannot have caused."""
+    return float(residual - min(max(residual, joint.least), joint.most))
+
+
+@kernel
 def _locate(
     t: _Tables, terms: Terms, r: Residuals, model_error: float
 ) -> tuple[float, float, float]:
@@ -118,13 +143,13 @@ def _locate(
         joint.uncertainty += joint.noise + t.slack[j]
         t.slack[j] = 0.0
         t.intended[j] = 0.0
-        joint.unexplained = r.fast[j]
+        joint.unexplained = _beyond(joint, r.fast[j])
     largest, share = _explain(t, terms)
     worst = 0.0
     for j in range(t.joints.size):
         joint = t.joints[j]
         # Unexplained by both filters: the fast one alone is noisy, and the smooth one alone lags.
-        smooth = r.smooth[j] - (r.fast[j] - joint.unexplained)
+        smooth = _beyond(joint, r.smooth[j]) - (_beyond(joint, r.fast[j]) - joint.unexplained)
         threshold = joint.level + joint.uncertainty - (1.0 - _SMOOTHED_NOISE) * joint.noise
         joint.excess = min(abs(smooth), abs(joint.unexplained)) / threshold if joint.felt else 0.0
         worst = joint.excess if not joint.excess <= worst else worst
@@ -160,6 +185,10 @@ class Forces:
             robot.nv,
             floor=float,  # uncertainty at no load, from friction and the sensor's resolution
             load_friction=float,  # at rest it may act either way, so it adds to the uncertainty
+            unknown_friction=float,
+            unknown_inertia=float,
+            least=float,  # residual that those two can give
+            most=float,
             level=float,
             acceleration_noise=float,
             noise=float,  # of the residual
@@ -171,6 +200,14 @@ class Forces:
         actuated = robot.model.actuated
         joints["floor"] = [2 * j.drive.coulomb_friction + 0.005 * j.effort for j in actuated]
         joints["load_friction"] = robot.load_friction
+        joints["unknown_friction"] = joints["most"] = settings.unknown_friction
+        joints["least"] = -settings.unknown_friction
+        joints["unknown_inertia"] = settings.unknown_inertia
+        self.allow = None
+        """``allow(gain, dt)`` follows the observer's update, if any rotor is uncertain."""
+        if settings.unknown_inertia.any():
+            rates = memory.keep("rotor accelerations", lambda: np.zeros((2, robot.nv)))
+            self.allow = bind(_allow, joints, rates, observer.residuals, floats=2)
         joints["level"] = settings.joint_levels
         moved_by = settings.moved_by
         rivals = [[(a <= b).all() or (b <= a).all() for a in moved_by] for b in moved_by]

@@ -97,7 +97,8 @@ def _weigh(
         channel = channels[i]
         error = model_error
         if i >= root:
-            channel.floor = joints[i - root].floor
+            # Friction changes by twice its size when a joint turns back.
+            channel.floor = joints[i - root].floor + 2.0 * joints[i - root].unknown_friction
             channel.noise = joints[i - root].noise
             error += joints[i - root].load_friction
         bias = channel.floor + error * channel.moved[band]
@@ -139,7 +140,7 @@ class ResidualChanges:
     Args:
         support: Gives the dynamics.
         observer: Gives the residuals.
-        joints: For each, the `floor`, `noise` and `load_friction` of its residual.
+        joints: For each, the `floor`, `noise`, `load_friction` and `unknown_friction` of its residual.
         model_error: The share by which masses may be off.
         memory: Where the filters are kept.
 

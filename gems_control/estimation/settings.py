@@ -24,6 +24,8 @@ class Settings(NamedTuple):
         point_levels: The same for each point. A higher one means that contact is intended there.
         joint_levels: The same for a torque at each joint that no point explains.
         model_error: The share by which masses may be off.
+        unknown_friction: Per joint, the dry friction that its residual may hold, beyond the model's.
+        unknown_inertia: Likewise, of its rotor.
         velocity_noise: The standard deviation of measured speeds.
         observer_gain: The momentum observer's bandwidth.
         measured_torque: Whether the effort state is used. If not, the command stands in.
@@ -39,6 +41,8 @@ class Settings(NamedTuple):
     point_levels: Array
     joint_levels: Array
     model_error: float
+    unknown_friction: Array
+    unknown_inertia: Array
     velocity_noise: float
     observer_gain: float
     measured_torque: bool

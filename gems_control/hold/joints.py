@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from gems_control.dynamics.elasticity import compliances, felt_inertia
 from gems_control.dynamics.robot import Robot
 from gems_control.vmc import Controller
 from gems_control.vmc.stability import sample_poses
@@ -12,6 +13,13 @@ from gems_description.model import Array
 BRAKING_SHARE = 0.5  # of peak torque, for the dampers
 _GIVE = 0.05  # rad of deflection at which a spring nears its bound
 _CHATTER = 0.02  # share of peak torque that one encoder count may cause in a damper
+
+
+def _lightest(inertias: Array, size: int) -> Array:
+    """Inertias of the last `size` joints, that together lie under each of the mass matrices."""
+    inverses = np.linalg.inv(inertias)[:, -size:, -size:]
+    own = 1 / np.diagonal(inverses, axis1=1, axis2=2).max(axis=0)
+    return np.asarray(own / np.linalg.eigvalsh(np.sqrt(np.outer(own, own)) * inverses).max())
 
 
 class JointGains:
@@ -28,17 +36,18 @@ class JointGains:
         size = len(robot.joint_names)
         inertias = np.array([robot.mass_matrix(q) for q in sample_poses(robot, 24)])
         whole = np.median(np.diagonal(inertias, axis1=1, axis2=2), axis=0)[-size:]
-        inverses = np.linalg.inv(inertias)[:, -size:, -size:]
-        own = 1 / np.diagonal(inverses, axis1=1, axis2=2).max(axis=0)
-        coupling = np.linalg.eigvalsh(np.sqrt(np.outer(own, own)) * inverses).max()
-        self._lightest = own / coupling
+        self._lightest = _lightest(inertias, size)
+        self._elastic = (robot, inertias) if compliances(robot).any() else None
         self._stiffness = strength / _GIVE
         self._critical = 2 * np.sqrt(self._stiffness * whole)
 
     def at(self, lag: float, most_damping: Array | float = np.inf) -> tuple[Array, Array]:
         """Stiffness [N m/rad] and damping [N m s/rad] for `lag` [s] from a reading to its torque."""
+        lightest = self._lightest
+        if self._elastic:
+            lightest = _lightest(felt_inertia(*self._elastic, lag), len(lightest))
         # A third of the damping at which the delay makes the fastest mode ring.
-        damping = np.minimum(np.minimum(self._critical, 0.5 * self._lightest / lag), most_damping)
+        damping = np.minimum(np.minimum(self._critical, 0.5 * lightest / lag), most_damping)
         return np.minimum(self._stiffness, damping / (8 * lag)), damping
 
 

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gems_control.safety import Gate, Limits
+from gems_control.safety.bluntness import in_residual
 from gems_control.vmc.stability import sample_poses
 from gems_description.errors import InputError, unknown
 from gems_description.model import Array
@@ -45,7 +46,8 @@ class ContactWrenches:
         self.points = {point.name: point for point in limits.points}
         self.frame = robot.model.root
         friction = np.array([joint.drive.coulomb_friction for joint in robot.model.actuated])
-        weights = (2 * friction + 0.005 * limits.peak_torque) ** -2
+        unknown_friction = in_residual(limits, "friction_uncertainty")
+        weights = (2 * friction + unknown_friction + 0.005 * limits.peak_torque) ** -2
         pose = sample_poses(robot, 2)[1]
         chains = {p.name: robot.frame_jacobian(pose, p.frame).any(axis=0) for p in limits.points}
         self._weights = {}

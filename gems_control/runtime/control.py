@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 import numpy as np
 
 from gems_control.estimation.base_estimate import BaseEstimator
+from gems_control.estimation.sag import Sag
 from gems_control.legs.standing import StandingController
 from gems_control.legs.walking import WalkingController
 from gems_control.runtime.commands import CommandQueue
@@ -60,6 +61,7 @@ class ControlCycle:
         self.on_override: Callable[[set[str]], object] = lambda paths: None
         self._states = JointSensors(live.mechanism.robot.model, reckon=bool(self.estimator))
         self._feed = self.estimator and SensorFeed(self.estimator.readings)
+        self._sag = Sag.of(live.mechanism.robot)
         self._measured_delay = 0.0
         self._walking_speed: float | None = math.inf
         self._joint_speeds: Array | None = None
@@ -131,7 +133,8 @@ class ControlCycle:
             if walking := self.walking:
                 walking.permitted_speed = None if self.held else self._walking_speed
             self._torque = None
-            self._torque = self.live.step(states.q, states.v, dt)
+            q = self._sag.links(states.q) if self._sag else states.q
+            self._torque = self.live.step(q, states.v, dt)
         elif fault:
             self.fault = fault
             return False

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from gems_control.dynamics.robot import GRAVITY, Robot
 from gems_control.estimation.settings import Settings
 from gems_control.geometry.sites import sites_of
+from gems_control.safety.bluntness import in_residual
 from gems_control.safety.core.modes import Rules
 from gems_control.safety.limits import Limits
 from gems_control.vmc.stability import sample_poses
@@ -74,6 +75,7 @@ class Profile:
             self.legs = leg_joints(model)
         self.top_speed = np.array([joint.speed for joint in model.actuated])
         self._friction = np.array([joint.drive.coulomb_friction for joint in model.actuated])
+        self._unknown = np.array([joint.drive.friction_uncertainty for joint in model.actuated])
 
     @property
     def stature(self) -> Stature:
@@ -93,7 +95,7 @@ class Profile:
 
     def noticed(self, share: float, frictions: float = 2) -> Array:
         """The torque [N m] that stands out from so many `frictions` by that `share` of a joint's peak."""
-        return share * self._limits.peak_torque + frictions * self._friction
+        return share * self._limits.peak_torque + frictions * self._friction + self._unknown
 
     def estimation(self) -> Settings:
         """What the estimator needs to know."""
@@ -121,6 +123,8 @@ class Profile:
             point_levels=limits.force_levels("collision_force"),
             joint_levels=limits.per_joint("tripwire.joint_torque") * limits.peak_torque,
             model_error=limits["tripwire.model_error"],
+            unknown_friction=in_residual(limits, "friction_uncertainty"),
+            unknown_inertia=in_residual(limits, "inertia_uncertainty"),
             velocity_noise=limits["tripwire.velocity_noise"],
             observer_gain=limits["tripwire.observer_gain"],
             measured_torque=limits["tripwire.torque_source"] == "measured",

@@ -8,6 +8,7 @@ from gems_control.commissioning.budget import budget
 from gems_control.dynamics.robot import Robot
 from gems_control.legs.build import build_of
 from gems_control.safety import Limits
+from gems_control.safety.bluntness import bluntness
 from gems_control.starter import biped
 from gems_control.starter.anatomy import Limb, limbs_of
 from gems_control.starter.mechanism_page import mechanism_page
@@ -17,6 +18,7 @@ from gems_control.starter.vendors import vendor_of
 from gems_control.vmc.mechanism import Mechanism
 from gems_control.vmc.stability import Stability
 from gems_description.errors import InputError
+from gems_description.identification import identified
 from gems_description.model import Model
 from gems_description.robot_file import RobotFile, adapted_urdf
 
@@ -54,13 +56,16 @@ def _can_step(model: Model) -> bool:
     return True
 
 
-def starter_files(given: RobotFile, folder: Path, *, complete: bool = True) -> Starter:
+def starter_files(
+    given: RobotFile, folder: Path, *, complete: bool = True, identification: str | Path = ""
+) -> Starter:
     """Make the files for a robot. Nothing is written.
 
     Args:
         given: The description, and whatever else the user has said about the robot.
         folder: Where the files will lie.
         complete: Whether to write a robot file that adds guesses to `given`.
+        identification: A file of measured values, for which gains and limits are then chosen.
 
     Raises:
         InputError: If the description has a fault that no guess can mend.
@@ -72,7 +77,7 @@ def starter_files(given: RobotFile, folder: Path, *, complete: bool = True) -> S
         files[ROBOT] = draft.page.text
         notes += draft.notes
         given = dataclasses.replace(given, document=draft.page.document(ROBOT))
-    urdf = adapted_urdf(given)
+    urdf = identified(adapted_urdf(given), identification)
     robot = Robot.from_urdf_text(urdf, source=str(given.urdf))
     model = robot.model
     limbs = limbs_of(model)
@@ -98,7 +103,8 @@ def starter_files(given: RobotFile, folder: Path, *, complete: bool = True) -> S
         notes.append(f"{SAFETY} permits stepping, during which no contact force is limited.")
 
     page = safety_page(robot, arms or limbs, vendor_of(urdf), steps=walks)
-    problems = budget(Limits(robot, page.document(SAFETY))).problems
-    notes += [f"{SAFETY}: {problem}." for problem in problems]
+    limits = Limits(robot, page.document(SAFETY))
+    notes += [f"{SAFETY}: {problem}." for problem in budget(limits).problems]
+    notes += bluntness(limits)
     files[SAFETY] = page.text
     return Starter(robot, arms, bool(legs), files, notes)

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from gems_control.dynamics.elasticity import felt_inertia
 from gems_control.dynamics.robot import Robot
 from gems_control.starter.anatomy import Limb
 from gems_control.starter.biped import Leg
@@ -29,6 +30,8 @@ _LEG_JOINT_DECAY = 4.0  # 1/s; damping per inertia of a joint that the balance l
 _ARM_JOINT_DECAY = 1.0  # Likewise under a tool, which lags a moving goal in proportion.
 _POSTURE_SHARE = 0.002  # of the stiffness that a tool's springs give a joint
 _MOST_STIFFNESS = 2500.0  # N/m
+_MOST_CORRECTED_STIFFNESS = 1000.0  # N/m
+_CORRECTION_SHARE = 0.5  # of a spring's bound, for the correction of its steady error
 _FRICTION_ERROR = 0.002  # m by which dry friction may keep a tool from its goal
 _MOST_FORCE = 30.0  # N
 _EFFORT_SHARE = 0.3  # of the weakest joint's peak, which one spring may take
@@ -80,7 +83,8 @@ class _Designer:
         self.led = {joint.name for limb in arms for joint in limb.joints if self._leads(joint.name)}
         self.joints = {name: self._joint(name) for name in self.robot.joint_names}
         impedances = [pair.impedance for pair in self.pairs] + list(self.joints.values())
-        fit(impedances, self.inertias, loop_delay(model.plant) + model.plant.period / 2)
+        lag = loop_delay(model.plant) + model.plant.period / 2
+        fit(impedances, felt_inertia(self.robot, self.inertias, lag), lag)
         for name in self.led:
             joint = self.joints[name]
             joint.stiffness = min(joint.stiffness, _POSTURE_SHARE * self._tools_stiffness(name))
@@ -100,8 +104,10 @@ class _Designer:
         pairs = []
         if max(levers) > _LEAST_LEVER:
             mass = typical_inertia(linear[0], self.inertias[0])
-            friction = sum(joint.drive.coulomb_friction for joint in limb.joints) / max(levers)
-            stiffness = min(max(mass * _TOOL**2, friction / _FRICTION_ERROR), _MOST_STIFFNESS)
+            stiffness = min(mass * _TOOL**2, _MOST_CORRECTED_STIFFNESS)
+            if self.legs:  # No component corrects the error that friction leaves.
+                friction = sum(joint.drive.coulomb_friction for joint in limb.joints) / max(levers)
+                stiffness = min(max(mass * _TOOL**2, friction / _FRICTION_ERROR), _MOST_STIFFNESS)
             strength = min(
                 joint.effort / max(lever, _LEAST_LEVER)
                 for joint, lever in zip(limb.joints, levers, strict=True)
@@ -220,7 +226,21 @@ class _Designer:
         for pair in self.pairs:
             _add_pair(page, pair)
         self._add_posture(page)
+        if not self.legs:
+            self._add_corrections(page)
         return page
+
+    def _add_corrections(self, page: Page) -> None:
+        page.comment(
+            "This helps the springs over each joint's friction, as robot.yaml gives it.", 1
+        )
+        page.entry("friction", {"type": "FrictionCompensation", "coordinate": "posture"}, 1)
+        for pair in self.tools:
+            if pair.bound and not pair.turns:
+                page.comment("This takes up what wrong masses leave of the error.", 1)
+                bound = quantity(_CORRECTION_SHARE * pair.bound, "N")
+                entry = {"type": "SteadyCorrection", "coordinate": pair.name, "max_force": bound}
+                page.entry(f"{pair.name}_correction", entry, 1)
 
     def _add_posture(self, page: Page) -> None:
         in_legs = {joint.name for leg in self.legs for joint in leg.limb.joints}

@@ -12,12 +12,16 @@ from gems_control.starter.anatomy import accessories, limbs_of
 from gems_control.starter.page import GUESS, Page, metres, position, quantity
 from gems_control.starter.poses import bent_pose
 from gems_control.starter.vendors import vendor_of
-from gems_description.adaptation import SECTIONS, adapt
+from gems_description.adaptation import SECTIONS, UNITS, adapt
 from gems_description.files.document import Section
 from gems_description.model import Model
 from gems_description.packages import Packages
 from gems_description.robot_file import RobotFile
-from gems_description.rotors import guessed_rotor_inertia
+from gems_description.rotors import (
+    guessed_friction_uncertainty,
+    guessed_inertia_uncertainty,
+    guessed_rotor_inertia,
+)
 from gems_description.urdf_reader import parse_urdf, parse_xml, read_urdf_text
 from gems_description.urdf_writer import to_text
 
@@ -126,18 +130,38 @@ class RobotPage:
 
     def _guess_drives(self) -> None:
         model = self._model()
+        vendor = self._vendor
+        published = vendor if vendor and len(vendor.rotors) == len(model.actuated) else None
+        try:
+            fixed = not biped.legs_of(model, limbs_of(model))
+        except biped.CannotStandError:
+            fixed = True
         drives = {}
-        for joint in model.actuated:
-            if not joint.drive.reflected_inertia:
-                unit = "kg" if joint.kind == "prismatic" else "kg*m^2"
-                inertia = quantity(guessed_rotor_inertia(model, joint), unit)
-                drives[joint.name] = {"reflected_inertia": inertia}
+        for index, joint in enumerate(model.actuated):
+            guess = {}
+            if not joint.drive.reflected_inertia and published:
+                guess["reflected_inertia"] = published.rotors[index]
+            elif not joint.drive.reflected_inertia:
+                guess["reflected_inertia"] = guessed_rotor_inertia(model, joint)
+                if fixed:
+                    guess["inertia_uncertainty"] = guessed_inertia_uncertainty(model, joint)
+            if published and not joint.drive.coulomb_friction:
+                guess["coulomb_friction"] = guess["friction_uncertainty"] = published.friction[
+                    index
+                ]
+            elif fixed and not joint.drive.friction_uncertainty:
+                guess["friction_uncertainty"] = guessed_friction_uncertainty(model, joint)
+            if guess:
+                slides = joint.kind == "prismatic"
+                drives[joint.name] = {k: quantity(x, UNITS[k][slides], 3) for k, x in guess.items()}
+        basis = f"as published for {published.name}" if published else "from the joint's limits"
         self._offer(
             "drives",
             drives,
-            f"{GUESS}: each rotor's inertia times its gear ratio squared, from the joint's torque "
-            "and speed limits. The stable gains depend on it. gems identify measures it, and "
-            "friction too.",
+            f"{GUESS}: each rotor's inertia times its gear ratio squared, and its friction, {basis}. "
+            "The stable gains depend on the rotor. An uncertainty says how much more there may be: "
+            "it blunts the gate's sense of force, and slows the robot. An identification replaces "
+            "these.",
         )
 
     def _guess_feet(self) -> list[biped.Leg]:

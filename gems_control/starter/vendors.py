@@ -15,6 +15,8 @@ class Vendor:
         plant: Keys of a robot file's ``plant`` section.
         ready: A well-bent pose [deg] for an arm with as many joints.
         torque_rate: The fastest change of torque that it accepts [N m/s], if it has a limit.
+        rotors: Each joint's reflected inertia [kg m^2], where it is published.
+        friction: Likewise, its dry friction [N m].
         warning: What keeps its driver from working with an effort-only controller.
     """
 
@@ -23,6 +25,8 @@ class Vendor:
     plant: dict[str, Any] = field(default_factory=dict)
     ready: tuple[float, ...] = ()
     torque_rate: float | None = None
+    rotors: tuple[float, ...] = ()
+    friction: tuple[float, ...] = ()
     warning: str = ""
 
 
@@ -33,6 +37,9 @@ VENDORS = (
         {"rate": "1000 Hz", "adds_gravity": True, "effort": "link"},
         ready=(0, -45, 0, -135, 0, 90, 45),
         torque_rate=1000.0,
+        # Both are the FR3's: from the README of Drake's Franka model, and from franky-sim's model.
+        rotors=(0.606, 0.606, 0.462, 0.462, 0.206, 0.206, 0.206),
+        friction=(1.14, 1.14, 1.14, 1.14, 0.76, 0.44, 0.25),
     ),
     Vendor(
         "a Universal Robots arm",

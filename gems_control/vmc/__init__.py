@@ -1,5 +1,6 @@
 """Virtual model control: springs, dampers and masses on coordinates of a robot."""
 
+from gems_control.vmc.components.corrections import FrictionCompensation, SteadyCorrection
 from gems_control.vmc.components.custom import from_energy, from_force
 from gems_control.vmc.components.dampers import (
     ContactDamper,
@@ -75,6 +76,7 @@ __all__ = [
     "ForceSource",
     "FrameOrientation",
     "FramePoint",
+    "FrictionCompensation",
     "FromFrame",
     "GaussianSpring",
     "Gravity",
@@ -101,6 +103,7 @@ __all__ = [
     "SpeedRegulator",
     "SphereDistance",
     "Stack",
+    "SteadyCorrection",
     "Sum",
     "TanhDamper",
     "TanhSpring",

@@ -5,8 +5,10 @@ from typing import Protocol
 
 import numpy as np
 
+from gems_control.vmc.components.corrections import FrictionCompensation, SteadyCorrection
 from gems_control.vmc.components.regulators import ForceRegulator, SpeedRegulator
 from gems_control.vmc.coordinates.states import Time
+from gems_control.vmc.correcting import FrictionLoop, SteadyLoop
 from gems_control.vmc.mechanism import Mechanism
 from gems_control.vmc.parts import Part
 from gems_control.vmc.program import Program
@@ -120,4 +122,11 @@ def drivers_of(mechanism: Mechanism, program: Program) -> list[Driver]:
         ForceRegulator: ForceLoop,
     }
     parts = (*mechanism.coordinates.values(), *mechanism.components.values())
-    return [kinds[part.type](program, part) for part in parts if part.type in kinds]
+    loops: dict[type, type[FrictionLoop | SteadyLoop]] = {
+        FrictionCompensation: FrictionLoop,
+        SteadyCorrection: SteadyLoop,
+    }
+    return [
+        *(kinds[part.type](program, part) for part in parts if part.type in kinds),
+        *(loops[part.type](mechanism, program, part) for part in parts if part.type in loops),
+    ]

@@ -10,13 +10,14 @@ import numpy as np
 
 from gems_control.dynamics.robot import Robot
 from gems_control.vmc.components.base import COMPONENT_TYPES, ENABLED, Component, Kind
+from gems_control.vmc.components.corrections import FrictionCompensation, breakaway_torque
 from gems_control.vmc.components.regulators import ForceRegulator
 from gems_control.vmc.components.sources import Weight
 from gems_control.vmc.components.tracking import Supplied
 from gems_control.vmc.coordinates.algebra import Stack
 from gems_control.vmc.coordinates.base import COORDINATE_TYPES, POINT, Coordinate, Signal
 from gems_control.vmc.coordinates.frames import RelativePose
-from gems_control.vmc.coordinates.states import Time, TrajectoryError
+from gems_control.vmc.coordinates.states import Joints, Time, TrajectoryError
 from gems_control.vmc.element import Element
 from gems_control.vmc.gait_parameters import GAIT, STAMPED
 from gems_control.vmc.limits import MAX_AXES, MAX_ENTRIES, MAX_NESTING, Total, Totals
@@ -334,6 +335,16 @@ class Mechanism:
                 link = entry.text("frame")
                 with entry.at("frame"):
                     self.robot.frame_id(link)
+        if kind is FrictionCompensation:
+            if sources[0].type is not Joints:
+                raise entry.error("coordinate", "FrictionCompensation needs a Joints coordinate")
+            declared_friction = [
+                breakaway_torque(self.robot.model.joints[n]) for n in signal.axes.names
+            ]
+            parameters = (
+                dataclasses.replace(parameters[0], default=declared_friction),
+                *parameters[1:],
+            )
         if kind is ForceRegulator:
             _check_measurement(entry)
         self._totals.add(Total.COMPONENT_AXES, signal.axes.size, entry)
@@ -349,6 +360,8 @@ class Mechanism:
             del self.settings[settings[kind.state.name].path]
         if not sources and "mass" not in entry:
             self.derived[settings["mass"].path] = settings["mass"].value
+        if kind is FrictionCompensation and "friction" not in entry:
+            self.derived[settings["friction"].path] = settings["friction"].value
         return _checked(Part(name, kind, signal, settings, sources=sources), entry)
 
     def _read_structure(self, entry: Section, kind: type[Element], *more: str) -> None:

@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 
+from gems_control.dynamics.elasticity import felt_inertia
 from gems_control.dynamics.robot import Robot
 from gems_control.vmc.components.base import Kind
 from gems_control.vmc.controller import Controller
@@ -209,6 +210,7 @@ class Stability:
 
     def _margins_of(self, robot: Robot) -> Margins:
         inertia = np.array([robot.mass_matrix(q) for q in self._poses])
+        inertia = felt_inertia(robot, inertia, self._lag)
         spread = robot.coupling_matrix
         own_damping = spread.T * robot.friction_coefficients[1] @ spread
         kind = StandingMargins if robot.floating else Margins

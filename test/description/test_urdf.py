@@ -52,7 +52,7 @@ def test_drive_data_travel_in_the_control_block(urdf):
         "continuous_torque": 20 / 3,
     }
     undeclared = ("encoder_resolution", "gear_stiffness", "backlash", "friction_uncertainty")
-    assert [data.pop(key) for key in undeclared] == [0] * 4
+    assert [data.pop(key) for key in (*undeclared, "inertia_uncertainty")] == [0] * 5
     assert data == pytest.approx(
         expected | {"coulomb_friction": 0.1, "viscous_friction": 0.05, "load_friction": 0}
     )

@@ -33,6 +33,7 @@ from gems_control.runtime.limit_changes import LimitChanges
 from gems_control.runtime.tuning import Proposal
 from gems_control.runtime.values import ESTIMATED_WORLD
 from gems_control.safety import Gate, Limits, drawing
+from gems_control.safety.bluntness import bluntness
 from gems_control.safety.gate import LIMITED, RUNNING, STOPPED, WAITING
 from gems_control.safety.keys import LIMITS
 from gems_control.safety.parameters import choice
@@ -95,7 +96,7 @@ class SafetyNode(LoopNode):
         model = robot.model
         limits = Limits(robot, self._document)
         self.get_logger().info("\n  ".join([f"limits from {limits.source}", *limits.describe()]))
-        for warning in limits.geometry.warnings:
+        for warning in (*limits.geometry.warnings, *bluntness(limits)):
             self.get_logger().warning(warning)
         self._gate = gate = Gate(limits, auto_start=self._auto_start, standing=self._standing)
         self._cycle = cycle = GateCycle(

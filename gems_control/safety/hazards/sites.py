@@ -8,12 +8,20 @@ import numpy as np
 from gems_control.estimation.estimate import Estimate, read_only
 from gems_control.geometry.sites import Sites, in_body
 from gems_control.kernels.compiled import bind, records
+from gems_control.safety.bluntness import energy_share
 from gems_control.safety.declarations import exposures_of
 from gems_control.safety.hazards.impacts import Tables, find_inertias
 from gems_control.safety.limits import Limits
+from gems_description.model import Vector
 
 _HEAVIEST = 1e4  # kg; keeps L finite in a direction in which a point cannot move
 _HEAVIEST_STANDING = 2.0  # times the robot's mass, since a foot is never quite still
+
+
+def _far_end(limits: Limits, group: Sites) -> Vector:
+    """That of a link, in its own frame."""
+    origin, *ends = in_body(limits.robot, group.link, np.eye(4, 3, -1)).points
+    return tuple(((ends - origin) @ (group.points[0] - origin)).tolist())
 
 
 class ImpactSites:
@@ -70,9 +78,12 @@ class ImpactSites:
             limit=float,
             stiffness=float,
             body_mass=float,
-            severity=float,  # the stiffness over the limit's square; 0 where nobody is
+            severity=float,  # stiffness over the limit's square, more for uncertain drives; 0 where nobody is
         )
-        for row, exposure in zip(exposures, (e for some in found for e in some), strict=True):
+        places = [(point.frame, tuple(point.offset)) for point in limits.points]
+        places += [(group.link, _far_end(limits, group)) for group in groups[len(places) :]]
+        each = ((e, place) for some, place in zip(found, places, strict=True) for e in some)
+        for row, (exposure, place) in zip(exposures, each, strict=True):
             region = exposure.region or limits.region
             row["above"] = exposure.above
             row["below"] = exposure.below
@@ -80,5 +91,6 @@ class ImpactSites:
             row["stiffness"] = region.stiffness
             row["body_mass"] = math.inf if exposure.clamped else region.mass
             row["severity"] = region.stiffness / region.transient**2 if exposure.region else 0.0
+            row["severity"] /= energy_share(limits, *place, region.transient)
             self.regions.append(exposure.name)
         return Tables(parts, sites, exposures, np.zeros((6, 6)), np.zeros((3, 3)))

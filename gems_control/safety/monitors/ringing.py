@@ -1,4 +1,4 @@
-"""Finds a fast oscillation that does not die away, as too much delay gives."""
+"""Finds a fast oscillation that does not die away, as too much delay or a soft gear gives."""
 
 from gems_control.dynamics.snapshot import Terms
 from gems_control.kernels.compiled import Records, bind, kernel, records
@@ -16,6 +16,7 @@ _SWINGS = 3
 # once it has come back in every stride for a while.
 _STEPPING_PATIENCE = 3.0  # s
 _LONGEST_PAUSE = 1.2  # s
+_GEAR = "its gear's elasticity or backlash (see the drive's stiffness in the robot file)"
 
 
 @kernel
@@ -93,8 +94,8 @@ class RingingMonitor(Monitor):
     def describe(self) -> str:
         cause = f"ringing: {self.estimate.robot.joint_names[self._joint]} oscillates"
         if self.context.situation.following:
-            return f"{cause}; the mechanism's gains are probably too high for the delay"
+            return f"{cause}; the mechanism's gains are probably too high for the delay, or for {_GEAR}"
         return (
             f"{cause} in the hold; the delay is probably longer than timing.plant_delay, "
-            "or the joint lighter than declared"
+            f"or the joint lighter than declared, or the gains too high for {_GEAR}"
         )

@@ -1,0 +1,69 @@
+"""Bounded sources that finish what springs have begun. `vmc.correcting` keeps their states."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from gems_control.vmc.components.base import Component, Kind
+from gems_control.vmc.parameters import Form, Parameter, extent, gain
+from gems_description.model import Array, Joint
+
+_BREAKAWAY = 1.5  # friction at rest over sliding friction, at most
+_USUAL_LOAD = 0.3  # share of peak torque
+
+
+def breakaway_torque(joint: Joint) -> float:
+    """The most [N m or N] that it may take to start a joint, by what is declared of its drive."""
+    drive = joint.drive
+    sliding = drive.coulomb_friction + drive.load_friction * _USUAL_LOAD * joint.effort
+    return _BREAKAWAY * sliding + drive.friction_uncertainty
+
+
+def _pass_on(y: Array, rate: Array, p: Array, f: Array) -> float:
+    for i in range(y.size):
+        f[i] = p[-1, i]
+    return 0.0
+
+
+class Correction(Component):
+    """Its force is a state, which follows the forces of the mechanism's springs and dampers."""
+
+    kind = Kind.SOURCE
+    state = Parameter("correction", "The force", "force", Form.PER_AXIS, default=0.0)
+
+    @classmethod
+    def steepest(cls, values: Mapping[str, Array]) -> tuple[Any, Any]:
+        return 0.0, 0.0
+
+
+class FrictionCompensation(Correction):
+    """On `Joints`: df/dt = r (t - f / G) up to `friction`, where t is the torque of all springs and dampers.
+
+    It follows what the mechanism asks of a joint, and never the joint's own speed. So too large a
+    `friction` cannot make a joint run away: the dampers would take it back. It lets go of a joint
+    that is moved against it.
+    """
+
+    parameters = (
+        gain("friction", "Bound on the torque; by default from the drives' friction", "force"),
+        replace(
+            extent("rate", "Rate r; the loop's lag may lower it", "1/s", default=30.0), upper=100.0
+        ),
+        extent("ratio", "Ratio G by which it shrinks friction's error", "", default=50.0),
+    )
+    law = staticmethod(_pass_on)
+
+
+class SteadyCorrection(Correction):
+    """df/dt = r s up to `max_force` in size, where s is the force of the springs on the same coordinate.
+
+    It rests within `tolerance` of the goal. Beyond `reach` something is in the way, and it fades.
+    """
+
+    parameters = (
+        extent("max_force", "Bound on the force's size", "force"),
+        replace(extent("rate", "Rate r", "1/s", default=2.0), upper=5.0),
+        Parameter("tolerance", "Error that it leaves", "position", lower=0.0, default=0.0005),
+        extent("reach", "Largest error that it corrects", "position", default=0.03),
+    )
+    law = staticmethod(_pass_on)
