@@ -9,6 +9,7 @@ import numpy as np
 import yaml
 
 from gems_description.adaptation import UNITS
+from gems_description.errors import unknown
 from gems_description.extension import set_drive
 from gems_description.files.document import FORMAT_VERSION, Section, read_document
 from gems_description.model import MAX_LOAD_FRICTION, Joint, Link, Model, Origin
@@ -26,6 +27,7 @@ def identification_text(
     report: Sequence[str] = (),
     drives: Collection[str] | None = None,
     keys: Sequence[str] = DRIVE_KEYS,
+    signs_checked: Sequence[str] = (),
 ) -> str:
     """The file that holds `links` of `model`, and `keys` of its `drives` (by default all).
 
@@ -52,18 +54,40 @@ def identification_text(
             if drives is None or joint.name in drives
         },
     }
+    if signs_checked:
+        contents["signs_checked"] = list(signs_checked)
     legend = "SI units. inertia is xx, xy, xz, yy, yz, zz, about the centre and in the link's axes."
     comment = textwrap.indent("\n".join([*report, "", legend]), "# ", lambda _: True)
     body = yaml.safe_dump(contents, sort_keys=False, default_flow_style=None, width=200)
     return "\n".join(line.rstrip() for line in comment.splitlines()) + "\n" + body
 
 
+def _document(path: str | Path) -> Section:
+    return read_document(path).allow("links", "drives", "signs_checked")
+
+
+def _checked_signs(document: Section, model: Model) -> list[str]:
+    names = document.data.get("signs_checked", [])
+    if not isinstance(names, list):
+        raise document.error("signs_checked", "expected a list of joints")
+    known = [joint.name for joint in (*model.actuated, *model.passive)]
+    for name in (name for name in names if name not in known):
+        raise document.error("signs_checked", unknown("joint", str(name), known))
+    return names
+
+
+def unchecked_signs(path: str | Path, model: Model) -> list[str]:
+    """The actuated joints that a file does not list as `signs_checked`; with no file, all."""
+    checked = _checked_signs(_document(path), model) if path else []
+    return [joint.name for joint in model.actuated if joint.name not in checked]
+
+
 def read_identification(path: str | Path, model: Model) -> Model:
     """`model` with the file's values. What the file leaves out stays as declared."""
-    document = read_document(path).allow("links", "drives")
+    document = _document(path)
     links = document.section("links").allow(*model.links)
     drives = document.section("drives").allow(*(j.name for j in (*model.actuated, *model.passive)))
-    if not (links.data or drives.data):
+    if not (_checked_signs(document, model) or links.data or drives.data):
         raise document.error("", "it has neither 'links' nor 'drives'")
     return replace(
         model,

@@ -22,6 +22,7 @@ from gems_control.bringup.transport import ON_NETWORK
 from gems_description.errors import InputError
 from gems_description.files.document import read_document, to_choice
 from gems_description.floor import FLOOR_FRAME, floor_placement
+from gems_description.identification import unchecked_signs
 from gems_description.paths import shipped
 from gems_description.ros2_control import is_mock
 from gems_description.urdf_reader import parse_urdf, parse_xml
@@ -66,6 +67,8 @@ def plan(setup: Setup, folder: Path, running_description: str = "") -> Plan:
     files = chosen_files(setup, parse_urdf(urdf))
     mock = setup.plant == "ros2_control" and is_mock(parse_xml(urdf))
     simulated = mock or setup.plant not in ("external", "ros2_control")
+    if setup.mount == "floor" and not simulated:
+        _require_checked_signs(setup, urdf)
     warnings = []
     if setup.priority and setup.plant != "display" and not is_permitted(setup.priority):
         warnings.append(HOW_TO_PERMIT)
@@ -94,6 +97,16 @@ def plan(setup: Setup, folder: Path, running_description: str = "") -> Plan:
         if setup.attaches:
             nodes.append(controllers.attached(setup, urdf, folder))
     return Plan(setup.namespace, nodes, around, warnings, simulated)
+
+
+def _require_checked_signs(setup: Setup, urdf: str) -> None:
+    """A standing robot's hip rolls bear too little for the gate to see a sign before it falls."""
+    if unchecked := unchecked_signs(setup.identification, parse_urdf(urdf)):
+        which = ", ".join(unchecked) if setup.identification else "its joints"
+        raise InputError(
+            f"a real robot may not run on the floor until the signs of {which} have been checked; "
+            "hang it up, run `gems commission`, and start with that file as the identification"
+        )
 
 
 def _checked(setup: Setup) -> Setup:

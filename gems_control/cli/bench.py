@@ -26,6 +26,7 @@ def register(commands: Any) -> None:
     identify = command(kinds, "identify", "time and memory to identify from a long log", _identify)
     _add_number(identify, "--minutes", 60.0, "of 1 kHz data")
     identify.add_argument("--format", choices=("bag", "csv"), default="bag", help="(default bag)")
+    _register_commission(kinds)
     command(kinds, "limits", "time and memory at each limit on size, and just past it", _limits)
     command(kinds, "learned", "forward dynamics from identified and learned models", _learned)
 
@@ -92,6 +93,21 @@ def _register_drives(kinds: Any) -> None:
 
 def _drives(options: argparse.Namespace) -> int:
     from gems_control.bench.drives import run
+
+    seeds = range(abs(options.seed), abs(options.seed) + max(int(options.seeds), 1))
+    return 0 if run(seeds, options.seconds, options.only) else 1
+
+
+def _register_commission(kinds: Any) -> None:
+    parser = command(kinds, "commission", "gems commission on the shipped scenes", _commission)
+    _add_seed(parser)
+    _add_number(parser, "--seeds", 10, "seeds from that one on")
+    _add_number(parser, "--seconds", 60.0, "of the last stage's motion", "s")
+    _add_parts(parser, "Panda", "UR5", "GEMs", "faults")
+
+
+def _commission(options: argparse.Namespace) -> int:
+    from gems_control.bench.commissioning import run
 
     seeds = range(abs(options.seed), abs(options.seed) + max(int(options.seeds), 1))
     return 0 if run(seeds, options.seconds, options.only) else 1

@@ -10,6 +10,7 @@ from typing import Any, NoReturn
 from gems_control.cli import (
     bench,
     check,
+    commission,
     demo,
     gate,
     goal,
@@ -47,6 +48,7 @@ def parser() -> argparse.ArgumentParser:
         param,
         check,
         urdf,
+        commission,
         identify,
         recordings,
         bench,

@@ -67,15 +67,25 @@ def problems_of(limits: Limits, standing: bool) -> list[str]:
     return [*plain, *idle_entries(limits, standing), *of_modes]
 
 
-def whole_body(limits: Limits, standing: bool = False) -> list[str]:
-    """Lines on the shapes, the pairs that are kept apart, and the push that each link feels."""
-    robot = limits.robot
+def _at_rest(limits: Limits, standing: bool) -> Checks:
     lasting = Lasting.new(
         limits, Mode(Authority.WAITING, Support.STANDING if standing else Support.FIXED)
     )
-    lasting.states.q[:] = robot.ready_pose
+    lasting.states.q[:] = limits.robot.ready_pose
     checks = Checks(limits, lasting)
     checks.begin()
+    return checks
+
+
+def pushes_felt(limits: Limits) -> dict[str, float]:
+    """For each link of a fixed robot in its ready pose, the sudden push [N] that stops it."""
+    return _at_rest(limits, standing=False).estimate.forces.links.thresholds()
+
+
+def whole_body(limits: Limits, standing: bool = False) -> list[str]:
+    """Lines on the shapes, the pairs that are kept apart, and the push that each link feels."""
+    robot = limits.robot
+    checks = _at_rest(limits, standing)
     pairs = {pair for pair in checks.hazards.clearances.names if pair[1] in robot.model.links}
     lines = [
         *(f"Warning: {warning}." for warning in limits.geometry.warnings),

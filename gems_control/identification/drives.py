@@ -1,7 +1,7 @@
 """A robot's masses and drives from one record, whichever side of the gears its efforts come from."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +11,7 @@ from gems_control.dynamics.robot import Robot, direction_of
 from gems_control.identification.efforts import without_drives
 from gems_control.identification.fit import Fit, fit_robot, with_drives
 from gems_control.identification.record import Record
+from gems_control.identification.regression import Rows
 from gems_control.identification.samples import PERIOD, Samples
 from gems_description.model import MAX_LOAD_FRICTION, Array
 
@@ -36,12 +37,27 @@ class Losses(NamedTuple):
 
 @dataclass(frozen=True)
 class Drives:
-    """`robot` has the `fit`'s links. Its drives are measured for the joints that `losses` names."""
+    """What one record tells.
 
+    Attributes:
+        robot: With the `fit`'s links. Its drives are measured for the joints that `losses` names.
+        samples: The motion, with the motors' torque.
+    """
+
+    declared: Robot
     robot: Robot
     fit: Fit
     samples: Samples
     losses: dict[str, Losses]
+
+    def errors(self, rows: Rows) -> list[Array]:
+        """The motors' torque less the declared robot's, and less the measured one's [N m]."""
+        samples = self.samples
+        states = list(zip(samples.q[rows], samples.v[rows], samples.a[rows], strict=True))
+        return [
+            samples.tau[rows] - [robot.inverse_dynamics(*state, friction=True) for state in states]
+            for robot in (self.declared, self.robot)
+        ]
 
 
 def motor_torque(record: Record, gains: Array, lag: float) -> Array:
@@ -65,7 +81,9 @@ def fit_drives(record: Record, motor: Array, progress: Callable[[int], None]) ->
     losses = {}
     measured = {}
     for j, joint in enumerate(fit.robot.model.actuated):
-        v, a, link, torque = (x[sliding[:, j], j] for x in (samples.v, samples.a, links, driven.tau))
+        v, a, link, torque = (
+            x[sliding[:, j], j] for x in (samples.v, samples.a, links, driven.tau)
+        )
         if min((v > 0).sum(), (v < 0).sum()) * PERIOD < _LEAST_SLIDING:
             continue
         way = direction_of(v)
@@ -81,4 +99,5 @@ def fit_drives(record: Record, motor: Array, progress: Callable[[int], None]) ->
         losses[joint.name] = Losses(v, friction, *np.sqrt(variances[:2]))
         if behind_gears:  # Otherwise the whole fit has them, and they go with its links.
             measured[joint.name] = values[:4]
-    return Drives(Robot(with_drives(fit.robot.model, measured)), fit, samples, losses)
+    robot = Robot(with_drives(fit.robot.model, measured))
+    return Drives(record.robot, robot, fit, driven, losses)

@@ -70,7 +70,12 @@ def fit_gears(record: Record, robot: Robot, motor: Array) -> list[Gear]:
             gears.append(Gear(reason="it did not glide steadily"))
             continue
         fits = [_twist(record, s[:, j], gap[:, j], a[:, j], rows) for s, gap in sides]
-        print(j, np.round(fits,3).tolist(), abs(record.weight[rows, j]).mean(), on_link[rows,j].std())
+        print(
+            j,
+            np.round(fits, 3).tolist(),
+            abs(record.weight[rows, j]).mean(),
+            on_link[rows, j].std(),
+        )
         gears.append(Gear())
     return gears
 

@@ -1,6 +1,5 @@
 """Joint states together with the gate's commands, which tell what an effort state may not."""
 
-from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np

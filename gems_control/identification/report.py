@@ -28,6 +28,14 @@ def report(fit: Fit, samples: Samples, notes: Sequence[str] = ()) -> list[str]:
         f"{fit.robot.model.name}, identified from a log of {samples.seconds:.0f} s{gaps}.",
         *notes,
         "",
+        *figures(fit),
+    ]
+    return lines + [f"Do not use this yet: {doubt}." for doubt in fit.doubts]
+
+
+def figures(fit: Fit) -> list[str]:
+    """The report's errors, biases, and what stayed unknown."""
+    lines = [
         "RMS torque error [N m] on the quarter of the motion that was not used for the fit:",
         f"  {'':<24}{'declared':>10}{'identified':>12}",
     ]
@@ -64,4 +72,4 @@ def report(fit: Fit, samples: Samples, notes: Sequence[str] = ()) -> list[str]:
     for term, names in fit.undetermined.items():
         lines += _listed(term, names)
     lines += _listed("anything that only these joints could show, as they stood still", fit.still)
-    return lines + [f"Do not use this yet: {doubt}." for doubt in fit.doubts]
+    return lines

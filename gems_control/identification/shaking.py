@@ -29,7 +29,9 @@ def highest_frequency(robot: Robot) -> float:
     return min(_HIGHEST, robot.model.plant.rate / 8)
 
 
-def shake(robot: Robot, start: Array, bounds: Bounds, torque_rates: Array, seed: int) -> JointTrajectory:
+def shake(
+    robot: Robot, start: Array, bounds: Bounds, torque_rates: Array, seed: int
+) -> JointTrajectory:
     """From `start` and back. The tremor is meant to reach the motors as `ComputedTorque`.
 
     Args:

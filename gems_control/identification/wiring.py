@@ -92,7 +92,11 @@ def effort_faults(robot: Robot, gains: Gains) -> list[str]:
 def carried_share(robot: Robot, torque: Array, weight: Array) -> float:
     """The share of the `weight` that the `torque` for holding it is. NaN if no joint bears any."""
     heavy = abs(weight) > _HEAVY * peak_torques(robot)
-    return float(torque[heavy] @ weight[heavy] / (weight[heavy] ** 2).sum()) if heavy.any() else math.nan
+    return (
+        float(torque[heavy] @ weight[heavy] / (weight[heavy] ** 2).sum())
+        if heavy.any()
+        else math.nan
+    )
 
 
 def last_carried_share(record: Record) -> float:

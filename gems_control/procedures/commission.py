@@ -24,12 +24,13 @@ from gems_control.identification.tracking import PATH, limits_of, tracking, with
 from gems_control.procedures.findings import Findings
 from gems_control.procedures.stand import follow, nudge
 from gems_control.reporting.progress import Progress
-from gems_control.scripting import RefusedError, Session, StoppedError
+from gems_control.scripting import Session, StoppedError
 from gems_description.errors import GemsError, InputError
 from gems_description.model import Array
 
+SHORTEST_MOTION = 5.0
+"""Seconds of motion that are worth a fit."""
 _SETTLE = 0.5  # s
-_SHORTEST_MOTION = 5.0  # s of a motion that was cut short, for it to be fitted
 _NAMED = ("wiring:", "effort:")  # causes of the gate that are a diagnosis already
 _FELT = ("tripwire:", "contact:")  # and those that a wrong setting may pass for
 
@@ -65,15 +66,17 @@ def commission(session: Session, plan: Plan, agree: Callable[[str], bool]) -> Fi
             "part of the robot and then count twice; take it off, and declare none"
         )
     run = _Run(session, plan, findings)
-    began = session.time
     try:
         with tracking(backend, robot, session.stop, resume=False):
             for number, (announcement, stage) in enumerate(run.stages, 1):
                 if not agree(f"Stage {number} of {len(run.stages)}, {announcement}"):
                     findings.cut_short = f"stage {number} was declined"
                     break
-                stage()
-                findings.seconds = session.time - began
+                began = session.time
+                try:
+                    stage()
+                finally:
+                    findings.seconds += session.time - began
                 if findings.faults:
                     break
     except KeyboardInterrupt:
@@ -189,7 +192,7 @@ class _Run:
         heard = len(self._moved.states) * self._robot.model.plant.period if self._moved else 0.0
         if not (self._moved and shaken and findings.gains):
             return
-        if findings.doubts and heard < _SHORTEST_MOTION:
+        if findings.doubts and heard < SHORTEST_MOTION:
             return
         declared = wiring.declared_gains(self._robot)
         gains = np.where(np.isnan(declared), findings.gains.value, declared)
@@ -215,7 +218,11 @@ class _Run:
             loose = findings.nudges[name]
             at_rest = loose.breakaway - drive.load_friction * abs(loose.holding)
             most = np.fmax(at_rest, drive.coulomb_friction + 2 * losses.friction_deviation)
-            drive = replace(drive, friction_uncertainty=float(most - drive.coulomb_friction))
+            drive = replace(
+                drive,
+                friction_uncertainty=float(most - drive.coulomb_friction),
+                inertia_uncertainty=float(2 * losses.rotor_deviation),
+            )
             if not math.isnan(stiffness := findings.gears[name].stiffness):
                 drive = replace(drive, stiffness=stiffness)
             joints[name] = replace(joints[name], drive=drive)

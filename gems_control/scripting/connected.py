@@ -11,21 +11,21 @@ from diagnostic_msgs.msg import DiagnosticStatus
 from geometry_msgs.msg import WrenchStamped
 from nav_msgs.msg import Odometry
 from rcl_interfaces.srv import GetParameters
+from rclpy.qos import QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64MultiArray
 from trajectory_msgs import msg
 
 from gems_control.bringup import checked_namespace
 from gems_control.dynamics import Robot
+from gems_control.identification.tap import Tap
 from gems_control.nodes import topics
 from gems_control.nodes.client.client import Client, pose_message
 from gems_control.nodes.common.endpoints import Inbox
-from gems_control.runtime.dumps import plain
-from gems_control.identification.tap import Tap
-from rclpy.qos import QoSProfile, ReliabilityPolicy
 from gems_control.nodes.vmc.feedback import TYPES, status_of
 from gems_control.nodes.vmc.paths import path_message
 from gems_control.nodes.vmc.trajectories import to_message
+from gems_control.runtime.dumps import plain
 from gems_control.runtime.goals import PosePath
 from gems_control.runtime.progress import GoalStatus
 from gems_control.runtime.steering import GAIT

@@ -62,9 +62,11 @@ class LocalBackend:
         self._limit_changes: LimitChanges | None = None
         self._steps_per_report = max(round(FEEDBACK_PERIOD / loop.simulation.period), 1)
         self._state = np.zeros(0)
+        self._alter = loop.on_sample
         loop.on_sample = self._keep
 
     def _keep(self, sample: Sample) -> None:
+        self._alter(sample)
         if sample.state is not None:
             self._state = sample.state
 
@@ -299,3 +301,11 @@ def rig_of(setup: Setup, scene: Scene, plant: Engine = MujocoPlant, auto_start: 
     rig = Rig(simulation, tuning.cycle, gate)
     rig.tuning = tuning
     return rig
+
+
+def waiting_session(rig: Rig) -> Session:
+    """A session on a rig from `rig_of` whose gate holds the robot until a reset, as on a real one."""
+    backend = LocalBackend(rig, rig.tuning)
+    while not backend.joint_state().size:
+        backend.advance(0.0)
+    return Session(backend)

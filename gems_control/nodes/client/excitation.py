@@ -1,20 +1,15 @@
 """Moving a running robot along a trajectory, through vmc and the gate, and recording it."""
 
-import contextlib
-import tempfile
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-import yaml
 from diagnostic_msgs.msg import DiagnosticArray
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import JointState
 
 from gems_control.bags import writer
 from gems_control.dynamics import Robot
-from gems_control.hold.joints import joint_gains
 from gems_control.identification.excitation import Bounds, design
 from gems_control.identification.tracking import PATH, tracking, with_held_shapes
 from gems_control.nodes import topics
@@ -22,12 +17,9 @@ from gems_control.nodes.client.client import Client
 from gems_control.nodes.common.loop import Inbox
 from gems_control.nodes.vmc.trajectories import to_message
 from gems_control.reporting.progress import Progress
-from gems_control.safety import Limits
-from gems_control.safety.declarations import with_shapes
 from gems_control.serialization.cdr import JointStateReader, stamp_of
 from gems_control.vmc import JointTrajectory
 from gems_description.errors import GemsError, InputError
-from gems_description.files.document import NODE_PARAMETERS, Section, nest
 
 _SETTLE = 1.0  # s of the robot's time, after a change of mechanism
 _MOVED = 0.1  # rad

@@ -1,13 +1,11 @@
 """A file's settings as live ROS parameters: typed as people type them, read back in SI."""
 
-import array
 import re
 import sys
 from collections.abc import Callable, Collection, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-import yaml
 from rcl_interfaces.msg import FloatingPointRange, ParameterDescriptor, SetParametersResult
 from rcl_interfaces.srv import SetParameters, SetParametersAtomically
 from rclpy.node import Node
@@ -20,7 +18,7 @@ from gems_control.runtime.dumps import plain
 from gems_control.runtime.tuning import Proposal
 from gems_control.vmc.parameters import Form, Parameter
 from gems_description.errors import GemsError, InputError, unknown
-from gems_description.files.document import FORMAT_VERSION, NODE_PARAMETERS, Section, flatten, nest
+from gems_description.files.document import NODE_PARAMETERS, Section, flatten, nest
 from gems_description.files.yaml_reader import parse_yaml, read_yaml
 
 FIXED = "fixed by the file"

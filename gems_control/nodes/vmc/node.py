@@ -37,8 +37,8 @@ from gems_control.nodes.vmc.overview import Overview
 from gems_control.nodes.vmc.steering import SteeringTopics
 from gems_control.nodes.vmc.trajectories import TrajectoryTopics
 from gems_control.reporting.figures import Figure
-from gems_control.runtime.senders import Senders
 from gems_control.runtime.dumps import mechanism_text
+from gems_control.runtime.senders import Senders
 from gems_control.runtime.tuning import Proposal, Tuning, read_mechanism
 from gems_control.runtime.values import ESTIMATED_WORLD
 from gems_control.vmc import Energy
