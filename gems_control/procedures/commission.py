@@ -30,6 +30,7 @@ from gems_description.model import Array
 
 SHORTEST_MOTION = 5.0
 """Seconds of motion that are worth a fit."""
+_CAUTIOUS = Bounds(reach=0.5, speed=0.5)
 _SETTLE = 0.5  # s
 _NAMED = ("wiring:", "effort:")  # causes of the gate that are a diagnosis already
 _FELT = ("tripwire:", "contact:")  # and those that a wrong setting may pass for
@@ -40,7 +41,7 @@ class Plan:
     """The last stage's motion, as for ``gems identify``."""
 
     seconds: float = 60.0
-    bounds: Bounds = Bounds(reach=0.5, speed=0.5)
+    bounds: Bounds = _CAUTIOUS
     seed: int = 0
 
 
