@@ -71,7 +71,7 @@ def _judge(card: Scorecard, what: str, rig: Rig, findings: Findings) -> None:
     card.check("  dry friction", measured, "all within 15 %", within == len(names))
     rotors = np.abs(list(errors("reflected_inertia", names).values()))
     card.note("  rotors", f"{np.median(rotors):.0%} off in the median, {rotors.max():.0%} at most")
-    gears = errors("stiffness", [name for name, gear in findings.gears.items() if not gear.reason])
+    gears = errors("stiffness", [name for name, gear in findings.gears.items() if not gear.doubt])
     card.note("  stiffness", ", ".join(f"{n} {e:+.0%}" for n, e in gears.items()) or "none shown")
     assert findings.echo
     card.note("  delay", f"{1e3 * findings.echo.delay:.1f} ms")

@@ -1,5 +1,6 @@
 """A robot's masses and drives from one record, whichever side of the gears its efforts come from."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -7,16 +8,21 @@ from typing import NamedTuple
 import numpy as np
 from scipy.optimize import lsq_linear
 
-from gems_control.dynamics.robot import Robot, direction_of
+from gems_control.dynamics.robot import Robot
 from gems_control.identification.efforts import without_drives
 from gems_control.identification.fit import Fit, fit_robot, with_drives
 from gems_control.identification.record import Record
 from gems_control.identification.regression import Rows
 from gems_control.identification.samples import PERIOD, Samples
+from gems_description.identification import DRIVE_KEYS
 from gems_description.model import MAX_LOAD_FRICTION, Array
 
 _ALIKE_FOR = 0.4  # s, about half a move, for which what a drive's terms leave is alike
-_LEAST_SLIDING = 1.0  # s each way
+_LEAST_SLIDING = 0.5  # s each way
+_PAST_STICTION = 0.06  # rad/s or m/s
+_SHARE = DRIVE_KEYS.index("load_friction")
+_ANY_SHARE = 0.1  # standard deviation of that, if nothing is known
+_ALIKE_SHARES = 0.02  # and between the joints of one robot
 
 
 class Losses(NamedTuple):
@@ -78,26 +84,60 @@ def fit_drives(record: Record, motor: Array, progress: Callable[[int], None]) ->
     if behind_gears:
         links = np.where(np.isfinite(samples.tau), samples.tau - fit.bias, links)
     sliding = samples.moving(np.arange(len(links)))
-    losses = {}
-    measured = {}
-    for j, joint in enumerate(fit.robot.model.actuated):
-        v, a, link, torque = (
-            x[sliding[:, j], j] for x in (samples.v, samples.a, links, driven.tau)
-        )
-        if min((v > 0).sum(), (v < 0).sum()) * PERIOD < _LEAST_SLIDING:
-            continue
-        way = direction_of(v)
-        # The last two take up a bias, and a motor that is stronger than it believes.
-        terms = np.column_stack([a, way, v, abs(link) * way, np.ones_like(v), link])
-        terms = terms if behind_gears else terms[:, :-1]
-        free = terms.shape[1] - 4
-        bounds = [0] * 4 + [-np.inf] * free, [np.inf] * 3 + [MAX_LOAD_FRICTION] + [np.inf] * free
-        values = lsq_linear(terms, torque - link, bounds, method="bvls").x
-        left = torque - link - terms @ values
-        variances = np.diag(np.linalg.pinv(terms.T @ terms)) * left.var() * _ALIKE_FOR / PERIOD
-        friction = left + terms[:, 1:4] @ values[1:4]
-        losses[joint.name] = Losses(v, friction, *np.sqrt(variances[:2]))
-        if behind_gears:  # Otherwise the whole fit has them, and they go with its links.
-            measured[joint.name] = values[:4]
-    robot = Robot(with_drives(fit.robot.model, measured))
-    return Drives(record.robot, robot, fit, driven, losses)
+    sliding &= abs(samples.v) > _PAST_STICTION
+    drives = {}
+    for j, name in enumerate(samples.names):
+        v, *others = (x[sliding[:, j], j] for x in (samples.v, samples.a, links, driven.tau))
+        if min((v > 0).sum(), (v < 0).sum()) * PERIOD >= _LEAST_SLIDING:
+            drives[name] = _Drive(v, *others, own_sensor=behind_gears)
+    # Under a load that never changes, its share of friction looks like dry friction. So joints
+    # whose load does change speak for the others.
+    for drive in drives.values():
+        drive.fit(0.0, _ANY_SHARE)
+    shares = [(drive.values[_SHARE], drive.deviations[_SHARE] ** -2) for drive in drives.values()]
+    usual = sum(share * weight for share, weight in shares) / (sum(w for _, w in shares) or 1.0)
+    for drive in drives.values():
+        drive.fit(usual, _ALIKE_SHARES)
+    model = with_drives(fit.robot.model, {name: drive.values for name, drive in drives.items()})
+    losses = {name: drive.losses for name, drive in drives.items()}
+    return Drives(record.robot, Robot(model), fit, driven, losses)
+
+
+class _Drive:
+    """Least squares for `DRIVE_KEYS`, on samples in which a joint slid.
+
+    Friction is taken as a hard step here. Control smooths that step, which would bias the fit.
+    """
+
+    def __init__(self, v: Array, a: Array, link: Array, motor: Array, own_sensor: bool) -> None:
+        self._v = v
+        self._link = link
+        self._lost = motor - link
+        # After the keys come a bias and, against a sensor, the error of the motor's constant.
+        self._terms = np.column_stack([a, np.sign(v), v, 0 * v, 1 + 0 * v, *[link] * own_sensor])
+        self.values = np.linalg.lstsq(self._terms, self._lost)[0]
+        self.deviations = np.full(len(self.values), np.inf)
+
+    def _left(self) -> Array:
+        return self._lost - self._terms @ self.values
+
+    def fit(self, share: float, doubt: float) -> None:
+        """With `load_friction` believed to be `share`, give or take `doubt`."""
+        terms = self._terms
+        keys = len(DRIVE_KEYS)
+        lowest = np.where(np.arange(len(self.values)) < keys, 0.0, -np.inf)
+        belief = np.eye(len(self.values))[_SHARE]
+        highest = np.where(belief, MAX_LOAD_FRICTION, np.inf)
+        for _ in range(3):  # The load is the predicted one. The measured would explain itself.
+            weight = max(self._left().std(), 1e-9) * math.sqrt(_ALIKE_FOR / PERIOD) / doubt
+            load = self._link + terms[:, :keys] @ self.values[:keys]
+            terms[:, _SHARE] = abs(load) * np.sign(self._v)
+            table = np.vstack([terms, weight * belief])
+            wanted = np.append(self._lost, weight * share)
+            self.values = lsq_linear(table, wanted, (lowest, highest), method="bvls").x
+        self.deviations = weight * doubt * np.linalg.norm(np.linalg.pinv(table), axis=1)
+
+    @property
+    def losses(self) -> Losses:
+        friction = self._left() + self._terms[:, 1 : _SHARE + 1] @ self.values[1 : _SHARE + 1]
+        return Losses(self._v, friction, *self.deviations[:2])

@@ -10,6 +10,7 @@ import math
 from typing import NamedTuple
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from gems_control.dynamics.robot import Robot
 from gems_control.identification.efforts import without_drives
@@ -19,20 +20,23 @@ from gems_control.identification.wiring import is_sliding
 from gems_description.model import Array
 
 _POSE_EVERY = 0.05  # s
+_MEMORY = 0.1  # s for which a command is taken to ring on
 _LEAST_SLIDING = 1.0  # s
-_EXPLAINED = 0.7  # share of what a rigid gear leaves unexplained, which the twist must explain
+_EXPLAINED = 0.7  # share of a gear's torque that its twist must explain
+_WELL_WITHIN = 0.8  # of the tremor's highest frequency
 _PRELOAD = 2.0  # of the tremor's RMS torque, which the weight must be to keep the teeth together
 
 
 class Gear(NamedTuple):
-    """A `stiffness` [N m/rad] and its `resonance` [Hz], or NaN for both and the `reason`.
+    """A `stiffness` [N m/rad] and its `resonance` [Hz], or NaN for both.
 
     The resonance is that of the rotor against the links, with the other joints free.
+    With a `doubt`, the stiffness is not to be stored.
     """
 
     stiffness: float = math.nan
     resonance: float = math.nan
-    reason: str = ""
+    doubt: str = ""
 
 
 def fit_gears(record: Record, robot: Robot, motor: Array) -> list[Gear]:
@@ -63,26 +67,41 @@ def fit_gears(record: Record, robot: Robot, motor: Array) -> list[Gear]:
         (on_link, (net - on_link) / np.maximum(rotors, 1e-9) - a),
         (on_motor, a - times(mobilities, on_motor)),
     ]
-    sliding = is_sliding(record)
+    asked = band(record.asked())
+    memory = round(_MEMORY / record.period)
+    spacing = max(round(1 / (3 * highest * record.period)), 1)
     gears = []
-    for j, rows in enumerate(sliding.T):
-        if rows.sum() * record.period < _LEAST_SLIDING:
-            gears.append(Gear(reason="it did not glide steadily"))
+    for j, rows in enumerate(is_sliding(record).T):
+        if rows.sum() * record.period < _LEAST_SLIDING or not rotors[j]:
+            gears.append(Gear(doubt="it did not glide steadily, or has no rotor to swing"))
             continue
-        fits = [_twist(record, s[:, j], gap[:, j], a[:, j], rows) for s, gap in sides]
-        print(
-            j,
-            np.round(fits, 3).tolist(),
-            abs(record.weight[rows, j]).mean(),
-            on_link[rows, j].std(),
+        earlier = sliding_window_view(np.pad(asked[:, j], (memory, 0)), memory + 1)
+        causes = np.linalg.qr(earlier[rows, ::spacing])[0]
+        explained, stiffness, tremor = max(
+            (*_twist(record, torque[:, j], gap[:, j], causes, rows), torque[rows, j].std())
+            for torque, gap in sides
         )
-        gears.append(Gear())
+        mobility = 1 / rotors[j] + mobilities[:, j, j].mean()
+        resonance = math.sqrt(max(stiffness, 0.0) * mobility) / math.tau
+        if explained < _EXPLAINED or not LOWEST < resonance < _WELL_WITHIN * highest:
+            gears.append(Gear(doubt=f"no resonance shows below {_WELL_WITHIN * highest:.0f} Hz"))
+            continue
+        loaded = abs(record.weight[rows, j].mean()) > _PRELOAD * tremor
+        doubt = "" if loaded else "it bore too little weight to tell twist from backlash"
+        gears.append(Gear(stiffness, resonance, doubt))
     return gears
 
 
-def _twist(record: Record, torque: Array, gap: Array, a: Array, rows: Array) -> tuple[float, float]:
-    rate = record.rate(torque)
-    curve = record.rate(rate)
-    others = np.column_stack([torque, rate, a, record.rate(curve)])[rows]
-    x, y = (c[rows] - others @ np.linalg.lstsq(others, c[rows])[0] for c in (curve, gap))
-    return (x @ y) ** 2 / (x @ x) / (y @ y), (x @ x) / (x @ y)
+def _twist(
+    record: Record, torque: Array, gap: Array, causes: Array, rows: Array
+) -> tuple[float, float]:
+    """The share of a gear's torque that its twist explains, and the stiffness for that.
+
+    With damping d, s' = k (difference of speeds) + d `gap`. Only what earlier commands, the
+    `causes`, predict of each signal is used, so that the sensors' noise does not bias k.
+    """
+    speeds = np.cumsum(gap) * record.period
+    speeds = record.filtered(speeds, 2 * highest_frequency(record.robot), LOWEST)
+    y, *x = (signal[rows] @ causes for signal in (record.rate(torque), speeds, gap))
+    gains = np.linalg.lstsq(np.transpose(x), y)[0]
+    return float(1 - np.sum((y - gains @ x) ** 2) / (y @ y)), float(gains[0])

@@ -224,7 +224,7 @@ class _Run:
                 friction_uncertainty=float(most - drive.coulomb_friction),
                 inertia_uncertainty=float(2 * losses.rotor_deviation),
             )
-            if not math.isnan(stiffness := findings.gears[name].stiffness):
-                drive = replace(drive, stiffness=stiffness)
+            if not (gear := findings.gears[name]).doubt:
+                drive = replace(drive, stiffness=gear.stiffness)
             joints[name] = replace(joints[name], drive=drive)
         return Robot(replace(robot.model, joints=joints))

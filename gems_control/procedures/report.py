@@ -96,15 +96,16 @@ def _drives(findings: Findings) -> list[str]:
 
 
 def _gears(findings: Findings) -> list[str]:
+    if not findings.gears:
+        return []
     lines = [
-        f"  {name:<24}"
-        + (
-            (gear.reason and f"not shown: {gear.reason}")
-            or f"{gear.stiffness:.0f} N m/rad, resonant at {gear.resonance:.0f} Hz"
-        )
-        for name, gear in findings.gears.items()
+        "Gears. A stiffness with a remark is not stored.",
+        f"  {'':<24}{'stiffness':>10}{'resonance [Hz]':>16}",
     ]
-    return lines and ["Gears. One that is not shown stays as declared.", *lines]
+    for name, (stiffness, resonance, doubt) in findings.gears.items():
+        numbers = ["-"] * 2 if math.isnan(stiffness) else [f"{stiffness:.0f}", f"{resonance:.0f}"]
+        lines.append(f"  {name:<24}{numbers[0]:>10}{numbers[1]:>16}  {doubt}".rstrip())
+    return lines
 
 
 def _masses(findings: Findings) -> list[str]:
