@@ -7,6 +7,10 @@ import numpy as np
 from gems_control.dynamics.robot import Robot
 from gems_description.model import Array
 
+# Both are assumed, for a drive that damps its own vibration, as one with a torque sensor does.
+_GEAR_DAMPING = 0.1
+_USUAL_RESONANCE = 130.0  # rad/s
+
 
 def compliances(robot: Robot) -> Array:
     """Of each actuated joint's gear [rad/(N m)]; 0 for a rigid one."""
@@ -26,3 +30,19 @@ def felt_inertia(robot: Robot, inertia: Array, lag: float) -> Array:
     links = inertia - rotors
     felt = rotors + np.linalg.solve(np.eye(robot.nv) + links * give, links)
     return np.asarray(0.5 * (felt + np.swapaxes(felt, -1, -2)))
+
+
+def most_decay(robot: Robot) -> float:
+    """The largest damping per inertia [1/s] for drives that report the links' side of their gears.
+
+    At the resonance the link swings against the motor, so damping on the link's speed feeds it. The
+    gear's own 2 zeta w must take that up. Drives that are neither elastic nor uncertain have no bound.
+    """
+    drives = [joint.drive for joint in robot.model.actuated]
+    doubtful = any(drive.stiffness or drive.friction_uncertainty for drive in drives)
+    if robot.floating or robot.model.plant.effort != "link" or not doubtful:
+        return math.inf
+    resonances = [
+        math.sqrt(d.stiffness / d.reflected_inertia) for d in drives if d.stiffness and d.reflected_inertia
+    ]
+    return 2 * _GEAR_DAMPING * min(resonances, default=_USUAL_RESONANCE)

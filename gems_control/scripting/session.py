@@ -25,6 +25,7 @@ from gems_control.scripting.errors import (
 )
 from gems_control.scripting.observing import TICK, Observer, refusals
 from gems_control.scripting.poses import finite, positive, quaternion, vector
+from gems_control.scripting.search import SearchZero, friction_force
 from gems_control.vmc import JointTrajectory, TrajectoryError
 from gems_control.vmc.live import goal_speed
 from gems_control.vmc.parts import Part
@@ -250,7 +251,7 @@ class Session(Observer):
         Args:
             coordinate: A point with a goal.
             direction: Along the axes of `frame`.
-            force: Against that direction [N], beyond what was felt at the start.
+            force: Against that direction [N], beyond what is felt once it has got going.
             speed: At most the coordinate's ``goal_speed`` [m/s].
             distance: After which `TimedOutError` is raised [m].
             frame: Of `direction` and the result.
@@ -270,16 +271,29 @@ class Session(Observer):
             return -float(self.force(point or coordinate, own_frame) @ along)
 
         felt = [resistance() for _ in self.ticks(_ZEROING_TIME)]
-        at_rest = float(np.mean(felt))
+        zero = SearchZero(float(np.mean(felt)), self._friction_along(part, along))
         start = self.setpoint(coordinate)
+        began = self.position(coordinate)
         for elapsed in self.ticks(duration):
             felt.append(resistance())
-            if felt[-1] - at_rest > force:
+            zero.take(felt[-1], float((self.position(coordinate) - began) @ along), elapsed)
+            if felt[-1] - zero.value > force:
                 place = self.position(coordinate, frame)
                 # In motion the joints' friction is known, so the last second is the best zero.
                 return Contact(place, float(np.median(felt[-round(1 / TICK) :])))
             self.stream(coordinate, start + along * speed * elapsed)
         raise TimedOutError(f"{coordinate} met no force of {force:g} N within {distance:g} m")
+
+    def _friction_along(self, part: Part, along: Array) -> float:
+        """The most [N] that the drives' friction may feel like, to a point that moves that way."""
+        mechanism = self._backend.mechanism
+        link = mechanism.structure.get(f"coordinates.{part.name}.frame")
+        if not link:
+            return 0.0
+        q = [joint.position for joint in self.joints().values()]
+        model = mechanism.robot.model
+        in_root = self._transform(frame_of(part, mechanism), model.root)[:3, :3] @ along
+        return friction_force(model, q, link, in_root)
 
     def wait(self, *coordinates: str, timeout: float | None = None) -> None:
         """Wait for the ends of motions that were started with ``wait=False``; by default, of all."""

@@ -44,7 +44,7 @@ def typical_inertia(jacobian: Array, mass_matrix: Array) -> float:
     return float(1 / np.median(moving)) if len(moving) else 0.0
 
 
-def fit(impedances: Sequence[Impedance], mass_matrices: Array, lag: float) -> None:
+def fit(impedances: Sequence[Impedance], mass_matrices: Array, lag: float, most_decay: float = np.inf) -> None:
     """Lower gains in place, until together they are stable at every pose with room to spare.
 
     Damping is the scarce thing: the lightest mode bears only so much of it. Each round finds that
@@ -55,6 +55,7 @@ def fit(impedances: Sequence[Impedance], mass_matrices: Array, lag: float) -> No
         impedances: All that act on the robot.
         mass_matrices: The robot's, at each pose.
         lag: The loop's delay plus half a period [s].
+        most_decay: A further bound on damping per inertia [1/s].
     """
     # In these coordinates the inertia is the identity.
     whitening = np.linalg.inv(np.linalg.cholesky(mass_matrices)).transpose(0, 2, 1)
@@ -67,7 +68,7 @@ def fit(impedances: Sequence[Impedance], mass_matrices: Array, lag: float) -> No
     for pose in rows:
         while True:
             rates, modes = np.linalg.eigh(pose.T * damping[owner] @ pose)
-            if rates[-1] * lag <= _MOST_DAMPING:
+            if rates[-1] * lag <= _MOST_DAMPING and rates[-1] <= most_decay:
                 break
             parts = damping * np.bincount(owner, (pose @ modes[:, -1]) ** 2)
             damping *= 1 - _CUT * parts / parts.max()

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from gems_control.dynamics.elasticity import felt_inertia
+from gems_control.dynamics.elasticity import compliances, felt_inertia, most_decay
 from gems_control.dynamics.robot import Robot
 from gems_control.starter.anatomy import Limb
 from gems_control.starter.biped import Leg
@@ -84,7 +84,9 @@ class _Designer:
         self.joints = {name: self._joint(name) for name in self.robot.joint_names}
         impedances = [pair.impedance for pair in self.pairs] + list(self.joints.values())
         lag = loop_delay(model.plant) + model.plant.period / 2
-        fit(impedances, felt_inertia(self.robot, self.inertias, lag), lag)
+        fit(impedances, self.inertias, lag, most_decay(self.robot))
+        if compliances(self.robot).any():
+            fit(impedances, felt_inertia(self.robot, self.inertias, lag), lag)
         for name in self.led:
             joint = self.joints[name]
             joint.stiffness = min(joint.stiffness, _POSTURE_SHARE * self._tools_stiffness(name))

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from gems_control.kernels.compiled import bind, kernel
 from gems_control.vmc.components.base import Kind
+from gems_control.vmc.components.corrections import SteadyCorrection
 from gems_control.vmc.components.sources import Weight
 from gems_control.vmc.mechanism import Mechanism, kind_of
 from gems_control.vmc.parts import Part
@@ -15,6 +16,8 @@ from gems_description.model import Array
 
 # The compensation turns a damper D into a spring r D, which D itself must settle across the lag.
 _MOST_RATE = 0.2  # times one over the loop's lag
+_STUCK = 0.01  # rad/s or m/s
+_SLIDING_SHARE = 0.1  # of the rate
 _LETTING_GO = 0.1  # rad/s or m/s against the compensation, at which none of it is left
 
 
@@ -55,7 +58,12 @@ def _compensate(
         for k in range(asking.shape[0]):
             asked += jacobian[asking[k, 1], columns[i]] * forces[asking[k, 0]]
         bound = p[0, i] * p[4, i]
-        torque = p[3, i] + min(p[1, i], most_rate) * (asked - p[3, i] / p[2, i]) * dt
+        rate = min(p[1, i], most_rate)
+        change = asked - p[3, i] / p[2, i]
+        if asked * p[3, i] >= 0.0:
+            # A lagging copy of a spring would feed a swing. So it grows quickly only while stuck.
+            rate *= max(1.0 / (1.0 + (v[columns[i]] / _STUCK) ** 2), _SLIDING_SHARE)
+        torque = p[3, i] + rate * change * dt
         against = -v[columns[i]] * math.copysign(1.0, torque)
         bound *= min(max(1.0 - against / _LETTING_GO, 0.0), 1.0)
         p[3, i] = min(max(torque, -bound), bound)
@@ -68,10 +76,12 @@ class FrictionLoop:
         self._program = program
         self._numbers = _numbers(program, component)
         lag = mechanism.option("loop.delay") + 0.5 / mechanism.option("loop.rate")
+        asking = _acting(mechanism, Kind.STORAGE, Kind.DISSIPATION)
+        asking += [p for p in mechanism.components.values() if p.type is SteadyCorrection]
         self._compensate = bind(
             _compensate,
             self._numbers,
-            _forces_of(program, _acting(mechanism, Kind.STORAGE, Kind.DISSIPATION)),
+            _forces_of(program, asking),
             program.forces,
             program.jacobian(),
             mechanism.robot.base_size + np.array(component.sources[0].inputs, dtype=np.int64),
@@ -103,7 +113,7 @@ def _correct(p: Array, springs: NDArray[np.int64], forces: Array, y: Array, dt: 
             p[4, i] -= step * p[4, i]
     elif error > p[2, 0]:
         for k in range(springs.shape[0]):
-            p[4, k % y.size] += step * (1.0 - p[2, 0] / error) * forces[springs[k, 0]]
+            p[4, k % y.size] += step * forces[springs[k, 0]]
     size = 0.0
     for i in range(y.size):
         size += p[4, i] ** 2

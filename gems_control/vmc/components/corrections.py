@@ -37,11 +37,11 @@ class Correction(Component):
 
 
 class FrictionCompensation(Correction):
-    """On `Joints`: df/dt = r (t - f / G) up to `friction`, where t is the torque of all springs and dampers.
+    """On `Joints`: df/dt = r (t - f / G) up to `friction`, where t is the torque that is asked.
 
-    It follows what the mechanism asks of a joint, and never the joint's own speed. So too large a
-    `friction` cannot make a joint run away: the dampers would take it back. It lets go of a joint
-    that is moved against it.
+    That is the torque of all springs, dampers and `SteadyCorrection`s. A joint's own speed never
+    raises it, so too large a `friction` cannot make a joint run away: the dampers take it back.
+    It grows at a tenth of the rate while the joint slides, and lets go of one that is moved against it.
     """
 
     parameters = (
@@ -49,7 +49,7 @@ class FrictionCompensation(Correction):
         replace(
             extent("rate", "Rate r; the loop's lag may lower it", "1/s", default=30.0), upper=100.0
         ),
-        extent("ratio", "Ratio G by which it shrinks friction's error", "", default=50.0),
+        extent("ratio", "Ratio G to the torque asked; much more makes joints hunt", "", default=8.0),
     )
     law = staticmethod(_pass_on)
 
@@ -62,8 +62,8 @@ class SteadyCorrection(Correction):
 
     parameters = (
         extent("max_force", "Bound on the force's size", "force"),
-        replace(extent("rate", "Rate r", "1/s", default=2.0), upper=5.0),
-        Parameter("tolerance", "Error that it leaves", "position", lower=0.0, default=0.0005),
+        replace(extent("rate", "Rate r", "1/s", default=3.0), upper=5.0),
+        Parameter("tolerance", "Error that it leaves", "position", lower=0.0, default=0.0007),
         extent("reach", "Largest error that it corrects", "position", default=0.03),
     )
     law = staticmethod(_pass_on)
