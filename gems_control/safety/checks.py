@@ -25,6 +25,7 @@ from gems_control.safety.limiters.joint_limits import JointLimiter
 from gems_control.safety.limiters.limiting import Limiting
 from gems_control.safety.limits import Limits
 from gems_control.safety.monitors.balance import BalanceMonitor
+from gems_control.safety.monitors.bounce import BounceMonitor
 from gems_control.safety.monitors.clearance import ClearanceMonitor
 from gems_control.safety.monitors.collapse import CollapseMonitor
 from gems_control.safety.monitors.contact import ContactMonitor
@@ -49,6 +50,7 @@ from gems_description.model import Array
 
 MONITORS: list[type[Monitor]] = [
     BalanceMonitor,
+    BounceMonitor,
     ClearanceMonitor,
     CollapseMonitor,
     ContactMonitor,

@@ -227,6 +227,7 @@ class Gate:
             self.checks.begin()
             self.checks.estimator.assume_carried()
             self.exit.begin(self.checks.estimate.terms.weight)
+            self.command_again()  # So the rate counts from now.
 
     def _fit_hold(self) -> None:
         lag = self.checks.estimator.timing.hold_lag

@@ -23,12 +23,15 @@ def recording(rows=50):
         "checks": ["force"],
         "limits": {},
         "states": [],
-        "seconds": 10,
+        "inputs": ["claim"],
+        "calls": [],
+        "beginning": {},
     }
     return (
         notes,
         np.arange(1, rows + 1).repeat(2).reshape(-1, 2) * 10**6,
         np.zeros((rows, 5, 1)),
+        np.zeros((rows, 1)),
         np.zeros((rows, 1)),
     )
 
@@ -58,11 +61,7 @@ def test_a_stop_leaves_ten_seconds_that_report_and_replay_read(start, tmp_path):
     assert (tmp_path / "report.png").stat().st_size > 10_000
     replay = gems_command("replay", path)
     assert replay.returncode == 1
-    # The replay has effort in place of commands, so it may trip a step sooner or later.
-    size = re.compile(r"[\d.]+ N")
-    assert size.sub("", replay.stdout.splitlines()[0]).endswith(
-        size.sub("", cause.removeprefix("stopped: "))
-    )
+    assert replay.stdout.splitlines()[0].endswith(cause.removeprefix("stopped: "))
     lenient = tmp_path / "lenient.yaml"
     lenient.write_text(
         "points: {hand: {frame: r_hand}}\ntripwire: {collision_force: 130, joint_torque: 1}\ncontact: {region: back}"
@@ -71,11 +70,11 @@ def test_a_stop_leaves_ten_seconds_that_report_and_replay_read(start, tmp_path):
 
 
 def test_a_played_black_box_gives_rviz_the_robot_and_commands_nothing(tmp_path, urdf, gems, random):
-    notes, stamps, _, checks = recording()
+    notes, stamps, _, *others = recording()
     notes |= {"urdf": urdf, "joints": gems.joint_names, "states": [(0, "running")]}
     joints = random.uniform(-0.5, 0.5, (len(stamps), 5, len(gems.joint_names)))
     joints[0, 0, 0] = np.nan
-    with AnyReader([writer.store(tmp_path, 10**9, notes, stamps, joints, checks)]) as bag:
+    with AnyReader([writer.store(tmp_path, 10**9, notes, stamps, joints, *others)]) as bag:
         durability = {c.topic: c.ext.offered_qos_profiles[0].durability for c in bag.connections}
         transforms = {
             transform.child_frame_id: transform

@@ -362,8 +362,9 @@ def pushing(user, robot):
     robot.client.wait_for_gate("stopped: tripwire")
     expect(user.state).to_have_text(robot.client.gate_state)
     user.tab("Watch")
-    tripwire = user.page.locator("#margins path").first
-    expect(user.page.locator("#margins span").first).to_have_text("tripwire")
+    names = user.page.locator("#margins span")
+    expect(names.filter(has_text="tripwire")).to_be_visible()
+    tripwire = user.page.locator("#margins path").nth(names.all_text_contents().index("tripwire"))
     zero = float(user.page.locator("#margins line").first.get_attribute("y1"))
     assert user.page.locator("#margins text").first.text_content() == "0"
     expect(tripwire).to_have_attribute("d", re.compile(f" {zero:.1f}h0"))

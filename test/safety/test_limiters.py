@@ -113,7 +113,7 @@ def test_no_request_drives_a_joint_into_its_stop_or_past_a_torque_limit(gems, li
         np.random.default_rng(seed),
     )
     rig.simulation.plant.model.geom_contype[:] = 0
-    rig.gate.stop = lambda cause: None
+    rig.gate.supervisor.stop = lambda cause: None
     joints, peak, rows = gems.model.actuated, limits.peak_torque, []
     for seconds in (2.5, 0.15, 0.15, 2.5):
         request = 1e3 * peak * random.choice([-1, 1], 31)

@@ -60,6 +60,7 @@ class Fault(Enum):
     BAD_REQUEST = Handling("A request cannot be read, or is not finite")
     NO_REQUEST = Handling("No request answers a recent state")
     UNFIT_REQUEST = Handling("Requests would topple the robot")
+    BOUNCE = Handling("Requests drop a stepping robot, or throw it up", patience=0.02)
     RIVAL = Handling("A second controller sends requests")
 
     @property

@@ -62,6 +62,7 @@ MONITORS = {
     "heating": _modes(_ALWAYS, _ANY),
     "balance": _modes(_ALWAYS, _STANDING),
     "stride": _modes(_FOLLOWING, _STEPPING),
+    "bounce": _modes(_FOLLOWING, _STEPPING),
     "zones": _modes(_FOLLOWING, _STEPPING),
     "contact": _modes(_ALWAYS, _IN_PLACE),
     "droop": _modes(_ALWAYS, _ANY),

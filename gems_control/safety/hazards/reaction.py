@@ -28,6 +28,7 @@ class _Tables(NamedTuple):
     wrenches: Array
     surplus: Array
     acceleration: Array
+    loads: Array
     tipping: Array
 
 
@@ -54,7 +55,9 @@ def _react(t: _Tables, terms: Terms, mass: float) -> None:
     force = ZERO
     for foot in range(t.tipping.size):
         wrench = t.wrenches[6 * foot : 6 * foot + 6]
-        force = add(force, rotate(t.poses[foot], triple(wrench, 0)))
+        t.loads[foot] = max(wrench[2], 0.0)
+        if t.loads[foot]:  # The ground does not pull.
+            force = add(force, rotate(t.poses[foot], triple(wrench, 0)))
         tolerated = _TIPPING * t.half_sizes[foot, 0] * mass * GRAVITY
         t.tipping[foot] = _tipping_moment(wrench, t.half_sizes[foot]) / tolerated
     store(t.acceleration, 0, subtract(scale(1.0 / mass, force), (0.0, 0.0, GRAVITY)))
@@ -66,6 +69,7 @@ class Reaction:
     Attributes:
         surplus: Its excess over the torque at which nothing accelerates [N m].
         acceleration: Of the centre of mass, in the world [m/s^2].
+        loads: On each foot [N].
         tipping: For each foot, the moment that is asked of it beyond its sole's. Over 1, it tips or slips.
     """
 
@@ -81,9 +85,11 @@ class Reaction:
             wrenches=np.zeros_like(feet.ground.wrenches),
             surplus=np.zeros(request.size),
             acceleration=np.zeros(3),
+            loads=np.zeros(len(half_sizes)),
             tipping=np.zeros(len(half_sizes)),
         )
         self.update = bind(_react, tables, terms, feet.robot.mass)
         self.surplus = read_only(tables.surplus)
         self.acceleration = read_only(tables.acceleration)
+        self.loads = read_only(tables.loads)
         self.tipping = read_only(tables.tipping)

@@ -4,6 +4,8 @@ Such a joint's acceleration is off by what -2 tau at that joint alone would give
 joint resists passes through the same pattern, but it does not grow along with the torque.
 """
 
+import math
+
 import numpy as np
 
 from gems_control.dynamics.snapshot import Terms
@@ -35,6 +37,9 @@ def _find_runaway(
     joints: Records, deviations: Records, terms: Terms, noticed: Array, dt: float
 ) -> int:
     """A joint whose torque acts the wrong way, or -1."""
+    runs_away = False
+    likeliest = -1  # In a planted leg, the neighbours of such a joint run away too.
+    least_misfit = math.inf
     for j in range(joints.size):
         joint = joints[j]
         _follow_direction(joint, terms.v[j], dt)
@@ -48,6 +53,9 @@ def _find_runaway(
             misfit += (deviations[i].error - pattern) ** 2 / terms.inverse[i, i]
             size += pattern**2 / terms.inverse[i, i]
             along += pattern * deviations[i].error / terms.inverse[i, i]
+        if misfit / size < least_misfit:
+            least_misfit = misfit / size
+            likeliest = j
         moving = abs(terms.v[j]) > _MOVING
         joint.proven_for += dt if moving and along < 0.25 * size else 0.0
         away = moving and terms.v[j] * missing > 0.0 and joint.since_turning >= _ONE_WAY
@@ -58,10 +66,12 @@ def _find_runaway(
         if joint.first_torque == 0.0:
             joint.first_torque = abs(missing)
             joint.first_error = error
-        if abs(missing) > _GROWTH * joint.first_torque and error > _GROWTH * joint.first_error:
-            joint.blamed = True
-            return j
-    return -1
+        grown = abs(missing) > _GROWTH * joint.first_torque and error > _GROWTH * joint.first_error
+        runs_away |= grown
+    if not runs_away:
+        return -1
+    joints[likeliest].blamed = True
+    return likeliest
 
 
 def _unmoved(size: int) -> Records:

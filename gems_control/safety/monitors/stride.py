@@ -10,7 +10,7 @@ import numpy as np
 
 from gems_control.dynamics.robot import GRAVITY
 from gems_control.dynamics.snapshot import Terms
-from gems_control.kernels.compiled import Records, bind, kernel
+from gems_control.kernels.compiled import bind, kernel
 from gems_control.safety.check import Context, Monitor, Stage
 from gems_control.safety.core.faults import Fault
 from gems_description.model import Array
@@ -21,7 +21,7 @@ _CAUSES = {
     _JUMPS: "throw the body up",
     _TIPS: "make the standing foot tip or slip",
 }
-_BOUNCE = 1.5  # factor by which the ground's force may differ from the weight
+_JOLT = 2.5  # factor by which the ground's force may differ from the weight, for a moment
 _LOOK_AHEAD = 0.16  # time constants of the body's pendulum; about a tenth of a step
 
 
@@ -30,22 +30,23 @@ class _Tables(NamedTuple):
     last: Array  # the request before
     surplus: Array
     acceleration: Array
+    loads: Array
     tipping: Array
     top_speed: Array
 
 
 @kernel
-def _screen(t: _Tables, terms: Terms, feet: Records, look_ahead: float) -> int:
+def _screen(t: _Tables, terms: Terms, look_ahead: float) -> int:
     frozen = True
     for j in range(t.request.size):
         frozen &= t.request[j] == t.last[j]
         t.last[j] = t.request[j]
     support = 1.0 + t.acceleration[2] / GRAVITY
-    if not 1.0 / _BOUNCE < support < _BOUNCE:
+    if not 1.0 / _JOLT < support < _JOLT:
         return _JUMPS if support > 1.0 else _DROPS
     standing = 0
-    for foot in range(feet.size):
-        standing = foot if feet[foot].trust > feet[standing].trust else standing
+    for foot in range(t.loads.size):
+        standing = foot if t.loads[foot] > t.loads[standing] else standing
     if t.tipping[standing] > 1.0:
         return _TIPS
     for i in range(t.request.size):
@@ -71,12 +72,12 @@ class StrideMonitor(Monitor):
             last=context.memory.keep(self.name, lambda: np.zeros(context.request.size)),
             surplus=reaction.surplus,
             acceleration=reaction.acceleration,
+            loads=reaction.loads,
             tipping=reaction.tipping,
             top_speed=context.profile.top_speed,
         )
-        feet = context.feet.estimator.contacts.feet
         look_ahead = _LOOK_AHEAD * context.profile.stature.time_constant
-        self._screen = bind(_screen, tables, self.estimate.terms, feet, look_ahead)
+        self._screen = bind(_screen, tables, self.estimate.terms, look_ahead)
         self._verdict = _FROZEN
 
     def judge(self) -> Fault | None:
