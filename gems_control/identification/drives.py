@@ -23,6 +23,7 @@ _PAST_STICTION = 0.06  # rad/s or m/s
 _SHARE = DRIVE_KEYS.index("load_friction")
 _ANY_SHARE = 0.1  # standard deviation of that, if nothing is known
 _ALIKE_SHARES = 0.02  # and between the joints of one robot
+_TORQUE_ERROR = 0.05  # likewise, of a motor's torque
 
 
 class Losses(NamedTuple):
@@ -126,16 +127,17 @@ class _Drive:
         terms = self._terms
         keys = len(DRIVE_KEYS)
         lowest = np.where(np.arange(len(self.values)) < keys, 0.0, -np.inf)
-        belief = np.eye(len(self.values))[_SHARE]
-        highest = np.where(belief, MAX_LOAD_FRICTION, np.inf)
+        highest = np.where(np.arange(len(self.values)) == _SHARE, MAX_LOAD_FRICTION, np.inf)
+        # Where the link's torque is all inertia, the constant's error looks like a rotor.
+        beliefs = np.eye(len(self.values), keys + 2).T[[_SHARE, -1]] / [[doubt], [_TORQUE_ERROR]]
         for _ in range(3):  # The load is the predicted one. The measured would explain itself.
-            weight = max(self._left().std(), 1e-9) * math.sqrt(_ALIKE_FOR / PERIOD) / doubt
+            noise = max(self._left().std(), 1e-9) * math.sqrt(_ALIKE_FOR / PERIOD)
             load = self._link + terms[:, :keys] @ self.values[:keys]
             terms[:, _SHARE] = abs(load) * np.sign(self._v)
-            table = np.vstack([terms, weight * belief])
-            wanted = np.append(self._lost, weight * share)
+            table = np.vstack([terms / noise, beliefs])
+            wanted = np.append(self._lost / noise, [share / doubt, 0.0])
             self.values = lsq_linear(table, wanted, (lowest, highest), method="bvls").x
-        self.deviations = weight * doubt * np.linalg.norm(np.linalg.pinv(table), axis=1)
+        self.deviations = np.linalg.norm(np.linalg.pinv(table), axis=1)
 
     @property
     def losses(self) -> Losses:

@@ -102,6 +102,11 @@ def _twist(
     """
     speeds = np.cumsum(gap) * record.period
     speeds = record.filtered(speeds, 2 * highest_frequency(record.robot), LOWEST)
-    y, *x = (signal[rows] @ causes for signal in (record.rate(torque), speeds, gap))
-    gains = np.linalg.lstsq(np.transpose(x), y)[0]
-    return float(1 - np.sum((y - gains @ x) ** 2) / (y @ y)), float(gains[0])
+    signals = record.rate(torque), speeds, gap, record.rate(gap)
+    y, *x = (signal[rows] @ causes for signal in signals)
+    # An error in a rigid robot's inertia gives a gap too, but one that is in step with the torque.
+    elastic, rigid = np.transpose(x[:2]), np.transpose(x[1:])
+    gains, rival = (np.linalg.lstsq(terms, y)[0] for terms in (elastic, rigid))
+    left, rivals_left = np.sum((y - elastic @ gains) ** 2), np.sum((y - rigid @ rival) ** 2)
+    print(np.round([1-left/(y@y), 1-rivals_left/(y@y), gains[0]],3))
+    return float(1 - left / (y @ y)) if left < rivals_left else 0.0, float(gains[0])

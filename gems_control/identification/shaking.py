@@ -4,6 +4,7 @@ The glide keeps each joint sliding one way, so that dry friction takes no part i
 """
 
 import math
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -15,6 +16,8 @@ from gems_description.model import Array
 
 LOWEST = 4  # Hz
 _HIGHEST = 60  # Hz, and at most an eighth of the rate of joint states
+GROWTH = 1.6
+_PASSES = 4
 _GLIDE = 2.5  # s each way
 _TURN = 0.4  # s in which a glide starts or ends
 _SPEED = 0.15  # rad/s; for a sliding joint, the links' bound on speed lowers it
@@ -29,10 +32,11 @@ def highest_frequency(robot: Robot) -> float:
     return min(_HIGHEST, robot.model.plant.rate / 8)
 
 
-def shake(
-    robot: Robot, start: Array, bounds: Bounds, torque_rates: Array, seed: int
-) -> JointTrajectory:
-    """From `start` and back. The tremor is meant to reach the motors as `ComputedTorque`.
+def shakes(robot: Robot, start: Array, bounds: Bounds, torque_rates: Array, seed: int) -> Iterator[JointTrajectory]:
+    """Motions from `start` and back, each with a tremor up to `GROWTH` times that of the last.
+
+    The tremor is meant to reach the motors as `ComputedTorque`. The first is weak enough for
+    a gear so soft that only the rotor takes it.
 
     Args:
         robot: As declared.
@@ -54,20 +58,22 @@ def shake(
     times = np.linspace(0, 2 * _GLIDE, math.ceil(2 * _GLIDE * _KNOTS * highest) + 1)
     rates = math.tau * np.arange(LOWEST, max(highest, LOWEST + 1), 0.5)
     mobility = np.linalg.inv(robot.mass_matrix(start + step / 2))
-    sizes = np.minimum.reduce(
-        [
-            _TREMOR * np.array([joint.effort for joint in robot.model.actuated]),
-            _TREMOR_SPEED * abs(speed) / np.diag(mobility) / math.sqrt(np.mean(rates**-2)),
-            _RATE_SHARE * torque_rates / math.sqrt(np.mean(rates**2)),
-        ]
-    )
+    peaks = np.array([joint.effort for joint in robot.model.actuated])
+    rotors = np.array([joint.drive.reflected_inertia or np.inf for joint in robot.model.actuated])
+    # The torque per inertia at which a joint still keeps sliding one way.
+    permitted = _TREMOR_SPEED * abs(speed).clip(min=1e-9) / math.sqrt(np.mean(rates**-2))
+    most = np.minimum(_TREMOR * peaks, permitted / np.diag(mobility))
+    most = np.minimum(most, _RATE_SHARE * torque_rates / math.sqrt(np.mean(rates**2)))
+    first = np.minimum(most / GROWTH ** (_PASSES - 1), permitted * rotors)
+
     phases = np.random.default_rng(seed).uniform(0, math.tau, (len(rates), robot.nv))
-    torques = math.sqrt(2 / len(rates)) * sizes * np.exp(1j * phases)
-    waves = np.exp(1j * np.outer(times, rates))
-    q, v, a = ((waves * (1j * rates) ** n @ torques @ mobility).real for n in (-2, -1, 0))
+    waves = np.exp(1j * np.outer(times, rates)) * math.sqrt(2 / len(rates))
+    q, v, a = ((waves * (1j * rates) ** n @ np.exp(1j * phases)).real for n in (-2, -1, 0))
     # It fades in and out with each glide.
     fading = Spline(knots, [[[level], [0], [0]] for level in (0, 1, 1, 0, 1, 1, 0)])
     f, df, ddf = np.array([fading.at(time) for time in times]).swapaxes(0, 1)
     tremor = np.array([f * q, f * v + df * q, f * a + 2 * df * v + ddf * q])
-    states = np.array([glide.at(time) for time in times]).swapaxes(0, 1) + tremor
-    return JointTrajectory(robot.joint_names, times, *states)
+    smooth = np.array([glide.at(time) for time in times]).swapaxes(0, 1)
+    for count in range(_PASSES):
+        states = smooth + (tremor * first * GROWTH**count) @ mobility
+        yield JointTrajectory(robot.joint_names, times, *states)

@@ -12,7 +12,9 @@ class Tap:
     Attributes:
         states: Rows of position, velocity and effort, as the robot reports them.
         commands: Torques as the gate sends them.
+        margins: The tripwire's, each the lowest since the one before. At 0 it stops.
     """
 
     states: list[tuple[int, Array]] = field(default_factory=list)
     commands: list[tuple[int, Array]] = field(default_factory=list)
+    margins: list[float] = field(default_factory=list)

@@ -9,7 +9,7 @@ import numpy as np
 import yaml
 
 from gems_control.dynamics import Robot
-from gems_control.hold.joints import joint_gains
+from gems_control.hold.joints import JointGains
 from gems_control.runtime.dumps import mechanism_text
 from gems_control.safety import Limits
 from gems_control.safety.declarations import with_shapes
@@ -43,7 +43,10 @@ def with_held_shapes(nodes: Nodes, robot: Robot) -> Robot:
 def tracking_mechanism(robot: Robot, loop: dict[str, float]) -> dict[str, Any]:
     """A mechanism that follows trajectories, with gains that suit any robot."""
     peak = np.array([min(joint.effort, 1e4) for joint in robot.model.actuated])
-    stiffness, damping = joint_gains(robot, _STRENGTH * peak, loop["delay"] + 1 / loop["rate"])
+    lag = loop["delay"] + 1 / loop["rate"]
+    # No gear is known yet. Within its backlash, a damper has only the rotor to act on.
+    rotors = np.array([joint.drive.reflected_inertia or np.inf for joint in robot.model.actuated])
+    stiffness, damping = JointGains(robot, _STRENGTH * peak).at(lag, 0.5 * rotors / lag)
     return {
         "loop": loop,
         "coordinates": {PATH: {"type": "TrajectoryError"}},

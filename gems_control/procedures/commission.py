@@ -18,7 +18,7 @@ from gems_control.identification.fit import PASSES
 from gems_control.identification.gears import fit_gears
 from gems_control.identification.record import Record
 from gems_control.identification.samples import PERIOD
-from gems_control.identification.shaking import shake
+from gems_control.identification.shaking import GROWTH, shakes
 from gems_control.identification.tap import Tap
 from gems_control.identification.tracking import PATH, limits_of, tracking, with_held_shapes
 from gems_control.procedures.findings import Findings
@@ -32,6 +32,7 @@ SHORTEST_MOTION = 5.0
 """Seconds of motion that are worth a fit."""
 _CAUTIOUS = Bounds(reach=0.5, speed=0.5)
 _SETTLE = 0.5  # s
+_MOST_FELT = 0.7  # of the tripwire's level, that a tremor may be expected to reach
 _NAMED = ("wiring:", "effort:")  # causes of the gate that are a diagnosis already
 _FELT = ("tripwire:", "contact:")  # and those that a wrong setting may pass for
 
@@ -100,7 +101,7 @@ class _Run:
         self._moved: Tap | None = None
         self.stages = [
             ("wiring: each joint in turn moves by a few degrees, and back.", self._check_signs),
-            ("response: all joints glide 18 deg and back in 5 s, and hum.", self._check_response),
+            ("response: all joints glide up to 18 deg and back, up to four times, and hum.", self._check_response),
             (
                 f"motion: all joints move over up to {plan.bounds.reach:.0%} of their ranges for "
                 f"{plan.seconds:g} s, at up to {plan.bounds.speed:g} m/s, and return.",
@@ -145,9 +146,13 @@ class _Run:
     def _check_response(self) -> None:
         findings = self._findings
         rates = findings.limits.per_joint("joints.torque_rate")
-        motion = shake(self._shaped, self._start(), self._plan.bounds, rates, self._plan.seed)
-        with self._session.backend.tap() as self._tap:
-            follow(self._session, motion, "response")
+        plan = self._plan
+        for motion in shakes(self._shaped, self._start(), plan.bounds, rates, plan.seed):
+            with self._session.backend.tap() as self._tap:
+                follow(self._session, motion, "response")
+            # The tripwire takes a gear's twist for a force, and must bear the next tremor too.
+            if GROWTH * (1 - min(self._tap.margins, default=0.0)) > _MOST_FELT:
+                break
         self._shaken = Record(self._robot, self._tap)
         findings.echo = wiring.find_echo(self._shaken)
         findings.gains = wiring.effort_gains(self._shaken, self._lag)

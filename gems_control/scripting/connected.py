@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
-from diagnostic_msgs.msg import DiagnosticStatus
+from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
 from geometry_msgs.msg import WrenchStamped
 from nav_msgs.msg import Odometry
 from rcl_interfaces.srv import GetParameters
@@ -144,6 +144,8 @@ class RosBackend:
         order = [list(joints.string_array_value).index(name) for name in names]
         states = Inbox(client.node, JointState, self._states_topic, _DEEP)
         commands = Inbox(client.node, Float64MultiArray, topics.commands_of(controller), _DEEP)
+        reports = Inbox(client.node, DiagnosticArray, topics.DIAGNOSTICS, _DEEP)
+        gate = client.node.resolve_topic_name("safety")
         state = np.zeros((3, len(names)))
         reader = cdr.JointStateReader(names, state, optional=("velocity", "effort"))
         tap = Tap()
@@ -156,6 +158,13 @@ class RosBackend:
                 torque, stamp, _ = cdr.read_command(data)
                 if stamp is not None:
                     tap.commands.append((stamp, torque[order]))
+            tap.margins += [
+                float(pair.value)
+                for report in iter(reports.take_decoded, None)
+                for status in report.status
+                for pair in status.values
+                if (status.hardware_id, status.name, pair.key) == (gate, "safety: tripwire", "margin")
+            ]
 
         client.on_turn.append(drain)
         try:
@@ -164,7 +173,7 @@ class RosBackend:
             yield tap
         finally:
             client.on_turn.remove(drain)
-            for inbox in (states, commands):
+            for inbox in (states, commands, reports):
                 client.node.destroy_subscription(inbox.subscription)
 
     def root_pose(self) -> Array:

@@ -114,6 +114,8 @@ class LocalBackend:
         def keep() -> None:
             if end.sample.state is not None:
                 tap.states.append((end.sample.stamp, end.sample.state))
+            if (margin := self._gate.checks.monitors["tripwire"].margin()) is not None:
+                tap.margins.append(margin)
 
         end.on_command = overhear
         self.on_step.append(keep)
