@@ -32,7 +32,7 @@ ROBOTS = {"Panda": "franka", "UR5": "ur", "GEMs hanging": "gems"}
 
 _GOALS = 20
 _BLOWS = 20
-_SETTLING = 2.0  # s that a tool gets, after its goal has arrived
+_SETTLING = 3.0  # s that a tool gets, after its goal has arrived
 _QUIET = 0.001  # m that a tool at rest may wander in a second
 _PRESS = (
     "  press: {type: ForceRegulator, coordinate: tool, point: tool, direction: [0, 0, -1],"

@@ -43,6 +43,8 @@ def most_decay(robot: Robot) -> float:
     if robot.floating or robot.model.plant.effort != "link" or not doubtful:
         return math.inf
     resonances = [
-        math.sqrt(d.stiffness / d.reflected_inertia) for d in drives if d.stiffness and d.reflected_inertia
+        math.sqrt(d.stiffness / d.reflected_inertia)
+        for d in drives
+        if d.stiffness and d.reflected_inertia
     ]
     return 2 * _GEAR_DAMPING * min(resonances, default=_USUAL_RESONANCE)

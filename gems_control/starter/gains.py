@@ -44,7 +44,9 @@ def typical_inertia(jacobian: Array, mass_matrix: Array) -> float:
     return float(1 / np.median(moving)) if len(moving) else 0.0
 
 
-def fit(impedances: Sequence[Impedance], mass_matrices: Array, lag: float, most_decay: float = np.inf) -> None:
+def fit(
+    impedances: Sequence[Impedance], mass_matrices: Array, lag: float, most_decay: float = np.inf
+) -> None:
     """Lower gains in place, until together they are stable at every pose with room to spare.
 
     Damping is the scarce thing: the lightest mode bears only so much of it. Each round finds that

@@ -47,9 +47,9 @@ class FrictionCompensation(Correction):
     parameters = (
         gain("friction", "Bound on the torque; by default from the drives' friction", "force"),
         replace(
-            extent("rate", "Rate r; the loop's lag may lower it", "1/s", default=30.0), upper=100.0
+            extent("rate", "Rate r; the loop's lag may lower it", "1/s", default=50.0), upper=100.0
         ),
-        extent("ratio", "Ratio G to the torque asked; much more makes joints hunt", "", default=8.0),
+        extent("ratio", "Ratio G to the torque that is asked, at rest", "", default=50.0),
     )
     law = staticmethod(_pass_on)
 
@@ -62,8 +62,8 @@ class SteadyCorrection(Correction):
 
     parameters = (
         extent("max_force", "Bound on the force's size", "force"),
-        replace(extent("rate", "Rate r", "1/s", default=3.0), upper=5.0),
-        Parameter("tolerance", "Error that it leaves", "position", lower=0.0, default=0.0007),
+        replace(extent("rate", "Rate r", "1/s", default=1.0), upper=5.0),
+        Parameter("tolerance", "Error that it leaves", "position", lower=0.0, default=0.001),
         extent("reach", "Largest error that it corrects", "position", default=0.03),
     )
     law = staticmethod(_pass_on)
