@@ -42,9 +42,10 @@ class Gear(NamedTuple):
 def fit_gears(record: Record, robot: Robot, motor: Array) -> list[Gear]:
     """For a shaken `robot`, whose motors gave the torque `motor` [N m]."""
     highest = highest_frequency(robot)
+    lowest = min(2 * LOWEST, highest / 2)
 
     def band(signal: Array) -> Array:
-        return record.filtered(signal, highest, min(2 * LOWEST, highest / 2))
+        return record.filtered(signal, highest, lowest)
 
     drives = [joint.drive for joint in robot.model.actuated]
     rotors = np.array([drive.reflected_inertia for drive in drives])
@@ -83,8 +84,8 @@ def fit_gears(record: Record, robot: Robot, motor: Array) -> list[Gear]:
         )
         mobility = 1 / rotors[j] + mobilities[:, j, j].mean()
         resonance = math.sqrt(max(stiffness, 0.0) * mobility) / math.tau
-        if explained < _EXPLAINED or not LOWEST < resonance < _WELL_WITHIN * highest:
-            gears.append(Gear(doubt=f"no resonance shows below {_WELL_WITHIN * highest:.0f} Hz"))
+        if explained < _EXPLAINED or not lowest < resonance < _WELL_WITHIN * highest:
+            gears.append(Gear(doubt=f"no resonance shows from {lowest:.0f} to {_WELL_WITHIN * highest:.0f} Hz"))
             continue
         loaded = abs(record.weight[rows, j].mean()) > _PRELOAD * tremor
         doubt = "" if loaded else "it bore too little weight to tell twist from backlash"
@@ -108,5 +109,4 @@ def _twist(
     elastic, rigid = np.transpose(x[:2]), np.transpose(x[1:])
     gains, rival = (np.linalg.lstsq(terms, y)[0] for terms in (elastic, rigid))
     left, rivals_left = np.sum((y - elastic @ gains) ** 2), np.sum((y - rigid @ rival) ** 2)
-    print(np.round([1-left/(y@y), 1-rivals_left/(y@y), gains[0]],3))
     return float(1 - left / (y @ y)) if left < rivals_left else 0.0, float(gains[0])

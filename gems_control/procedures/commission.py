@@ -1,11 +1,11 @@
 """From an unknown robot to a measured one, in three stages that each move it a little more.
 
-No limit of the gate is changed, and the gate is stopped at the end.
+Every torque passes the gate, which is stopped at the end.
 """
 
 import contextlib
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -33,6 +33,8 @@ SHORTEST_MOTION = 5.0
 _CAUTIOUS = Bounds(reach=0.5, speed=0.5)
 _SETTLE = 0.5  # s
 _MOST_FELT = 0.7  # of the tripwire's level, that a tremor may be expected to reach
+_GAIN = "tripwire.observer_gain"
+_SLOW_GAIN = 40.0  # 1/s, as low as the gate itself goes for coarse encoders
 _NAMED = ("wiring:", "effort:")  # causes of the gate that are a diagnosis already
 _FELT = ("tripwire:", "contact:")  # and those that a wrong setting may pass for
 
@@ -69,7 +71,7 @@ def commission(session: Session, plan: Plan, agree: Callable[[str], bool]) -> Fi
         )
     run = _Run(session, plan, findings)
     try:
-        with tracking(backend, robot, session.stop, resume=False):
+        with _slow_observer(session), tracking(backend, robot, session.stop, resume=False):
             for number, (announcement, stage) in enumerate(run.stages, 1):
                 if not agree(f"Stage {number} of {len(run.stages)}, {announcement}"):
                     findings.cut_short = f"stage {number} was declined"
@@ -87,6 +89,22 @@ def commission(session: Session, plan: Plan, agree: Callable[[str], bool]) -> Fi
         run.explain(error)
     run.measure()
     return findings
+
+
+@contextlib.contextmanager
+def _slow_observer(session: Session) -> Iterator[None]:
+    """Keep the tripwire from taking the jolts of unknown gears for blows.
+
+    A rotor that sticks or crosses its backlash changes speed at once, and the observer multiplies
+    that by its gain and the whole limb's inertia. The gate counts a slower observer into its
+    reaction time, and slows the links so that the same force limits hold.
+    """
+    usual = session.get(_GAIN, "safety")
+    try:
+        session.set({_GAIN: min(usual, _SLOW_GAIN)}, "safety")
+        yield
+    finally:
+        session.set({_GAIN: usual}, "safety")
 
 
 class _Run:

@@ -94,7 +94,7 @@ def test_an_interrupted_run_keeps_what_it_has_and_leaves_the_robot_stopped(files
         raise KeyboardInterrupt
 
     def agree(stage):
-        assert session.backend.parameters("safety") == before[1]
+        assert session.backend.parameters("safety") == before[1] | {"tripwire.observer_gain": 40}
         end = rig.simulation.time + 9
         if "motion:" in stage:
             rig.on_step = lambda: rig.simulation.time > end and interrupt()
