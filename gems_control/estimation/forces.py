@@ -198,7 +198,7 @@ class Forces:
             felt=bool,
         )
         actuated = robot.model.actuated
-        joints["floor"] = [2 * j.drive.coulomb_friction + 0.005 * j.effort for j in actuated]
+        joints["floor"] = 2 * settings.friction + [0.005 * joint.effort for joint in actuated]
         joints["load_friction"] = robot.load_friction
         joints["unknown_friction"] = joints["most"] = settings.unknown_friction
         joints["least"] = -settings.unknown_friction

@@ -326,6 +326,7 @@ class LinkForces:
         self._standing = robot.floating
         self._site_bodies = sites["body"]
         self._sources = bodies.sources
+        self._moved_by = settings.moved_by
         self._grounded = support.terms.grounded
 
     @property
@@ -337,6 +338,15 @@ class LinkForces:
         """Whether the force that was found is on a standing robot's root, or on a standing leg."""
         body = self._site_bodies[self._found["site"]]
         return self._standing and bool(body == _ROOT_BODY or self._grounded[self._sources[body]])
+
+    def _contact_beyond(self) -> float:
+        """The largest force [N] lately felt at a watched point that the found link carries.
+
+        Such a contact is never quite at its point. What that leaves unexplained looks like a
+        smaller force on a link nearby, and is no sign of a wedge.
+        """
+        joint = self._sources[self._site_bodies[self._found["site"]]]
+        return float(self._point_sizes[self._moved_by[:, joint]].max(initial=0.0))
 
     def _fit(self, band: int) -> float:
         """Find the force that explains a band best, and return how near it is to a stop."""
@@ -351,6 +361,8 @@ class LinkForces:
             evidence = self._found["significance"] / _LEG_EVIDENCE
             return float(min(evidence, _WEDGE * self._found["force"] / self._level))
         self._found["significance"] /= self._doubt if band == GRADUAL else 1.0
+        if self._found["wedging"] and self._found["force"] < self._contact_beyond():
+            self._found["wedging"] = False
         force = self._found["force"] * (_WEDGE if self._found["wedging"] else 1.0)
         return float(min(self._found["significance"], force / self._level))
 

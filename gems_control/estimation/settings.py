@@ -24,7 +24,8 @@ class Settings(NamedTuple):
         point_levels: The same for each point. A higher one means that contact is intended there.
         joint_levels: The same for a torque at each joint that no point explains.
         model_error: The share by which masses may be off.
-        unknown_friction: Per joint, the dry friction that its residual may hold, beyond the model's.
+        friction: Per joint, the modelled dry friction by which its residual may be wrong.
+        unknown_friction: The dry friction that it may hold besides.
         unknown_inertia: Likewise, of its rotor.
         velocity_noise: The standard deviation of measured speeds.
         observer_gain: The momentum observer's bandwidth.
@@ -41,6 +42,7 @@ class Settings(NamedTuple):
     point_levels: Array
     joint_levels: Array
     model_error: float
+    friction: Array
     unknown_friction: Array
     unknown_inertia: Array
     velocity_noise: float

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gems_control.safety import Gate, Limits
-from gems_control.safety.bluntness import in_residual
+from gems_control.safety.bluntness import in_residual, known_friction
 from gems_control.vmc.stability import sample_poses
 from gems_description.errors import InputError, unknown
 from gems_description.model import Array
@@ -45,7 +45,7 @@ class ContactWrenches:
         self._robot = robot = limits.robot.with_model(limits.robot.model)
         self.points = {point.name: point for point in limits.points}
         self.frame = robot.model.root
-        friction = np.array([joint.drive.coulomb_friction for joint in robot.model.actuated])
+        friction = known_friction(limits)
         unknown_friction = in_residual(limits, "friction_uncertainty")
         weights = (2 * friction + unknown_friction + 0.005 * limits.peak_torque) ** -2
         pose = sample_poses(robot, 2)[1]

@@ -23,6 +23,16 @@ def in_residual(limits: Limits, key: str) -> Array:
     return _declared(limits, key) * (not (measured and limits.robot.model.plant.effort == "link"))
 
 
+def known_friction(limits: Limits) -> Array:
+    """Each joint's declared dry friction, as far as its residual may be wrong by it.
+
+    With an uncertainty it is the drive's, which a sensor on the link misses. Without one it may be
+    what an identification felt through that sensor.
+    """
+    drives_own = _declared(limits, "friction_uncertainty") > 0
+    return np.where(drives_own, in_residual(limits, "coulomb_friction"), _declared(limits, "coulomb_friction"))
+
+
 def _jacobians(limits: Limits, link: str, offset: Vector) -> Array:
     robot = limits.robot
     return np.array(

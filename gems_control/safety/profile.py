@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from gems_control.dynamics.robot import GRAVITY, Robot
 from gems_control.estimation.settings import Settings
 from gems_control.geometry.sites import sites_of
-from gems_control.safety.bluntness import in_residual
+from gems_control.safety.bluntness import in_residual, known_friction
 from gems_control.safety.core.modes import Rules
 from gems_control.safety.limits import Limits
 from gems_control.vmc.stability import sample_poses
@@ -123,6 +123,7 @@ class Profile:
             point_levels=limits.force_levels("collision_force"),
             joint_levels=limits.per_joint("tripwire.joint_torque") * limits.peak_torque,
             model_error=limits["tripwire.model_error"],
+            friction=known_friction(limits),
             unknown_friction=in_residual(limits, "friction_uncertainty"),
             unknown_inertia=in_residual(limits, "inertia_uncertainty"),
             velocity_noise=limits["tripwire.velocity_noise"],
