@@ -1,1 +1,1 @@
-"""What is worked out or tried before a robot works. Nothing here runs in its loop."""
+"""What is worked out before a robot works. Nothing here runs in its loop."""
