@@ -18,6 +18,7 @@ from gems_control.simulation.scene import load_scene, varied
 from gems_control.simulation.wire import Sample
 from gems_control.starter.files import ROBOT
 from gems_description.model import Array
+from gems_description.paths import shipped
 
 SCENES = {"Panda": "franka", "UR5": "ur", "GEMs": "gems"}
 FAULTS = {
@@ -80,7 +81,7 @@ def _judge(card: Scorecard, what: str, rig: Rig, findings: Findings) -> None:
 def run(seeds: range, seconds: float, parts: Sequence[str]) -> bool:
     card = Scorecard()
     with tempfile.TemporaryDirectory(prefix="gems-") as folder:
-        setups = {"GEMs": Setup()}
+        setups = {"GEMs": Setup(robot=str(shipped("config/unmeasured_gems.yaml")))}
         for name in ("Panda", "UR5"):
             setups[name] = Setup(robot=str(mesh_arm(name, Path(folder)).mechanism.with_name(ROBOT)))
         for seed in seeds:

@@ -38,7 +38,7 @@ def register(commands: Any) -> None:
     add = parser.add_argument_group("the last stage's motion").add_argument
     add("--seconds", type=positive("s"), metavar="S", help="(default 60)")
     add("--reach", type=positive(""), metavar="SHARE", help="of each joint's range (default 0.5)")
-    add("--speed", type=positive("m/s"), metavar="M/S", help="of the fastest link (default 0.5)")
+    add("--speed", type=positive("m/s"), metavar="M/S", help="of the fastest link (default 0.25)")
     add("--seed", type=int, default=0, metavar="N", help="another number gives another motion")
 
 

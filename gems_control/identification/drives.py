@@ -15,11 +15,12 @@ from gems_control.identification.record import Record
 from gems_control.identification.regression import Rows
 from gems_control.identification.samples import PERIOD, Samples
 from gems_description.identification import DRIVE_KEYS
-from gems_description.model import MAX_LOAD_FRICTION, Array
+from gems_description.model import MAX_LOAD_FRICTION, Array, Drive
 
 _ALIKE_FOR = 0.4  # s, about half a move, for which what a drive's terms leave is alike
 _LEAST_SLIDING = 0.5  # s each way
 _PAST_STICTION = 0.06  # rad/s or m/s
+_BRISK = 1.0  # rad/s or m/s at which viscous friction may be as large as the rest
 _SHARE = DRIVE_KEYS.index("load_friction")
 _ANY_SHARE = 0.1  # standard deviation of that, if nothing is known
 _ALIKE_SHARES = 0.02  # and between the joints of one robot
@@ -87,10 +88,10 @@ def fit_drives(record: Record, motor: Array, progress: Callable[[int], None]) ->
     sliding = samples.moving(np.arange(len(links)))
     sliding &= abs(samples.v) > _PAST_STICTION
     drives = {}
-    for j, name in enumerate(samples.names):
-        v, *others = (x[sliding[:, j], j] for x in (samples.v, samples.a, links, driven.tau))
+    for j, joint in enumerate(record.robot.model.actuated):
+        v, a, link, torque = (x[sliding[:, j], j] for x in (samples.v, samples.a, links, driven.tau))
         if min((v > 0).sum(), (v < 0).sum()) * PERIOD >= _LEAST_SLIDING:
-            drives[name] = _Drive(v, *others, own_sensor=behind_gears)
+            drives[joint.name] = _Drive(joint.drive, v, a, link, torque, behind_gears)
     # Under a load that never changes, its share of friction looks like dry friction. So joints
     # whose load does change speak for the others.
     for drive in drives.values():
@@ -110,14 +111,20 @@ class _Drive:
     Friction is taken as a hard step here. Control smooths that step, which would bias the fit.
     """
 
-    def __init__(self, v: Array, a: Array, link: Array, motor: Array, own_sensor: bool) -> None:
+    def __init__(self, declared: Drive, v: Array, a: Array, link: Array, motor: Array, own_sensor: bool) -> None:
         self._v = v
         self._link = link
         self._lost = motor - link
         # After the keys come a bias and, against a sensor, the error of the motor's constant.
-        self._terms = np.column_stack([a, np.sign(v), v, 0 * v, 1 + 0 * v, *[link] * own_sensor])
+        self._terms = np.column_stack([a, np.sign(v), v, 0 * v, 1 + 0 * v, link * own_sensor])
         self.values = np.linalg.lstsq(self._terms, self._lost)[0]
         self.deviations = np.full(len(self.values), np.inf)
+        # Loose beliefs, for a joint that moved too slowly to tell its terms apart.
+        rotor, viscous = declared.reflected_inertia, declared.viscous_friction
+        self._believed = np.array([rotor, 0.0, viscous, 0.0, 0.0, 0.0])
+        rotor_doubt = rotor + declared.inertia_uncertainty or np.inf
+        viscous_doubt = viscous + self._lost.std() / _BRISK or np.inf
+        self._doubts = np.array([rotor_doubt, np.inf, viscous_doubt, 0.0, np.inf, _TORQUE_ERROR])
 
     def _left(self) -> Array:
         return self._lost - self._terms @ self.values
@@ -126,16 +133,16 @@ class _Drive:
         """With `load_friction` believed to be `share`, give or take `doubt`."""
         terms = self._terms
         keys = len(DRIVE_KEYS)
-        lowest = np.where(np.arange(len(self.values)) < keys, 0.0, -np.inf)
-        highest = np.where(np.arange(len(self.values)) == _SHARE, MAX_LOAD_FRICTION, np.inf)
-        # Where the link's torque is all inertia, the constant's error looks like a rotor.
-        beliefs = np.eye(len(self.values), keys + 2).T[[_SHARE, -1]] / [[doubt], [_TORQUE_ERROR]]
+        self._believed[_SHARE], self._doubts[_SHARE] = share, doubt
+        columns = np.arange(len(self.values))
+        lowest = np.where(columns < keys, 0.0, -np.inf)
+        highest = np.where(columns == _SHARE, MAX_LOAD_FRICTION, np.inf)
         for _ in range(3):  # The load is the predicted one. The measured would explain itself.
-            noise = max(self._left().std(), 1e-9) * math.sqrt(_ALIKE_FOR / PERIOD)
+            noise = max(self._left().std(), 1e-6) * math.sqrt(_ALIKE_FOR / PERIOD)
             load = self._link + terms[:, :keys] @ self.values[:keys]
             terms[:, _SHARE] = abs(load) * np.sign(self._v)
-            table = np.vstack([terms / noise, beliefs])
-            wanted = np.append(self._lost / noise, [share / doubt, 0.0])
+            table = np.vstack([terms / noise, np.diag(1 / self._doubts)])
+            wanted = np.append(self._lost / noise, self._believed / self._doubts)
             self.values = lsq_linear(table, wanted, (lowest, highest), method="bvls").x
         self.deviations = np.linalg.norm(np.linalg.pinv(table), axis=1)
 

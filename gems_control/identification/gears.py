@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from gems_control.dynamics.robot import Robot
+from gems_control.identification.drives import Drives
 from gems_control.identification.efforts import without_drives
 from gems_control.identification.record import Record
 from gems_control.identification.shaking import LOWEST, highest_frequency
@@ -23,6 +23,7 @@ _POSE_EVERY = 0.05  # s
 _MEMORY = 0.1  # s for which a command is taken to ring on
 _LEAST_SLIDING = 1.0  # s
 _EXPLAINED = 0.7  # share of a gear's torque that its twist must explain
+_ROTOR_DOUBT = 0.2  # the largest standard deviation of a rotor, whose error can pass for a twist
 _WELL_WITHIN = 0.8  # of the tremor's highest frequency
 _PRELOAD = 2.0  # of the tremor's RMS torque, which the weight must be to keep the teeth together
 
@@ -39,8 +40,9 @@ class Gear(NamedTuple):
     doubt: str = ""
 
 
-def fit_gears(record: Record, robot: Robot, motor: Array) -> list[Gear]:
-    """For a shaken `robot`, whose motors gave the torque `motor` [N m]."""
+def fit_gears(record: Record, fitted: Drives, motor: Array) -> list[Gear]:
+    """For a shaken robot, whose motors gave the torque `motor` [N m]."""
+    robot = fitted.robot
     highest = highest_frequency(robot)
     lowest = min(2 * LOWEST, highest / 2)
 
@@ -73,8 +75,12 @@ def fit_gears(record: Record, robot: Robot, motor: Array) -> list[Gear]:
     spacing = max(round(1 / (3 * highest * record.period)), 1)
     gears = []
     for j, rows in enumerate(is_sliding(record).T):
-        if rows.sum() * record.period < _LEAST_SLIDING or not rotors[j]:
-            gears.append(Gear(doubt="it did not glide steadily, or has no rotor to swing"))
+        if rows.sum() * record.period < _LEAST_SLIDING:
+            gears.append(Gear(doubt="it did not glide steadily"))
+            continue
+        losses = fitted.losses.get(robot.joint_names[j])
+        if not losses or losses.rotor_deviation >= _ROTOR_DOUBT * rotors[j]:
+            gears.append(Gear(doubt="its rotor is not known well enough"))
             continue
         earlier = sliding_window_view(np.pad(asked[:, j], (memory, 0)), memory + 1)
         causes = np.linalg.qr(earlier[rows, ::spacing])[0]

@@ -63,7 +63,7 @@ def declared_gains(robot: Robot) -> Array:
     return 1 / np.array([joint.drive.torque_constant or np.nan for joint in robot.model.actuated])
 
 
-def effort_faults(robot: Robot, gains: Gains) -> list[str]:
+def _effort_faults(robot: Robot, gains: Gains) -> list[str]:
     """Efforts that have the wrong sign or unit, beyond doubt."""
     names = np.array(robot.joint_names)
     kind = robot.model.plant.effort
@@ -107,7 +107,7 @@ def last_carried_share(record: Record) -> float:
     return carried_share(record.robot, holding.mean(axis=0), weight.mean(axis=0))
 
 
-def weight_faults(robot: Robot, share: float) -> list[str]:
+def _weight_faults(robot: Robot, share: float) -> list[str]:
     """A firmware that adds the weight unknown to the robot file, or the other way round."""
     adds = robot.model.plant.adds_gravity
     if adds and share > 1.5:
@@ -121,6 +121,12 @@ def weight_faults(robot: Robot, share: float) -> list[str]:
             "the firmware probably adds gravity, so set plant.adds_gravity to true in the robot file"
         ]
     return []
+
+
+def faults(robot: Robot, share: float, gains: Gains) -> list[str]:
+    """What a `carried_share` and the efforts' gains show to be wrong, each with its remedy."""
+    # Efforts are judged against the torque that was asked for, and that depends on the firmware.
+    return _weight_faults(robot, share) or _effort_faults(robot, gains)
 
 
 class Echo(NamedTuple):

@@ -30,11 +30,13 @@ from gems_description.model import Array
 
 SHORTEST_MOTION = 5.0
 """Seconds of motion that are worth a fit."""
-_CAUTIOUS = Bounds(reach=0.5, speed=0.5)
+_CAUTIOUS = Bounds(reach=0.5, speed=0.25)
 _SETTLE = 0.5  # s
 _MOST_FELT = 0.7  # of the tripwire's level, that a tremor may be expected to reach
 _GAIN = "tripwire.observer_gain"
 _SLOW_GAIN = 40.0  # 1/s, as low as the gate itself goes for coarse encoders
+_SPEED = "contact.speed_share"
+_SLOWER = 0.75
 _NAMED = ("wiring:", "effort:")  # causes of the gate that are a diagnosis already
 _FELT = ("tripwire:", "contact:")  # and those that a wrong setting may pass for
 
@@ -71,7 +73,7 @@ def commission(session: Session, plan: Plan, agree: Callable[[str], bool]) -> Fi
         )
     run = _Run(session, plan, findings)
     try:
-        with _slow_observer(session), tracking(backend, robot, session.stop, resume=False):
+        with _slow_gate(session), tracking(backend, robot, session.stop, resume=False):
             for number, (announcement, stage) in enumerate(run.stages, 1):
                 if not agree(f"Stage {number} of {len(run.stages)}, {announcement}"):
                     findings.cut_short = f"stage {number} was declined"
@@ -92,19 +94,19 @@ def commission(session: Session, plan: Plan, agree: Callable[[str], bool]) -> Fi
 
 
 @contextlib.contextmanager
-def _slow_observer(session: Session) -> Iterator[None]:
+def _slow_gate(session: Session) -> Iterator[None]:
     """Keep the tripwire from taking the jolts of unknown gears for blows.
 
     A rotor that sticks or crosses its backlash changes speed at once, and the observer multiplies
-    that by its gain and the whole limb's inertia. The gate counts a slower observer into its
-    reaction time, and slows the links so that the same force limits hold.
+    that by its gain and the whole limb's inertia. A slower observer reacts later, so the links are
+    slowed too. The gate counts that delay in the peak force that it predicts.
     """
-    usual = session.get(_GAIN, "safety")
+    usual = {key: session.get(key, "safety") for key in (_GAIN, _SPEED)}
     try:
-        session.set({_GAIN: min(usual, _SLOW_GAIN)}, "safety")
+        session.set({_GAIN: min(usual[_GAIN], _SLOW_GAIN), _SPEED: _SLOWER * usual[_SPEED]}, "safety")
         yield
     finally:
-        session.set({_GAIN: usual}, "safety")
+        session.set(usual, "safety")
 
 
 class _Run:
@@ -153,9 +155,8 @@ class _Run:
                     )
         holding = np.array([result.holding for result in findings.nudges.values()])
         findings.carried = wiring.carried_share(robot, holding, weight * np.isfinite(holding))
-        findings.faults += wiring.weight_faults(robot, findings.carried)
         findings.gains = wiring.effort_gains(Record(robot, self._tap))
-        findings.faults += wiring.effort_faults(robot, findings.gains)
+        findings.faults += wiring.faults(robot, findings.carried, findings.gains)
 
     def _start(self) -> Array:
         soft = np.array([joint.soft for joint in self._robot.model.actuated])
@@ -174,7 +175,7 @@ class _Run:
         self._shaken = Record(self._robot, self._tap)
         findings.echo = wiring.find_echo(self._shaken)
         findings.gains = wiring.effort_gains(self._shaken, self._lag)
-        findings.faults += wiring.effort_faults(self._robot, findings.gains)
+        findings.faults += wiring.faults(self._robot, findings.carried, findings.gains)
 
     @property
     def _lag(self) -> float:
@@ -202,12 +203,13 @@ class _Run:
             findings.faults.append(cause)
             return
         findings.cut_short = str(error)
+        if cause.startswith(_FELT):
+            findings.cut_short += "; if nothing touched it, raise the drives' friction_uncertainty, or lower --speed"
         if cause.startswith(_FELT) and not self._shaken:
             with contextlib.suppress(GemsError):  # Too little may have been heard.
                 record = Record(self._robot, self._tap)
-                findings.faults += wiring.effort_faults(self._robot, wiring.effort_gains(record))
                 share = wiring.last_carried_share(record)
-                findings.faults += wiring.weight_faults(self._robot, share)
+                findings.faults += wiring.faults(self._robot, share, wiring.effort_gains(record))
 
     def measure(self) -> None:
         """Fit whatever was recorded of the last stage."""
@@ -228,7 +230,7 @@ class _Run:
         except GemsError as error:
             findings.cut_short = findings.cut_short or str(error)
             return
-        gears = fit_gears(shaken, drives.robot, motor_torque(shaken, gains, self._lag))
+        gears = fit_gears(shaken, drives, motor_torque(shaken, gains, self._lag))
         findings.gears = dict(zip(self._robot.joint_names, gears, strict=True))
         findings.robot = self._measured(drives.robot)
 

@@ -2,6 +2,7 @@
 
 import json
 import math
+import os
 
 import numpy as np
 import pytest
@@ -18,7 +19,8 @@ from std_srvs.srv import Trigger
 from support import ROOT, gems_command
 from visualization_msgs.msg import MarkerArray
 
-from gems_control import Controller, InputError
+from gems_control import Controller, InputError, connect
+from gems_control.identification.record import Record
 from gems_control.nodes import topics
 from gems_control.nodes.common.endpoints import Inbox
 from gems_control.serialization.cdr import read_command
@@ -319,3 +321,13 @@ def test_a_plugin_from_a_place_that_was_not_named_at_start_is_not_run(shared, wr
     with pytest.raises(InputError, match="is not in a place that was named at start"):
         shared.client.set("vmc", {"mechanism": str(path)})
     assert not (tmp_path / "ran").exists()
+
+
+def test_a_tap_pairs_each_state_with_the_gates_command(shared):
+    domain = int(os.environ["ROS_DOMAIN_ID"])
+    session = connect(shared.system.plan.namespace, timeout=60, domain=domain)
+    with session, session.backend.tap() as tap:
+        session.wait_until(lambda: tap.margins and len(tap.states) > 200, 60)
+    record = Record(shared.robot, tap)
+    assert abs(record.effort).max() > 1
+    assert record.asked().mean(axis=0) == pytest.approx(record.effort.mean(axis=0), abs=0.1)

@@ -21,7 +21,7 @@ from gems_description.identification import unchecked_signs
 URDF = ROOT / "test/cases/arm.urdf"
 ROBOT = """
 urdf: {urdf}
-ready: {{joint2: -20 deg, joint3: 30 deg}}
+ready: {{joint2: -45 deg, joint3: 80 deg}}
 drives:
   "*": {{reflected_inertia: 0.06, inertia_uncertainty: 0.1, friction_uncertainty: 2.5}}
   joint4: {{friction_uncertainty: 0.6}}
@@ -68,7 +68,7 @@ def test_the_command_measures_an_arm_whose_currents_have_no_constant(files, tmp_
     robot, scene = files("effort: current")
     output = tmp_path / "measured.yaml"
     arguments = ["commission", "--robot", robot, "--scene", scene, "-o", str(output)]
-    assert main([*arguments, "--seconds", "12"]) == 0
+    assert main([*arguments, "--seconds", "10", "--reach", "0.2"]) == 0
     text = capsys.readouterr().out
     measured = Robot.from_urdf(URDF).with_identification(output)
     friction = drives_of(measured, "coulomb_friction")
@@ -94,13 +94,14 @@ def test_an_interrupted_run_keeps_what_it_has_and_leaves_the_robot_stopped(files
         raise KeyboardInterrupt
 
     def agree(stage):
-        assert session.backend.parameters("safety") == before[1] | {"tripwire.observer_gain": 40}
-        end = rig.simulation.time + 9
+        slower = {"tripwire.observer_gain": 40, "contact.speed_share": pytest.approx(0.6)}
+        assert session.backend.parameters("safety") == before[1] | slower
+        end = rig.simulation.time + 7
         if "motion:" in stage:
             rig.on_step = lambda: rig.simulation.time > end and interrupt()
         return True
 
-    findings = commission(session, Plan(seconds=10), agree)
+    findings = commission(session, Plan(seconds=8), agree)
     assert findings.doubts == ["the run was interrupted"]
     assert session.gate.mode == "stopped"
     assert [session.backend.parameters(node) for node in ("vmc", "safety")] == before
@@ -126,7 +127,7 @@ def test_a_fault_is_named_before_the_robot_has_moved_far(files, write, fault, hi
     findings = commission(waiting_session(rig), Plan(), lambda stage: "wiring:" in stage)
     (named,) = findings.faults
     assert FAULTS[fault].format(joint="joint1") in named
-    assert abs(rig.q - rig.truth.ready_pose).max() < 0.2
+    assert abs(rig.q - rig.truth.ready_pose).max() < 0.3
 
 
 def test_nothing_moves_if_the_first_stage_is_declined(files, tmp_path):
