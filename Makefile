@@ -3,9 +3,13 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 PARALLEL := --numprocesses 2 --dist loadfile
+UNITS := $(addprefix test/,commissioning dynamics geometry sensing vmc safety/test_monitors.py \
+	safety/test_any_stream.py safety/test_real_sensors.py test_handover.py test_scene.py)
+# What differs between releases of ROS: serialization, parameters, signals and discovery.
+KILTED := $(addprefix test/nodes/test_,cdr.py tuning.py signals.py bad_inputs.py senders.py init_and_up.py)
 CONDA ?= $(shell command -v micromamba || command -v mamba || command -v conda)
 
-.PHONY: demo test lint gazebo test-gazebo test-kilted test-install install
+.PHONY: demo test test-unit test-stories lint gazebo test-gazebo test-kilted test-install install
 
 demo: .venv/installed
 	$(BIN)/gems demo
@@ -13,7 +17,15 @@ demo: .venv/installed
 install: .venv/installed
 
 test: .venv/developing
-	$(BIN)/python -m pytest $(PARALLEL) -m "not gazebo"
+	$(BIN)/python -m pytest $(PARALLEL) -m "not (gazebo or story)"
+
+test-unit: .venv/developing
+	$(BIN)/coverage run -m pytest --quiet test/safety/core
+	$(BIN)/coverage report
+	$(BIN)/python -m pytest $(PARALLEL) $(UNITS)
+
+test-stories: .venv/developing
+	$(BIN)/python -m pytest --numprocesses 2 --dist load -m story
 
 lint: .venv/developing
 	$(BIN)/ruff check .
@@ -26,7 +38,7 @@ test-gazebo: .venv/developing .gazebo/installed
 	$(BIN)/python -m pytest -m gazebo
 
 test-kilted: .venv-kilted/installed
-	.venv-kilted/bin/python -m pytest $(PARALLEL) -m "nodes and not gazebo"
+	.venv-kilted/bin/python -m pytest $(PARALLEL) $(KILTED)
 
 test-install: .venv/developing
 	@test -n "$(CONDA)" || { echo "Python 3.12 comes from conda-forge: install micromamba first."; exit 1; }

@@ -61,4 +61,4 @@ timeout -s KILL 900 venv/bin/gems demo
 echo "== from a git URL"
 venv/bin/pip uninstall --quiet --yes gems_control
 venv/bin/pip install --quiet "git+file://$root"
-timeout -s KILL 900 venv/bin/gems demo
+timeout -s KILL 900 venv/bin/gems check reach

@@ -24,6 +24,7 @@ from gems_control.scripting import RefusedError, StoppedError
 WIPE = ROOT / "examples/wipe"
 
 
+@pytest.mark.story
 def test_the_wiping_script_and_the_commands_drive_the_nodes(start, tmp_path, capsys):
     nodes = start(mechanism=str(WIPE / "mechanism.yaml"), scene=str(WIPE / "scene.yaml"), speed=1)
     namespace = nodes.system.plan.namespace
@@ -82,6 +83,7 @@ def test_the_wiping_script_and_the_commands_drive_the_nodes(start, tmp_path, cap
     assert 14 < float(story.partition("Largest force on l_hand: ")[2].split()[0]) < 25
 
 
+@pytest.mark.story
 def test_a_script_walks_the_robot_by_plain_twists_and_to_a_pose(start):
     nodes = start(mount="floor", mechanism="walk", speed=1)
     truth = nodes.client.collect(Odometry, topics.ODOMETRY)

@@ -50,6 +50,7 @@ def test_a_trajectory_is_followed_refused_with_its_cause_and_cancelled_by_a_stop
     assert robot.log.q[elbow] == pytest.approx(held, abs=0.005)
 
 
+@pytest.mark.story
 def test_identify_weighs_a_payload_and_gives_the_tuned_mechanism_back(start, write, tmp_path):
     robot = start(scene=str(write("payloads: {cup: {frame: r_hand, mass: 0.5}}")))
     robot.client.set("vmc", {"components.l_pull.stiffness": 900})
@@ -93,6 +94,7 @@ def test_a_stop_ends_the_identification_and_leaves_a_readable_bag(start, tmp_pat
     assert client.parameters("vmc") == before
 
 
+@pytest.mark.story
 def test_the_identification_demo_tells_its_story(tmp_path):
     result = gems_command("demo", "identify", "--plot", tmp_path / "plot.png")
     assert (result.returncode, result.stdout.count(" ok (")) == (0, 3), (

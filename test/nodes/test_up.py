@@ -252,6 +252,7 @@ def test_the_simulator_holds_until_a_command_and_then_repeats_it(gems):
         assert (log.states[-1][2] == torque).all()
 
 
+@pytest.mark.story
 def test_the_demo_tells_its_story(tmp_path):
     result = gems_command("demo", "--plot", tmp_path / "plot.png")
     assert result.returncode == 0, result.stdout + result.stderr
@@ -272,11 +273,13 @@ def test_the_loops_nodes_use_no_shared_memory_and_listen_on_loopback_only(start)
         }
 
 
+@pytest.mark.story
 def test_the_walking_demo_tells_its_story(tmp_path):
     result = gems_command("demo", "walk", "--plot", tmp_path / "plot.png")
     assert result.returncode == 0, result.stdout + result.stderr
 
 
+@pytest.mark.story
 def test_the_standing_demo_tells_its_story(tmp_path):
     result = gems_command("demo", "stand", "--plot", tmp_path / "plot.png")
     assert result.returncode == 0, result.stdout + result.stderr

@@ -200,6 +200,7 @@ def xyz(vector):
     return [vector.x, vector.y, vector.z]
 
 
+@pytest.mark.story
 def test_a_typed_value_acts_once_and_whole_and_the_panel_stays_true(start, user, urdf, write):
     renamed = write(urdf.replace('"head"', '"&lt;b>{bold}&lt;/b>"'), "robot.urdf")
     robot = start(view_port=user.port, speed=1, urdf=str(renamed))
@@ -379,6 +380,7 @@ def frozen(robot, node):
         robot.system.process(node).send_signal(signal.SIGCONT)
 
 
+@pytest.mark.story
 def test_on_the_floor_goals_are_in_their_parameters_frames(start, user):
     robot = start(view_port=user.port, speed=1, mount="floor")
     client = robot.client
@@ -422,6 +424,7 @@ def gems_up(*options):
             up.send_signal(signal.SIGINT)
 
 
+@pytest.mark.story
 def test_the_page_outlasts_a_restart_of_gems_up(user):
     user.port = free_port()  # The one that the command will choose.
     with gems_up("--view", "--lockstep", "--mechanism", "avoid") as client:
@@ -438,6 +441,7 @@ def test_the_page_outlasts_a_restart_of_gems_up(user):
         client.wait_for_gate("stopped", timeout=PATIENCE)
 
 
+@pytest.mark.story
 def test_inputs_are_judged_by_the_robot_that_is_up_and_a_mesh_arm_is_dragged(
     start_beside, user, mesh_arm, tmp_path
 ):
@@ -561,6 +565,7 @@ def test_reach_is_that_of_the_chain_and_an_endless_joint_takes_one_turn(random):
         reach.check_joint("elbow", 30, 0, relative=False)
 
 
+@pytest.mark.story
 def test_a_robot_walks_by_the_pad_and_the_next_one_inherits_nothing(start_beside, user):
     walker = start_beside(speed=1, mount="floor", mechanism="walk")
     user.open(walker.client)

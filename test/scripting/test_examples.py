@@ -20,6 +20,7 @@ def example(name, **options):
     return runpy.run_path(str(folder / f"{name}.py")), simulate(**files, **options)
 
 
+@pytest.mark.story
 def test_an_arm_finds_a_table_and_wipes_it_with_15_newtons():
     script, robot = example("wipe")
     follow = robot.follow
@@ -45,6 +46,7 @@ def test_an_arm_finds_a_table_and_wipes_it_with_15_newtons():
     assert rms < 0.003
 
 
+@pytest.mark.story
 def test_an_arm_opens_a_door_whose_hinge_it_does_not_know():
     script, robot = example("door")
     script["open_door"](robot)
@@ -53,6 +55,7 @@ def test_an_arm_opens_a_door_whose_hinge_it_does_not_know():
     assert 60 < math.degrees(robot.truth.opening("door")) < 75
 
 
+@pytest.mark.story
 def test_gems_squats_for_a_box_stands_turns_and_sets_it_down():
     script, robot = example("box", mount="floor")
     truth = robot.truth
