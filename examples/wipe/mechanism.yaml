@@ -7,7 +7,7 @@ components:
   weight: {type: GravityCompensation}
   pull: {type: LinearSpring, coordinate: l_hand, stiffness: [6000 N/m, 6000 N/m, 1500 N/m]}
   calm: {type: LinearDamper, coordinate: l_hand, damping: [90, 90, 30]}
-  press: {type: ForceRegulator, coordinate: l_hand, point: l_hand, direction: [0, 0, -1], force: 15 N, damping: 60, enabled: false}
+  press: {type: ForceRegulator, coordinate: l_hand, point: l_hand, direction: [0, 0, -1], force: 15 N, damping: 30, enabled: false}
   aim: {type: LinearSpring, coordinate: l_turn, stiffness: 80 N*m/rad}
   steady: {type: LinearDamper, coordinate: l_turn, damping: 2 N*m*s/rad}
   stay:

@@ -286,19 +286,25 @@ class Gate:
             supervisor.find("request", fault, requests.describe(timeout).__str__)
         else:
             supervisor.clear("request")
-        feet = self.checks.estimate.feet
-        if feet and self.running and (requests.claim or supervisor.steps.granted):
-            contacts = feet.estimator.contacts
-            down = contacts.on_ground.tolist()
-            raised = sum(1 << foot for foot, is_down in enumerate(down) if not is_down)
-            footing = Footing(
-                raised, feet.capture.margin >= 0, all(contacts.feet["planted"].tolist())
-            )
+        if self.estimator and self.running and (requests.claim or supervisor.steps.granted):
             permitted = self.limits["stepping.permitted"]
-            if cause := supervisor.steps.judge(requests.claim, permitted, footing, elapsed):
+            if cause := supervisor.steps.judge(requests.claim, permitted, self._footing(), elapsed):
                 supervisor.find("claim", Fault.FALSE_CLAIM, cause.__str__)
                 supervisor.clear("claim")
         self._settle()
+
+    def _footing(self) -> Footing:
+        feet = self.checks.estimate.feet
+        reaction = self.checks.hazards.reaction
+        assert feet and reaction
+        contacts = feet.estimator.contacts
+        down = contacts.on_ground.tolist()
+        return Footing(
+            raised=sum(1 << foot for foot, is_down in enumerate(down) if not is_down),
+            balanced=feet.capture.margin >= 0,
+            loaded=all(contacts.feet["planted"].tolist()),
+            lifting=not self.requests.unfit and reaction.lifts_a_foot,
+        )
 
     # Choose, limit and send.
 

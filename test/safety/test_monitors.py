@@ -40,7 +40,9 @@ def test_the_tripwire_finds_a_blocked_force_when_its_filter_reaches_the_level(fo
     def blocked(t):
         return 0.0, 0.0, force * (t > 0.1)
 
-    time, _ = first_fault("tripwire", blocked, 0.3, tripwire__model_error=0, tripwire__joint_torque=1)
+    time, _ = first_fault(
+        "tripwire", blocked, 0.3, tripwire__model_error=0, tripwire__joint_torque=1
+    )
     expected = 0.102 - math.log(1 - 30 / force) / 150 if force > 30 else math.inf
     assert time == pytest.approx(expected, abs=0.002)
 

@@ -19,6 +19,7 @@ class Requests:
         torque: The last request that could be used [N m].
         stamp: Of the last finite and recent request [ns].
         claim: Whether that one claimed to step.
+        unfit: Whether it was not used, as the screen found fault with it.
         age: Of the state that it answered [s].
     """
 
@@ -33,7 +34,7 @@ class Requests:
         self._misdated = (
             0.0  # s by which the last request was stamped before its state, if too many
         )
-        self._unfit = False
+        self.unfit = False
         self._unfit_for = 0.0
         self._why_unfit: Callable[[], str] = str
 
@@ -55,7 +56,7 @@ class Requests:
         self.claim = claim
         self.age = max(age, 0.0)
         why = screen()
-        self._unfit = why is not None
+        self.unfit = why is not None
         if why:
             self._why_unfit = why
         else:
@@ -70,7 +71,7 @@ class Requests:
         dt = min(dt, timeout / 3)
         self.age = 0.0 if now == self.stamp else self.age + dt
         # Unfit requests add up, even with a fit one among them now and then.
-        change = dt if self._unfit else -dt / 2
+        change = dt if self.unfit else -dt / 2
         self._unfit_for = min(max(self._unfit_for + change, 0.0), 2 * timeout)
 
     def fault(self, timeout: float) -> Fault | None:

@@ -9,6 +9,7 @@ from gems_control.dynamics.robot import GRAVITY
 from gems_control.dynamics.snapshot import Terms
 from gems_control.estimation.estimate import read_only
 from gems_control.estimation.feet import Feet
+from gems_control.estimation.foot_contacts import LOADED
 from gems_control.kernels.compiled import bind, helper, kernel
 from gems_control.kernels.small_matrices import ZERO, add, rotate, scale, store, subtract, triple
 from gems_description.feet import feet_of
@@ -93,3 +94,8 @@ class Reaction:
         self.acceleration = read_only(tables.acceleration)
         self.loads = read_only(tables.loads)
         self.tipping = read_only(tables.tipping)
+        self._least_load = LOADED * GRAVITY * feet.robot.mass
+
+    @property
+    def lifts_a_foot(self) -> bool:
+        return bool(min(self.loads.tolist()) < self._least_load)

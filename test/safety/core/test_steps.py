@@ -1,6 +1,6 @@
 import pytest
 
-from gems_control.safety.core.steps import STEP_WITHIN, Footing, Steps
+from gems_control.safety.core.steps import STEP_WITHIN, UNLOADED_WITHIN, Footing, Steps
 
 STANDS = Footing(raised=0, balanced=True, loaded=True)
 SHIFTED = Footing(raised=0, balanced=True, loaded=False)
@@ -46,6 +46,15 @@ def test_a_shift_of_weight_that_no_step_follows_is_a_fault():
     claim(steps, STANDS)
     assert (claim(steps, SHIFTED), steps.stepping) == (None, True)
     assert "has taken no step" in claim(steps, SHIFTED, STEP_WITHIN)
+
+
+@pytest.mark.parametrize("unloads", [True, False])
+def test_a_torque_that_lifts_a_foot_must_be_borne_out_at_once(unloads):
+    steps = Steps()
+    assert (claim(steps, STANDS._replace(lifting=True)), steps.stepping) == (None, True)
+    claim(steps, SHIFTED if unloads else STANDS)
+    cause = claim(steps, STANDS, UNLOADED_WITHIN)
+    assert cause is None if unloads else "still bears its load" in cause
 
 
 def walked():
