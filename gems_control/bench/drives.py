@@ -36,7 +36,7 @@ _SETTLING = 3.0  # s that a tool gets, after its goal has arrived
 _QUIET = 0.001  # m that a tool at rest may wander in a second
 _PRESS = (
     "  press: {type: ForceRegulator, coordinate: tool, point: tool, direction: [0, 0, -1],"
-    " force: 10 N, damping: 20, enabled: false}\n"
+    " force: 10 N, damping: 20, gain: 30, enabled: false}\n"
 )
 _TABLE = "obstacles: {table: {position: [0.5, 0, 0.18], box: [0.4, 0.6, 0.04], friction: 0.3}}"
 

@@ -326,7 +326,7 @@ class LinkForces:
         self._standing = robot.floating
         self._site_bodies = sites["body"]
         self._sources = bodies.sources
-        self._moved_by = settings.moved_by
+        self._point_moments = sizes["moment"][len(feet) :]
         self._grounded = support.terms.grounded
 
     @property
@@ -339,14 +339,16 @@ class LinkForces:
         body = self._site_bodies[self._found["site"]]
         return self._standing and bool(body == _ROOT_BODY or self._grounded[self._sources[body]])
 
-    def _contact_beyond(self) -> float:
-        """The largest force [N] lately felt at a watched point that the found link carries.
+    def _refit_with_grips(self) -> None:
+        """Let each contact that a watched point feels lie up to `GRIP` from that point.
 
-        Such a contact is never quite at its point. What that leaves unexplained looks like a
-        smaller force on a link nearby, and is no sign of a wedge.
+        Its moment would look like a small force beside a wrist's axis, and so like a wedge.
         """
-        joint = self._sources[self._site_bodies[self._found["site"]]]
-        return float(self._point_sizes[self._moved_by[:, joint]].max(initial=0.0))
+        moments = self._point_moments.copy()
+        self._point_moments[:] = np.maximum(moments, GRIP * self._point_sizes)
+        self._discount()
+        self._search()
+        self._point_moments[:] = moments
 
     def _fit(self, band: int) -> float:
         """Find the force that explains a band best, and return how near it is to a stop."""
@@ -355,14 +357,15 @@ class LinkForces:
             self._found["significance"] = 0.0
             return 0.0
         self._search()
+        slight = self._found["wedging"] and self._found["force"] < self._level
+        if slight and not self._found_on_the_support() and self._point_sizes.max(initial=0) > _FELT:
+            self._refit_with_grips()
         if band == GRADUAL and self._found_on_the_support():
             # Most of a force low on a leg goes into the ground, and the rest looks like a small one
             # on the root. So it may be as much larger as a wedge's.
             evidence = self._found["significance"] / _LEG_EVIDENCE
             return float(min(evidence, _WEDGE * self._found["force"] / self._level))
         self._found["significance"] /= self._doubt if band == GRADUAL else 1.0
-        if self._found["wedging"] and self._found["force"] < self._contact_beyond():
-            self._found["wedging"] = False
         force = self._found["force"] * (_WEDGE if self._found["wedging"] else 1.0)
         return float(min(self._found["significance"], force / self._level))
 

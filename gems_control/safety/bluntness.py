@@ -30,7 +30,9 @@ def known_friction(limits: Limits) -> Array:
     what an identification felt through that sensor.
     """
     drives_own = _declared(limits, "friction_uncertainty") > 0
-    return np.where(drives_own, in_residual(limits, "coulomb_friction"), _declared(limits, "coulomb_friction"))
+    return np.where(
+        drives_own, in_residual(limits, "coulomb_friction"), _declared(limits, "coulomb_friction")
+    )
 
 
 def _jacobians(limits: Limits, link: str, offset: Vector) -> Array:

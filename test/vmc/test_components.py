@@ -63,6 +63,7 @@ def test_every_component_has_a_case():
     }  # In test_tracking.py: they need a trajectory.
     elsewhere |= {"ContactFriction", "PhaseSpring", "RotationalInertia"}  # In test_library.py.
     elsewhere |= {"ForceRegulator"}  # In test_force.py.
+    elsewhere |= {"FrictionCompensation", "SteadyCorrection"}  # In test_corrections.py.
     assert {case[0] for case in CASES} | elsewhere == {
         name for name, kind in COMPONENT_TYPES.items() if kind.built_in
     }
