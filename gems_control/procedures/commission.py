@@ -32,7 +32,7 @@ SHORTEST_MOTION = 5.0
 """Seconds of motion that are worth a fit."""
 _CAUTIOUS = Bounds(reach=0.5, speed=0.25)
 _SETTLE = 0.5  # s
-_MOST_FELT = 0.7  # of the tripwire's level, that a tremor may be expected to reach
+_MOST_FELT = 0.85  # of the tripwire's level, that a tremor may be expected to reach
 _GAIN = "tripwire.observer_gain"
 _SLOW_GAIN = 40.0  # 1/s, as low as the gate itself goes for coarse encoders
 _SPEED = "contact.speed_share"
