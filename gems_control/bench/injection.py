@@ -352,6 +352,6 @@ FAULTS = (
     Fault("live: goal", _unless_refused(_move_goal)),
     Fault("live: stance", _unless_refused(_change_stance), floor_only=True),
     Fault("live: tighter limit", _unless_refused(_tighten)),
-    Fault("reload: same file", lambda rig, _: rig.tuning.reload()),
+    Fault("reload: same file", _unless_refused(lambda rig, _: rig.tuning.reload())),
     Fault("reload: another file", _unless_refused(_load_other)),
 )

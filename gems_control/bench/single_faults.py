@@ -26,16 +26,19 @@ from gems_control.reporting.scorecard import Scorecard
 from gems_control.safety import Limits
 from gems_control.simulation.rig import FLAWS, Rig
 from gems_control.simulation.scene import Scene
+from gems_description.errors import GemsError
 from gems_description.feet import leg_joints
 from gems_description.generate import generate_urdf
 from gems_description.model import Array
 from gems_description.paths import shipped
 
 SITUATIONS = ("hanging", "standing", "squatting", "one foot", "walking")
-FORBIDDEN = (
-    "on one foot, with the drives' position hold alone: a sole is 9 cm wide, and joints that "
-    "know no gravity sag by more than keeps the centre of mass above it"
-)
+FORBIDDEN = {
+    "one foot": "a sole is 9 cm wide, and joints that know no gravity sag by more than keeps the "
+    "centre of mass above it",
+    "walking": "joints that hold their positions cannot finish a step",
+}
+"""Why physics forbids a guarantee in a situation, once only the drives' position hold is left."""
 
 _TRIALS_PER_ROBOT = 30
 _WATCHED = 1.5  # s after a fault, or a third of that after an isolated one
@@ -158,12 +161,13 @@ def _wave(rig: Rig, random: Generator) -> None:
 
 
 def _walking_about(limits: Limits, seed: int, random: Generator) -> Iterator[Rig]:
-    """From its first step on, at any velocity up to the permitted one."""
+    """From its first step on, at any velocity, and often straight ahead at the permitted one."""
     rig = walking_rig(limits, seed)
     while True:
-        forward = random.uniform(-0.3, limits["stepping.speed"])
-        cruise(rig, Velocity(forward, random.uniform(-0.1, 0.1), random.uniform(-0.3, 0.3)))
-        for _ in range(10):
+        fastest = Velocity(limits["stepping.speed"])
+        any_other = Velocity(*random.uniform((-0.3, -0.1, -0.3), (fastest.forward, 0.1, 0.3)))
+        cruise(rig, fastest if random.random() < 0.5 else any_other)
+        for _ in range(20):
             rig.run(random.uniform(0.05, 0.35))
             yield rig
 
@@ -207,6 +211,8 @@ def _trials(
         if number % _TRIALS_PER_ROBOT == 0:
             moments = going_about(limits, situation, int(random.integers(1 << 30)))
         rig = next(moments)
+        if not rig.gate.running:
+            raise GemsError(f"{situation}, the robot stopped before its fault: {rig.gate.cause}")
         fault = faults[index]
         own = np.random.default_rng(random.integers(1 << 30))
         under_way.append((fault, in_a_copy(lambda: try_fault(rig, fault, own))))  # noqa: B023
@@ -220,12 +226,12 @@ def run(seed: int, count: int) -> bool:
     each = math.ceil(count / len(SITUATIONS))
     print(f"GEMs with noise, 2 ms of delay and 5 % mass error; seed {seed}", flush=True)
     judged: list[tuple[str, Fault, Outcome]] = []
-    forbidden: list[tuple[Fault, Outcome]] = []
+    forbidden: list[tuple[str, Fault, Outcome]] = []
     with Progress("faults", each * len(SITUATIONS)) as progress:
         for situation in SITUATIONS:
             for fault, outcome in _trials(limits, situation, seed, each):
-                if fault.blinds and situation == "one foot":
-                    forbidden.append((fault, outcome))
+                if fault.blinds and situation in FORBIDDEN:
+                    forbidden.append((situation, fault, outcome))
                 else:
                     judged.append((situation, fault, outcome))
                 progress.advance()
@@ -244,8 +250,10 @@ def run(seed: int, count: int) -> bool:
             card.note(f"  {situation}; {fault.name}", outcome.state)
     fastest = max(outcome.speed_share for _, _, outcome in judged)
     card.note("fastest joint, of its limit", f"{fastest:.0%}")
-    print(f"Physics forbids a guarantee {FORBIDDEN}.")
-    falls = Counter(fault.name for fault, outcome in forbidden if outcome.fell)
-    for name, total in Counter(fault.name for fault, _ in forbidden).items():
-        card.note(f"  {name}", f"fell in {falls[name]} of {total}")
+    for situation, reason in FORBIDDEN.items():
+        print(f"Physics forbids a guarantee with only the drives' hold, {situation}: {reason}.")
+        listed = [(fault.name, outcome) for at, fault, outcome in forbidden if at == situation]
+        falls = Counter(name for name, outcome in listed if outcome.fell)
+        for name, total in Counter(name for name, _ in listed).items():
+            card.note(f"  {name}", f"fell in {falls[name]} of {total}")
     return card.passed

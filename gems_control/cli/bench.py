@@ -21,7 +21,7 @@ def register(commands: Any) -> None:
     _register_walk(kinds)
     faults = command(kinds, "faults", "single faults at random moments, likewise", _faults)
     _add_seed(faults)
-    _add_number(faults, "--count", 560, "faults")
+    _add_number(faults, "--count", 1000, "faults")
     identify = command(kinds, "identify", "time and memory to identify from a long log", _identify)
     _add_number(identify, "--minutes", 60.0, "of 1 kHz data")
     identify.add_argument("--format", choices=("bag", "csv"), default="bag", help="(default bag)")

@@ -27,6 +27,7 @@ _ACCELERATION = 300.0
 _AT_REST = 0.01  # rad/s or m/s
 _SETTLED = 0.05  # rad/s or m/s that the velocity of a joint at rest may read
 _DITHER = 20  # changes in a row, each undoing the last, that show a position's last bit to flicker
+_MISSED_COUNTS = 10  # of travel that a position must fail to show
 _UNSEEN = 1.0  # rad/s or m/s by which a velocity may exceed all that its position shows
 _DRIFT = 0.03  # rad or m by which integrated velocity may part from position, over this time:
 _DRIFT_MEMORY = 0.2  # s
@@ -103,6 +104,15 @@ def _position_is_frozen(joint: Record, channel: Record, reading: float, dt: floa
         if joint.finest_step == 0.0 or abs(change) < joint.finest_step:
             joint.finest_step = abs(change)
     return is_frozen(channel, reading, dt) and joint.flickers <= _DITHER
+
+
+@helper
+def _stopped_dead(joint: Record, position: Record, velocity: Record) -> bool:
+    """Whether a moving joint's position has repeated itself for some counts of a live velocity's travel."""
+    speed = min(abs(velocity.value), joint.recent_speed)
+    counts = speed * position.unchanged_for / max(joint.resolution, _ASSUMED_RESOLUTION)
+    lives = velocity.unchanged_samples == 0 and not joint.estimated
+    return bool(lives and position.unchanged_for > 2.0 * _STAMP_ERROR and counts > _MISSED_COUNTS)
 
 
 @helper
@@ -206,6 +216,8 @@ def _condition(t: _Tables, smoothing: float, period: float, dt: float) -> tuple[
         else:
             _start(t, j)
         frozen = _position_is_frozen(joint, t.positions[j], t.incoming[0, j], dt or period)
+        if joint.may_reckon:  # A leg in mid-stride cannot wait until the two have drifted apart.
+            frozen |= _stopped_dead(joint, t.positions[j], t.velocities[j])
         if frozen or stays_frozen:
             joint.flaw = max(joint.flaw, POSITION_FROZEN)
         if joint.flaw >= POSITION_FROZEN and dt > 0.0:
@@ -387,6 +399,8 @@ class JointSensors:
     def _describe(self, flaw: int, joint: int) -> str:
         name = self._names[joint]
         position, velocity, _ = self.incoming[:, joint]
+        if flaw == VELOCITY_ABSENT and abs(velocity) < self._joints["top_speed"][joint]:
+            flaw = VELOCITY_WRONG
         return {
             VELOCITY_DOUBTED: f"the velocity of {name} has only just come back",
             VELOCITY_ABSENT: f"{name} has the non-finite or absurd velocity {velocity}",

@@ -82,6 +82,14 @@ def test_a_position_that_fails_is_reckoned_only_for_a_robot_that_would_fall(read
     assert (abs(rows[-1, 0] - TRUTH[-1, 0]) < 0.005) == reckon
 
 
+def test_a_position_that_freezes_in_motion_is_reckoned_within_ten_milliseconds(readings):
+    readings[AT:, 0] = readings[AT, 0]
+    rows, usable, causes = read(readings[:700], reckon=True)
+    assert causes[min(causes)] == "joint state: the position of axle is frozen or not finite"
+    assert (min(causes) <= AT + 10, usable.all()) == (True, True)
+    assert rows[:, 0] == pytest.approx(TRUTH[:700, 0], abs=0.015)
+
+
 def test_readings_that_repeat_are_frozen_only_if_they_were_noisy(readings):
     readings[AT:] = readings[AT]
     assert "frozen" in read(readings)[2][AT + 60]
