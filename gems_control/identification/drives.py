@@ -89,7 +89,9 @@ def fit_drives(record: Record, motor: Array, progress: Callable[[int], None]) ->
     sliding &= abs(samples.v) > _PAST_STICTION
     drives = {}
     for j, joint in enumerate(record.robot.model.actuated):
-        v, a, link, torque = (x[sliding[:, j], j] for x in (samples.v, samples.a, links, driven.tau))
+        v, a, link, torque = (
+            x[sliding[:, j], j] for x in (samples.v, samples.a, links, driven.tau)
+        )
         if min((v > 0).sum(), (v < 0).sum()) * PERIOD >= _LEAST_SLIDING:
             drives[joint.name] = _Drive(joint.drive, v, a, link, torque, behind_gears)
     # Under a load that never changes, its share of friction looks like dry friction. So joints
@@ -111,7 +113,9 @@ class _Drive:
     Friction is taken as a hard step here. Control smooths that step, which would bias the fit.
     """
 
-    def __init__(self, declared: Drive, v: Array, a: Array, link: Array, motor: Array, own_sensor: bool) -> None:
+    def __init__(
+        self, declared: Drive, v: Array, a: Array, link: Array, motor: Array, own_sensor: bool
+    ) -> None:
         self._v = v
         self._link = link
         self._lost = motor - link

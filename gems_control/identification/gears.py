@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
 
 from gems_control.identification.drives import Drives
 from gems_control.identification.efforts import without_drives
@@ -91,7 +92,11 @@ def fit_gears(record: Record, fitted: Drives, motor: Array) -> list[Gear]:
         mobility = 1 / rotors[j] + mobilities[:, j, j].mean()
         resonance = math.sqrt(max(stiffness, 0.0) * mobility) / math.tau
         if explained < _EXPLAINED or not lowest < resonance < _WELL_WITHIN * highest:
-            gears.append(Gear(doubt=f"no resonance shows from {lowest:.0f} to {_WELL_WITHIN * highest:.0f} Hz"))
+            gears.append(
+                Gear(
+                    doubt=f"no resonance shows from {lowest:.0f} to {_WELL_WITHIN * highest:.0f} Hz"
+                )
+            )
             continue
         loaded = abs(record.weight[rows, j].mean()) > _PRELOAD * tremor
         doubt = "" if loaded else "it bore too little weight to tell twist from backlash"
@@ -100,7 +105,7 @@ def fit_gears(record: Record, fitted: Drives, motor: Array) -> list[Gear]:
 
 
 def _twist(
-    record: Record, torque: Array, gap: Array, causes: Array, rows: Array
+    record: Record, torque: Array, gap: Array, causes: Array, rows: NDArray[np.bool_]
 ) -> tuple[float, float]:
     """The share of a gear's torque that its twist explains, and the stiffness for that.
 

@@ -32,7 +32,9 @@ def highest_frequency(robot: Robot) -> float:
     return min(_HIGHEST, robot.model.plant.rate / 8)
 
 
-def shakes(robot: Robot, start: Array, bounds: Bounds, torque_rates: Array, seed: int) -> Iterator[JointTrajectory]:
+def shakes(
+    robot: Robot, start: Array, bounds: Bounds, torque_rates: Array, seed: int
+) -> Iterator[JointTrajectory]:
     """Motions from `start` and back, each with a tremor up to `GROWTH` times that of the last.
 
     The tremor is meant to reach the motors as `ComputedTorque`. The first is weak enough for

@@ -4,6 +4,7 @@ import math
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.ndimage import minimum_filter1d
 
 from gems_control.dynamics.robot import Robot
@@ -174,7 +175,7 @@ def find_echo(record: Record) -> Echo:
     return Echo(float(lags[explained.argmax()]) if clear else math.nan, lags, explained)
 
 
-def is_sliding(record: Record) -> Array:
+def is_sliding(record: Record) -> NDArray[np.bool_]:
     """Where each joint keeps going one way, so that its dry friction is a constant."""
     speed = abs(record.filtered(record.v, _RIGID / 5))
     steady = speed > 0.5 * np.percentile(speed, 75, axis=0).clip(min=0.04)

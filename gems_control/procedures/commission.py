@@ -89,7 +89,11 @@ def commission(session: Session, plan: Plan, agree: Callable[[str], bool]) -> Fi
         findings.cut_short = "the run was interrupted"
     except GemsError as error:
         run.explain(error)
-    run.measure()
+    try:
+        run.measure()
+    except KeyboardInterrupt:
+        findings.cut_short = "the fit was interrupted"
+        findings.drives = None
     return findings
 
 
@@ -103,7 +107,9 @@ def _slow_gate(session: Session) -> Iterator[None]:
     """
     usual = {key: session.get(key, "safety") for key in (_GAIN, _SPEED)}
     try:
-        session.set({_GAIN: min(usual[_GAIN], _SLOW_GAIN), _SPEED: _SLOWER * usual[_SPEED]}, "safety")
+        session.set(
+            {_GAIN: min(usual[_GAIN], _SLOW_GAIN), _SPEED: _SLOWER * usual[_SPEED]}, "safety"
+        )
         yield
     finally:
         session.set(usual, "safety")
@@ -121,7 +127,10 @@ class _Run:
         self._moved: Tap | None = None
         self.stages = [
             ("wiring: each joint in turn moves by a few degrees, and back.", self._check_signs),
-            ("response: all joints glide up to 18 deg and back, up to four times, and hum.", self._check_response),
+            (
+                "response: all joints glide up to 18 deg and back, up to four times, and hum.",
+                self._check_response,
+            ),
             (
                 f"motion: all joints move over up to {plan.bounds.reach:.0%} of their ranges for "
                 f"{plan.seconds:g} s, at up to {plan.bounds.speed:g} m/s, and return.",
@@ -204,7 +213,9 @@ class _Run:
             return
         findings.cut_short = str(error)
         if cause.startswith(_FELT):
-            findings.cut_short += "; if nothing touched it, raise the drives' friction_uncertainty, or lower --speed"
+            findings.cut_short += (
+                "; if nothing touched it, raise the drives' friction_uncertainty, or lower --speed"
+            )
         if cause.startswith(_FELT) and not self._shaken:
             with contextlib.suppress(GemsError):  # Too little may have been heard.
                 record = Record(self._robot, self._tap)

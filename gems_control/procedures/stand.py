@@ -66,7 +66,7 @@ def nudge(session: Session, tap: Tap, index: int) -> Nudge:
     scale = min(_SLIDING_SCALE if joint.kind == "prismatic" else 1.0, high - low)
     home = float(np.clip(session.setpoint(PATH)[index], low, high))
     first_way = 1 if high - home > home - low else -1  # Where there is room.
-    torques = []
+    torques: list[float] = []
     for way in (first_way, -first_way):
         first = len(tap.states)
         moved = _pull(session, joint, index, way, scale)
@@ -87,9 +87,10 @@ def nudge(session: Session, tap: Tap, index: int) -> Nudge:
 
 def _pull(session: Session, joint: Joint, index: int, way: int, scale: float) -> int:
     """Draw the joint's spring along until the joint moves. Returns a `Nudge.sign`."""
+    low, high = joint.soft
     start = session.joints()[joint.name].position
-    here = float(np.clip(session.setpoint(PATH)[index], *joint.soft))
-    end = float(np.clip(start + way * _LEAD * scale, *joint.soft))
+    here = float(np.clip(session.setpoint(PATH)[index], low, high))
+    end = float(np.clip(start + way * _LEAD * scale, low, high))
     speed = min(_SPEED * scale, joint.speed / 4)
     ramp = min(_RUN_UP, abs(end - here) / speed / 2)
     if way * (end - here) <= 0:

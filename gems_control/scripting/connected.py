@@ -163,7 +163,8 @@ class RosBackend:
                 for report in iter(reports.take_decoded, None)
                 for status in report.status
                 for pair in status.values
-                if (status.hardware_id, status.name, pair.key) == (gate, "safety: tripwire", "margin")
+                if (status.hardware_id, status.name, pair.key)
+                == (gate, "safety: tripwire", "margin")
             ]
 
         client.on_turn.append(drain)

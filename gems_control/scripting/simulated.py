@@ -108,7 +108,7 @@ class LocalBackend:
         send = end.on_command
 
         def overhear(torque: Array) -> None:
-            tap.commands.append((self._gate.states.stamp, torque.copy()))
+            tap.commands.append((end.sample.stamp, torque.copy()))
             send(torque)
 
         def keep() -> None:
