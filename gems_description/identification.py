@@ -58,7 +58,7 @@ def identification_text(
         contents["signs_checked"] = list(signs_checked)
     legend = "SI units. inertia is xx, xy, xz, yy, yz, zz, about the centre and in the link's axes."
     comment = textwrap.indent("\n".join([*report, "", legend]), "# ", lambda _: True)
-    body = yaml.safe_dump(contents, sort_keys=False, default_flow_style=None, width=200)
+    body = yaml.safe_dump(contents, sort_keys=False, default_flow_style=None, width=250)
     return "\n".join(line.rstrip() for line in comment.splitlines()) + "\n" + body
 
 

@@ -54,7 +54,7 @@ def commission(session: Session, plan: Plan, agree: Callable[[str], bool]) -> Fi
     """Check and measure a robot. A stop or an interrupt ends the run, with what it has by then.
 
     Args:
-        session: Of a robot with a fixed root. A gate that still waits is reset.
+        session: Of a robot with a fixed root. Its gate may wait or run, and is reset for the first stage.
         plan: For the motion.
         agree: Is told what a stage will do before it moves anything, and may decline.
 
@@ -73,6 +73,10 @@ def commission(session: Session, plan: Plan, agree: Callable[[str], bool]) -> Fi
         )
     run = _Run(session, plan, findings)
     try:
+        if session.gate.mode == "stopped":  # Whoever stopped it is to reset it.
+            raise StoppedError(*session.gate)
+        if session.gate.runs:  # A running gate takes no other observer.
+            session.stop()
         with _slow_gate(session), tracking(backend, robot, session.stop, resume=False):
             for number, (announcement, stage) in enumerate(run.stages, 1):
                 if not agree(f"Stage {number} of {len(run.stages)}, {announcement}"):
@@ -143,8 +147,6 @@ class _Run:
         findings = self._findings
         robot = self._robot
         with session.backend.tap() as self._tap, Progress("wiring", robot.nv) as progress:
-            if session.gate.mode == "stopped":  # Whoever stopped it is to reset it.
-                raise StoppedError(*session.gate)
             session.sleep(_SETTLE)
             session.reset()
             session.sleep(_SETTLE)
@@ -255,6 +257,7 @@ class _Run:
             loose = findings.nudges[name]
             at_rest = loose.breakaway - drive.load_friction * abs(loose.holding)
             most = np.fmax(at_rest, drive.coulomb_friction + 2 * losses.friction_deviation)
+            most += findings.drives.fit.link_friction[robot.joint_index(name)]  # Past the sensor.
             drive = replace(
                 drive,
                 friction_uncertainty=float(most - drive.coulomb_friction),

@@ -2,6 +2,7 @@
 
 import math
 import textwrap
+from dataclasses import replace
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from gems_control.procedures.findings import Findings
 from gems_control.safety import Limits
 from gems_control.safety.bluntness import hidden_force
 from gems_description.files.document import Section, nest
+from gems_description.identification import DRIVE_KEYS
 
 
 def report(findings: Findings) -> list[str]:
@@ -111,7 +113,10 @@ def _gears(findings: Findings) -> list[str]:
 def _masses(findings: Findings) -> list[str]:
     if not (drives := findings.drives):
         return []
-    return ["Masses and sensor biases.", *fitted.figures(drives.fit)]
+    fit = drives.fit  # What it says of the drives is superseded by their own table.
+    of_links = {term: names for term, names in fit.undetermined.items() if term not in DRIVE_KEYS}
+    fit = replace(fit, undetermined=of_links, link_friction=0 * fit.link_friction)
+    return ["Masses and sensor biases.", *fitted.figures(fit)]
 
 
 def _tripwire(findings: Findings) -> list[str]:

@@ -87,6 +87,8 @@ def test_the_command_measures_an_arm_whose_currents_have_no_constant(files, tmp_
 def test_an_interrupted_run_keeps_what_it_has_and_leaves_the_robot_stopped(files, tmp_path):
     rig = rig_for(*files("effort: link, adds_gravity: true"))
     session = waiting_session(rig)
+    session.sleep(0.5)
+    session.reset()
     before = [session.backend.parameters(node) for node in ("vmc", "safety")]
 
     def interrupt():
