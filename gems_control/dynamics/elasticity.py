@@ -9,7 +9,7 @@ from gems_description.model import Array
 
 # Both are assumed, for a drive that damps its own vibration, as one with a torque sensor does.
 _GEAR_DAMPING = 0.1
-_USUAL_RESONANCE = 130.0  # rad/s
+_USUAL_RESONANCE = 140.0  # rad/s: a rotor of 0.5 kg m^2 on 10,000 N m/rad
 
 
 def compliances(robot: Robot) -> Array:
