@@ -21,7 +21,7 @@ _STEADY = 0.02  # m/s or rad/s; the error of faster motion is lag, which must no
 _SLIPPING = 0.025  # rad/s or m/s at which a joint has left friction at rest behind
 _STICTION = 1.3  # that friction over sliding friction, typically
 _STUCK = 0.01  # rad/s or m/s
-_SLIDING_SHARE = 0.1  # of the rate
+_SLIDING_SHARE = 0.15  # of the rate
 _LETTING_GO = 0.1  # rad/s or m/s against the compensation, at which none of it is left
 
 

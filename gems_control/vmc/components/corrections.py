@@ -41,7 +41,7 @@ class FrictionCompensation(Correction):
 
     That is the torque of all springs, dampers and `SteadyCorrection`s. A joint's own speed never
     raises it, so too large a `friction` cannot make a joint run away: the dampers take it back.
-    It grows at a tenth of the rate while the joint slides, and lets go of one that is moved against it.
+    It grows slowly while the joint slides, and lets go of one that is moved against it.
     """
 
     parameters = (
