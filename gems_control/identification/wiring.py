@@ -124,6 +124,24 @@ def _weight_faults(robot: Robot, share: float) -> list[str]:
     return []
 
 
+def drift_faults(robot: Robot, pose: Array, drift: Array) -> list[str]:
+    """What lifts a robot that should rest in `pose`, or lets it sink. Friction hides by how much."""
+    weight = robot.gravity_torque(pose)
+    lifted = (weight * (abs(weight) > _HEAVY * peak_torques(robot))) @ drift
+    adds = robot.model.plant.adds_gravity
+    if lifted > 0 and not adds:
+        return [
+            "wiring: the robot rises as if it gets its weight twice; the firmware probably adds "
+            "gravity, so set plant.adds_gravity to true in the robot file"
+        ]
+    if lifted < 0 and adds:
+        return [
+            "wiring: the robot sinks; unless it has a payload, the firmware does not add gravity, "
+            "so set plant.adds_gravity to false in the robot file"
+        ]
+    return []
+
+
 def faults(robot: Robot, share: float, gains: Gains) -> list[str]:
     """What a `carried_share` and the efforts' gains show to be wrong, each with its remedy."""
     # Efforts are judged against the torque that was asked for, and that depends on the firmware.

@@ -22,7 +22,7 @@ from gems_control.identification.shaking import GROWTH, shakes
 from gems_control.identification.tap import Tap
 from gems_control.identification.tracking import PATH, limits_of, tracking, with_held_shapes
 from gems_control.procedures.findings import Findings
-from gems_control.procedures.stand import follow, nudge
+from gems_control.procedures.stand import DriftError, follow, nudge, require_rest
 from gems_control.reporting.progress import Progress
 from gems_control.scripting import Session, StoppedError
 from gems_description.errors import GemsError, InputError
@@ -148,9 +148,11 @@ class _Run:
         robot = self._robot
         with session.backend.tap() as self._tap, Progress("wiring", robot.nv) as progress:
             session.sleep(_SETTLE)
+            rest = session.backend.joint_state()[0].copy()
+            weight = robot.gravity_torque(rest)
             session.reset()
-            session.sleep(_SETTLE)
-            weight = robot.gravity_torque(session.backend.joint_state()[0])
+            for _ in session.ticks(_SETTLE):
+                require_rest(session, rest)
             for index, name in enumerate(robot.joint_names):
                 findings.nudges[name] = result = nudge(session, self._tap, index)
                 progress.advance()
@@ -160,14 +162,16 @@ class _Run:
                         "its position is reversed"
                     )
                     return
-                if not result.sign:
-                    findings.faults.append(
-                        f"wiring: {name} does not move; check its brake, its drive and its encoder"
-                    )
         holding = np.array([result.holding for result in findings.nudges.values()])
         findings.carried = wiring.carried_share(robot, holding, weight * np.isfinite(holding))
         findings.gains = wiring.effort_gains(Record(robot, self._tap))
         findings.faults += wiring.faults(robot, findings.carried, findings.gains)
+        stuck = [name for name, result in findings.nudges.items() if not result.sign]
+        if stuck and not findings.faults:  # A gate that is misled by those may hold a joint back.
+            findings.faults.append(
+                f"wiring: {', '.join(stuck)} did not move; check brakes, drives and encoders, and "
+                "whether the gate's state was 'limited'"
+            )
 
     def _start(self) -> Array:
         soft = np.array([joint.soft for joint in self._robot.model.actuated])
@@ -214,6 +218,8 @@ class _Run:
             findings.faults.append(cause)
             return
         findings.cut_short = str(error)
+        if isinstance(error, DriftError):
+            findings.faults += wiring.drift_faults(self._robot, error.pose, error.drift)
         if cause.startswith(_FELT):
             findings.cut_short += (
                 "; if nothing touched it, raise the drives' friction_uncertainty, or lower --speed"

@@ -11,9 +11,11 @@ from gems_control.identification.tracking import PATH
 from gems_control.reporting.progress import Progress
 from gems_control.scripting import BlockedError, Session
 from gems_control.vmc import JointTrajectory
+from gems_description.errors import GemsError
 from gems_description.model import Array, Joint
 
 TRAVEL = 0.02  # rad that a nudge moves a joint; far more than backlash, or a gear's twist
+_DRIFT = 0.1  # rad or m; more than a spring gives to an error in the masses
 _LOOSE = 0.003  # rad/s from which a joint has broken away
 _SMOOTHING = 20.0  # Hz
 _LEAD = 0.25  # rad by which the spring's other end may go ahead; under the tracker's tolerance
@@ -21,6 +23,16 @@ _SPEED = 0.1  # rad/s of that end
 _SLIDING_SCALE = 0.25  # m that stand for a radian
 _RUN_UP = 0.8  # s to that speed, so that little friction is overcome slowly too
 _REST = 0.3  # s
+
+
+class DriftError(GemsError):
+    """Joints that were to rest have left their `pose`. The `drift` of the others is zero."""
+
+    def __init__(self, names: list[str], pose: Array, drift: Array) -> None:
+        worst = int(abs(drift).argmax())
+        super().__init__(f"{names[worst]} moved by {drift[worst]:.2g} unasked")
+        self.pose = pose
+        self.drift = drift
 
 
 class Nudge(NamedTuple):
@@ -58,6 +70,14 @@ def _arrive(session: Session, end: dict[str, float]) -> None:
             raise
 
 
+def require_rest(session: Session, pose: Array, but: int | None = None) -> None:
+    """Raise `DriftError` if a joint, `but` one, has left the `pose`."""
+    drift = session.backend.joint_state()[0] - pose
+    drift[(abs(drift) < _DRIFT) | (np.arange(len(drift)) == but)] = 0.0
+    if drift.any():
+        raise DriftError(list(session.joints()), pose, drift)
+
+
 def nudge(session: Session, tap: Tap, index: int) -> Nudge:
     """Move one joint a little and back. A reversed one is left where that was seen."""
     robot = session.backend.mechanism.robot
@@ -88,7 +108,8 @@ def nudge(session: Session, tap: Tap, index: int) -> Nudge:
 def _pull(session: Session, joint: Joint, index: int, way: int, scale: float) -> int:
     """Draw the joint's spring along until the joint moves. Returns a `Nudge.sign`."""
     low, high = joint.soft
-    start = session.joints()[joint.name].position
+    pose = session.backend.joint_state()[0].copy()
+    start = float(pose[index])
     here = float(np.clip(session.setpoint(PATH)[index], low, high))
     end = float(np.clip(start + way * _LEAD * scale, low, high))
     speed = min(_SPEED * scale, joint.speed / 4)
@@ -104,6 +125,7 @@ def _pull(session: Session, joint: Joint, index: int, way: int, scale: float) ->
         PATH, [joint.name], times, positions, rates, accelerations=0 * rates, wait=False
     )
     for _ in session.ticks(duration + _REST):
+        require_rest(session, pose, but=index)
         moved = way * (session.joints()[joint.name].position - start)
         if abs(moved) > TRAVEL * scale:
             return int(math.copysign(1, moved))
