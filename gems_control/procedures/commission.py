@@ -219,7 +219,13 @@ class _Run:
             return
         findings.cut_short = str(error)
         if isinstance(error, DriftError):
-            findings.faults += wiring.drift_faults(self._robot, error.pose, error.drift)
+            with contextlib.suppress(
+                GemsError
+            ):  # A gate that wrong efforts mislead moves joints too.
+                gains = wiring.effort_gains(Record(self._robot, self._tap))
+                findings.faults += wiring.faults(self._robot, math.nan, gains)
+            if not findings.faults:
+                findings.faults += wiring.drift_faults(self._robot, error.pose, error.drift)
         if cause.startswith(_FELT):
             findings.cut_short += (
                 "; if nothing touched it, raise the drives' friction_uncertainty, or lower --speed"
