@@ -2,6 +2,7 @@
 
 import dataclasses
 
+import numpy as np
 import pytest
 from support import public_urdf
 
@@ -22,7 +23,7 @@ def test_unknown_friction_stops_nothing_and_a_push_of_the_stated_size_does(ur5, 
     stated = float(capsys.readouterr().out.split("a stop may take ")[1].split()[0])
     assert 30 < stated < 140
     with ur5.start() as arm:
-        goal = arm.position("tool") + [0.1, -0.1, 0.1]
+        goal = np.add(arm.position("tool"), [0.1, -0.1, 0.1])
         arm.move_to("tool", goal)
         arm.sleep(1)
         assert arm.truth.position("tool") == pytest.approx(goal, abs=0.01)
@@ -34,7 +35,7 @@ def test_unknown_friction_stops_nothing_and_a_push_of_the_stated_size_does(ur5, 
 def test_the_same_friction_stops_a_robot_that_declares_it_to_be_zero(ur5, write):
     known = ", ".join(f"{n}: {{coulomb_friction: 0}}" for n in ur5.subject.limits.robot.joint_names)
     ur5.options["identification"] = write(f"drives: {{{known}}}")
-    with pytest.raises(StoppedError, match="tripwire"), ur5.start() as arm:  # noqa: PT012
+    with pytest.raises(StoppedError, match="tripwire"), ur5.start() as arm:
         arm.set({"components.friction.friction": 10})
         arm.move_by("tool", [0.1, -0.1, 0.1])
 
