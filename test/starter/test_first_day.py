@@ -2,6 +2,7 @@
 
 import dataclasses
 
+import numpy as np
 import pytest
 from support import public_urdf
 
@@ -22,7 +23,7 @@ def test_unknown_friction_stops_nothing_and_a_push_of_the_stated_size_does(ur5, 
     stated = float(capsys.readouterr().out.split("a stop may take ")[1].split()[0])
     assert 30 < stated < 140
     with ur5.start() as arm:
-        goal = arm.position("tool") + [0.1, -0.1, 0.1]
+        goal = np.add(arm.position("tool"), [0.1, -0.1, 0.1])
         arm.move_to("tool", goal)
         arm.sleep(1)
         assert arm.truth.position("tool") == pytest.approx(goal, abs=0.01)
