@@ -1,7 +1,7 @@
 """`gems commission` on robots of which only the simulator knows the truth."""
 
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -9,7 +9,7 @@ import numpy as np
 
 from gems_control.bench.subjects import mesh_arm
 from gems_control.bringup.setups import Setup
-from gems_control.procedures.commission import Plan, commission
+from gems_control.procedures.commission import INTERRUPTED, Plan, commission
 from gems_control.procedures.findings import Findings
 from gems_control.reporting.scorecard import Scorecard
 from gems_control.scripting.simulated import rig_of, waiting_session
@@ -50,6 +50,14 @@ def miswire(rig: Rig, fault: str, joint: int) -> None:
     rig.on_sample = report
 
 
+def _commission(rig: Rig, plan: Plan, agree: Callable[[str], bool]) -> Findings:
+    with waiting_session(rig) as session:
+        findings = commission(session, plan, agree)
+    if findings.cut_short == INTERRUPTED:  # That is meant for the whole benchmark.
+        raise KeyboardInterrupt
+    return findings
+
+
 def _judge(card: Scorecard, what: str, rig: Rig, findings: Findings) -> None:
     done = findings.robot and not findings.doubts and findings.seconds < 600
     card.check(f"{what}: run", f"{findings.seconds:.0f} s", "ends within 600 s", done)
@@ -87,8 +95,7 @@ def run(seeds: range, seconds: float, parts: Sequence[str]) -> bool:
         for seed in seeds:
             for name in (name for name in SCENES if not parts or name in parts):
                 rig = rig_of(setups[name], varied(load_scene(SCENES[name]), seed), auto_start=False)
-                with waiting_session(rig) as session:
-                    findings = commission(session, Plan(seconds), lambda _: True)
+                findings = _commission(rig, Plan(seconds), lambda _: True)
                 _judge(card, f"{name}, seed {seed}", rig, findings)
             if not parts or "faults" in parts:
                 _faults(card, setups["UR5"], seed)
@@ -105,8 +112,7 @@ def _faults(card: Scorecard, setup: Setup, seed: int) -> None:
         rig = rig_of(replace(setup, robot=str(file)), scene, auto_start=False)
         joint = seed % len(rig.q)
         miswire(rig, fault, joint)
-        with waiting_session(rig) as session:
-            findings = commission(session, Plan(), lambda stage: "motion:" not in stage)
+        findings = _commission(rig, Plan(), lambda stage: "motion:" not in stage)
         words = words.format(joint=rig.truth.joint_names[joint])
         named = findings.faults and all(words in found for found in findings.faults)
         moved = np.degrees(abs(rig.q - rig.truth.ready_pose).max())

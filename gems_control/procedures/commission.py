@@ -28,6 +28,7 @@ from gems_control.scripting import Session, StoppedError
 from gems_description.errors import GemsError, InputError
 from gems_description.model import Array
 
+INTERRUPTED = "the run was interrupted"
 SHORTEST_MOTION = 5.0
 """Seconds of motion that are worth a fit."""
 _CAUTIOUS = Bounds(reach=0.5, speed=0.25)
@@ -90,13 +91,13 @@ def commission(session: Session, plan: Plan, agree: Callable[[str], bool]) -> Fi
                 if findings.faults:
                     break
     except KeyboardInterrupt:
-        findings.cut_short = "the run was interrupted"
+        findings.cut_short = INTERRUPTED
     except GemsError as error:
         run.explain(error)
     try:
         run.measure()
     except KeyboardInterrupt:
-        findings.cut_short = "the fit was interrupted"
+        findings.cut_short = INTERRUPTED
         findings.drives = None
     return findings
 
