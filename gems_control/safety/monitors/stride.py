@@ -22,7 +22,8 @@ _CAUSES = {
     _TIPS: "make the standing foot tip or slip",
 }
 _JOLT = 2.5  # factor by which the ground's force may differ from the weight, for a moment
-_LOOK_AHEAD = 0.16  # time constants of the body's pendulum; about a tenth of a step
+# A joint that would gain its whole top speed this soon is flung. Any slower one, its limiter can brake.
+_FLUNG_WITHIN = 0.06  # time constants of the body's pendulum
 
 
 class _Tables(NamedTuple):
@@ -36,7 +37,7 @@ class _Tables(NamedTuple):
 
 
 @kernel
-def _screen(t: _Tables, terms: Terms, look_ahead: float) -> int:
+def _screen(t: _Tables, terms: Terms, flung_within: float) -> int:
     frozen = True
     for j in range(t.request.size):
         frozen &= t.request[j] == t.last[j]
@@ -53,8 +54,7 @@ def _screen(t: _Tables, terms: Terms, look_ahead: float) -> int:
         acceleration = 0.0
         for j in range(t.request.size):
             acceleration += terms.inverse[i, j] * t.surplus[j]
-        ahead = terms.v[i] + look_ahead * acceleration
-        if abs(ahead) > t.top_speed[i] and ahead * acceleration > 0.0:
+        if abs(acceleration) * flung_within > t.top_speed[i]:
             return i
     return _FROZEN if frozen else _FIT
 
@@ -76,8 +76,8 @@ class StrideMonitor(Monitor):
             tipping=reaction.tipping,
             top_speed=context.profile.top_speed,
         )
-        look_ahead = _LOOK_AHEAD * context.profile.stature.time_constant
-        self._screen = bind(_screen, tables, self.estimate.terms, look_ahead)
+        flung_within = _FLUNG_WITHIN * context.profile.stature.time_constant
+        self._screen = bind(_screen, tables, self.estimate.terms, flung_within)
         self._verdict = _FROZEN
 
     def judge(self) -> Fault | None:
