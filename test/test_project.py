@@ -7,6 +7,7 @@ import runpy
 import xml.etree.ElementTree as ET
 
 import pytest
+import yaml
 from support import ROOT
 
 from gems_control import Controller
@@ -157,13 +158,18 @@ def test_the_manuals_python_runs(urdf, tmp_path, monkeypatch):
 
 
 def test_the_manuals_files_load(gems, write):
-    (first,), options = (
+    (first, corrections), options = (
         blocks(ROOT / "docs/mechanisms.md", "yaml"),
         blocks(ROOT / "docs/tuning.md", "yaml"),
     )
     mechanism = Controller.from_file(gems, write(first + "".join(options))).mechanism
     Stability(mechanism).check()
     assert mechanism.option("tank.capacity") == 20
+    tool = {"type": "FramePoint", "frame": "l_hand", "goal": "start"}
+    coordinates = {"posture": {"type": "Joints", "goal": "start"}, "tool": tool}
+    Controller.from_dict(
+        gems, {"coordinates": coordinates, "components": yaml.safe_load(corrections)}
+    )
     (identified,) = blocks(ROOT / "docs/identification.md", "yaml")
     assert gems.with_identification(write(identified)).model.links["l_hand"].mass == 0.61
     assert len(load_scene(write(*blocks(ROOT / "docs/reference.md", "yaml"))).obstacles) == 4
