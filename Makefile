@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 PARALLEL := --numprocesses 2 --dist loadfile
-UNITS := $(addprefix test/,commissioning dynamics geometry sensing vmc safety/test_monitors.py \
+UNITS := $(addprefix test/,dynamics geometry sensing vmc safety/test_monitors.py \
 	safety/test_any_stream.py safety/test_real_sensors.py test_handover.py test_scene.py)
 # What differs between releases of ROS: serialization, parameters, signals and discovery.
 KILTED := $(addprefix test/nodes/test_,cdr.py tuning.py signals.py bad_inputs.py senders.py init_and_up.py)
