@@ -91,7 +91,8 @@ def run(seeds: range, seconds: float, parts: Sequence[str]) -> bool:
     with tempfile.TemporaryDirectory(prefix="gems-") as folder:
         setups = {"GEMs": Setup(robot=str(shipped("config/unmeasured_gems.yaml")))}
         for name in ("Panda", "UR5"):
-            setups[name] = Setup(robot=str(mesh_arm(name, Path(folder)).mechanism.with_name(ROBOT)))
+            arm = mesh_arm(name, Path(folder), unmeasured=True)
+            setups[name] = Setup(robot=str(arm.mechanism.with_name(ROBOT)))
         for seed in seeds:
             for name in (name for name in SCENES if not parts or name in parts):
                 rig = rig_of(setups[name], varied(load_scene(SCENES[name]), seed), auto_start=False)

@@ -57,7 +57,7 @@ class Specimen:
 
     def _generate(self, folder: Path, identification: Path | str = "") -> None:
         folder.mkdir()
-        self.subject = subjects.mesh_arm(self.name, folder, identification)
+        self.subject = subjects.mesh_arm(self.name, folder, identification, unmeasured=True)
         self.options = {"robot": folder / self.name / ROBOT, "identification": identification}
 
     def identify(self) -> None:

@@ -49,7 +49,9 @@ def gems(standing: bool) -> Subject:
     return Subject(name, limits, mechanism, ("l_hand", "r_hand"), standing)
 
 
-def mesh_arm(name: str, folder: Path, identification: str | Path = "") -> Subject:
+def mesh_arm(
+    name: str, folder: Path, identification: str | Path = "", unmeasured: bool = False
+) -> Subject:
     """An arm of example-robot-data, with the files that `gems init` writes, into `folder`."""
     try:
         files = importlib.metadata.files("example-robot-data") or []
@@ -58,7 +60,9 @@ def mesh_arm(name: str, folder: Path, identification: str | Path = "") -> Subjec
     urdf = Path(str(next(file for file in files if file.name == MESH_ARMS[name]).locate()))
     folder = folder / name
     folder.mkdir()
-    starter = starter_files(RobotFile(urdf.resolve()), folder, identification=identification)
+    starter = starter_files(
+        RobotFile(urdf.resolve()), folder, identification=identification, unmeasured=unmeasured
+    )
     for file, text in starter.files.items():
         (folder / file).write_text(text)
     limits = Limits.from_file(starter.robot, folder / SAFETY)

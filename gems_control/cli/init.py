@@ -31,6 +31,11 @@ def register(commands: Any) -> None:
         "--identification", metavar="FILE", default="", help="measured values to choose gains for"
     )
     parser.add_argument(
+        "--unmeasured",
+        action="store_true",
+        help="allow for unknown friction, to commission it; the force limits then may not hold",
+    )
+    parser.add_argument(
         "--packages",
         metavar="DIR",
         action="append",
@@ -48,10 +53,14 @@ def run(options: argparse.Namespace) -> int:
         raise InputError(f"{folder}: not a folder")
     # The user's own robot file is never rewritten, so it is taken as it is.
     own = options.robot and Path(options.robot).expanduser().resolve() == (folder / ROBOT).resolve()
-    if own and (options.urdf or options.xacro or options.packages):
+    if own and (options.urdf or options.xacro or options.packages or options.unmeasured):
         raise InputError(f"{options.robot} would have to change; edit it, or choose another -o")
     starter = starter_files(
-        _given(options), folder, complete=not own, identification=options.identification
+        _given(options),
+        folder,
+        complete=not own,
+        identification=options.identification,
+        unmeasured=options.unmeasured,
     )
     existing = [name for name in starter.files if (folder / name).exists()]
     if existing and not options.force:

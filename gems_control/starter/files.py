@@ -57,7 +57,12 @@ def _can_step(model: Model) -> bool:
 
 
 def starter_files(
-    given: RobotFile, folder: Path, *, complete: bool = True, identification: str | Path = ""
+    given: RobotFile,
+    folder: Path,
+    *,
+    complete: bool = True,
+    identification: str | Path = "",
+    unmeasured: bool = False,
 ) -> Starter:
     """Make the files for a robot. Nothing is written.
 
@@ -66,6 +71,7 @@ def starter_files(
         folder: Where the files will lie.
         complete: Whether to write a robot file that adds guesses to `given`.
         identification: A file of measured values, for which gains and limits are then chosen.
+        unmeasured: Whether the robot file allows for all the friction that such drives may have.
 
     Raises:
         InputError: If the description has a fault that no guess can mend.
@@ -73,7 +79,7 @@ def starter_files(
     files: dict[str, str] = {}
     notes: list[str] = []
     if complete and given.urdf:
-        draft = RobotPage(given.urdf, given, folder)
+        draft = RobotPage(given.urdf, given, folder, unmeasured)
         files[ROBOT] = draft.page.text
         notes += draft.notes
         given = dataclasses.replace(given, document=draft.page.document(ROBOT))

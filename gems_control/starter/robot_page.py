@@ -44,13 +44,15 @@ class RobotPage:
         urdf: The URDF or xacro file.
         given: What the user has said already. Its sections are kept, and not guessed.
         folder: Where the file will lie.
+        unmeasured: Whether to guess how uncertain the drives are, though that blunts the tripwire.
 
     Attributes:
         page: The file.
         notes: What the user should know, one sentence each.
     """
 
-    def __init__(self, urdf: Path, given: RobotFile, folder: Path) -> None:
+    def __init__(self, urdf: Path, given: RobotFile, folder: Path, unmeasured: bool) -> None:
+        self._unmeasured = unmeasured
         self._source = str(urdf)
         self._given = given.document
         self._packages = Packages(given.packages, urdf)
@@ -136,6 +138,7 @@ class RobotPage:
             fixed = not biped.legs_of(model, limbs_of(model))
         except biped.CannotStandError:
             fixed = True
+        uncertain = fixed and self._unmeasured
         drives = {}
         for index, joint in enumerate(model.actuated):
             guess = {}
@@ -143,17 +146,21 @@ class RobotPage:
                 guess["reflected_inertia"] = published.rotors[index]
             elif not joint.drive.reflected_inertia:
                 guess["reflected_inertia"] = guessed_rotor_inertia(model, joint)
-                if fixed:
+                if uncertain:
                     guess["inertia_uncertainty"] = guessed_inertia_uncertainty(model, joint)
             if published and not joint.drive.coulomb_friction:
-                guess["coulomb_friction"] = guess["friction_uncertainty"] = published.friction[
-                    index
-                ]
-            elif fixed and not joint.drive.friction_uncertainty:
+                friction = published.friction[index]
+                guess |= {"coulomb_friction": friction, "friction_uncertainty": friction}
+            elif uncertain and not joint.drive.friction_uncertainty:
                 guess["friction_uncertainty"] = guessed_friction_uncertainty(model, joint)
             if guess:
                 slides = joint.kind == "prismatic"
                 drives[joint.name] = {k: quantity(x, UNITS[k][slides], 3) for k, x in guess.items()}
+        if fixed and not (uncertain or published):
+            self.notes.append(
+                "Friction that is not declared may stop it falsely. To measure that with gems "
+                "commission, write the files with --unmeasured."
+            )
         basis = f"as published for {published.name}" if published else "from the joint's limits"
         self._offer(
             "drives",

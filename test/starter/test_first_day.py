@@ -32,6 +32,13 @@ def test_unknown_friction_stops_nothing_and_a_push_of_the_stated_size_does(ur5, 
             arm.sleep(0.3)
 
 
+@pytest.mark.parametrize("flags", [[], ["--unmeasured"]])
+def test_only_on_request_do_generated_files_blunt_the_tripwire(tmp_path, capsys, flags):
+    assert main(["init", str(public_urdf("ur5_robot.urdf")), "-o", str(tmp_path), *flags]) == 0
+    assert ("_uncertainty" in (tmp_path / "robot.yaml").read_text()) == bool(flags)
+    assert ("a stop may take" if flags else "--unmeasured") in capsys.readouterr().out
+
+
 def test_the_same_friction_stops_a_robot_that_declares_it_to_be_zero(ur5, write):
     known = ", ".join(f"{n}: {{coulomb_friction: 0}}" for n in ur5.subject.limits.robot.joint_names)
     ur5.options["identification"] = write(f"drives: {{{known}}}")
