@@ -48,7 +48,7 @@ def test_a_claim_now_and_then_is_a_fault_at_once(in_situation):
 
 @pytest.mark.parametrize(
     ("situation", "name"),
-    [("standing", "claim: no torque")]
+    [("standing", "claim: no torque"), ("squatting", "controller: frozen")]
     + [("walking", f"controller: {kind}") for kind in ("no torque", "reversed", "huge", "frozen")],
 )
 def test_a_wild_controller_in_mid_stride_ends_standing(in_situation, situation, name):

@@ -59,6 +59,7 @@ class Fault(Enum):
     UNMET = Handling("No torque meets all limits", patience=0.05)
     BAD_REQUEST = Handling("A request cannot be read, or is not finite")
     NO_REQUEST = Handling("No request answers a recent state")
+    FROZEN_REQUEST = Handling("Requests stay the same while a robot on its feet moves")
     UNFIT_REQUEST = Handling("Requests would topple the robot")
     BOUNCE = Handling("Requests drop a stepping robot, or throw it up", patience=0.02)
     RIVAL = Handling("A second controller sends requests")

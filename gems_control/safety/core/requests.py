@@ -21,6 +21,7 @@ class Requests:
         claim: Whether that one claimed to step.
         unfit: Whether it was not used, as the screen found fault with it.
         age: Of the state that it answered [s].
+        same_for: For how long their torque has not changed [s].
     """
 
     def __init__(self, joints: Sequence[str]) -> None:
@@ -30,10 +31,10 @@ class Requests:
         self.stamp: int | None = None
         self.claim = False
         self.age = math.inf
+        self.same_for = 0.0
+        self._offered = b""
         self._malformed = ""
-        self._misdated = (
-            0.0  # s by which the last request was stamped before its state, if too many
-        )
+        self._misdated = 0.0  # s by which the last one lay before its state, if too many
         self.unfit = False
         self._unfit_for = 0.0
         self._why_unfit: Callable[[], str] = str
@@ -55,6 +56,9 @@ class Requests:
         self.stamp = stamp
         self.claim = claim
         self.age = max(age, 0.0)
+        if (offered := self.incoming.tobytes()) != self._offered:
+            self._offered = offered
+            self.same_for = 0.0
         why = screen()
         self.unfit = why is not None
         if why:
@@ -70,6 +74,7 @@ class Requests:
         """A new state has come. A gap in the states is not the controller's fault."""
         dt = min(dt, timeout / 3)
         self.age = 0.0 if now == self.stamp else self.age + dt
+        self.same_for += dt
         # Unfit requests add up, even with a fit one among them now and then.
         change = dt if self.unfit else -dt / 2
         self._unfit_for = min(max(self._unfit_for + change, 0.0), 2 * timeout)

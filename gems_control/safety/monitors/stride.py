@@ -1,12 +1,10 @@
 """Keeps a request from felling a robot in mid-stride, while a step can still catch it.
 
 The capture point leaves the soles at every step, so it says little here. But no walk drops or
-throws the body, tips the foot that carries it, flings a joint, or asks for the same torque twice.
+throws the body, tips the foot that carries it, or flings a joint.
 """
 
 from typing import NamedTuple
-
-import numpy as np
 
 from gems_control.dynamics.robot import GRAVITY
 from gems_control.dynamics.snapshot import Terms
@@ -15,7 +13,7 @@ from gems_control.safety.check import Context, Monitor, Stage
 from gems_control.safety.core.faults import Fault
 from gems_description.model import Array
 
-_FIT, _DROPS, _JUMPS, _TIPS, _FROZEN = range(-5, 0)  # From 0, the joint that is flung.
+_FIT, _DROPS, _JUMPS, _TIPS = range(-4, 0)  # From 0, the joint that is flung.
 _CAUSES = {
     _DROPS: "drop the body",
     _JUMPS: "throw the body up",
@@ -27,8 +25,6 @@ _FLUNG_WITHIN = 0.06  # time constants of the body's pendulum
 
 
 class _Tables(NamedTuple):
-    request: Array
-    last: Array  # the request before
     surplus: Array
     acceleration: Array
     loads: Array
@@ -38,10 +34,6 @@ class _Tables(NamedTuple):
 
 @kernel
 def _screen(t: _Tables, terms: Terms, flung_within: float) -> int:
-    frozen = True
-    for j in range(t.request.size):
-        frozen &= t.request[j] == t.last[j]
-        t.last[j] = t.request[j]
     support = 1.0 + t.acceleration[2] / GRAVITY
     if not 1.0 / _JOLT < support < _JOLT:
         return _JUMPS if support > 1.0 else _DROPS
@@ -50,13 +42,13 @@ def _screen(t: _Tables, terms: Terms, flung_within: float) -> int:
         standing = foot if t.loads[foot] > t.loads[standing] else standing
     if t.tipping[standing] > 1.0:
         return _TIPS
-    for i in range(t.request.size):
+    for i in range(t.surplus.size):
         acceleration = 0.0
-        for j in range(t.request.size):
+        for j in range(t.surplus.size):
             acceleration += terms.inverse[i, j] * t.surplus[j]
         if abs(acceleration) * flung_within > t.top_speed[i]:
             return i
-    return _FROZEN if frozen else _FIT
+    return _FIT
 
 
 class StrideMonitor(Monitor):
@@ -68,8 +60,6 @@ class StrideMonitor(Monitor):
         reaction = context.hazards.reaction
         assert reaction
         tables = _Tables(
-            request=context.request,
-            last=context.memory.keep(self.name, lambda: np.zeros(context.request.size)),
             surplus=reaction.surplus,
             acceleration=reaction.acceleration,
             loads=reaction.loads,
@@ -78,7 +68,7 @@ class StrideMonitor(Monitor):
         )
         flung_within = _FLUNG_WITHIN * context.profile.stature.time_constant
         self._screen = bind(_screen, tables, self.estimate.terms, flung_within)
-        self._verdict = _FROZEN
+        self._verdict = _TIPS
 
     def judge(self) -> Fault | None:
         if (verdict := self._screen()) == _FIT:
@@ -87,7 +77,5 @@ class StrideMonitor(Monitor):
         return Fault.UNFIT_REQUEST
 
     def describe(self) -> str:
-        if self._verdict == _FROZEN:
-            return "stepping: the request stays the same in mid-stride"
         flung = f"fling {self.estimate.robot.joint_names[max(self._verdict, 0)]}"
         return f"stepping: the request would {_CAUSES.get(self._verdict, flung)}"

@@ -62,6 +62,14 @@ def test_a_request_that_is_not_finite_is_a_fault_until_a_good_one_comes(stream, 
     assert stream.state([1, 2]) is None
 
 
+def test_the_time_for_which_the_torque_stays_the_same_is_counted(stream):
+    for _ in range(9):
+        stream.state([1, 2])
+    assert stream.same_for == pytest.approx(0.009)
+    stream.state([1, 2.0001])
+    assert stream.same_for == 0
+
+
 def test_a_gap_in_the_states_is_not_blamed_on_the_controller(stream):
     stream.grow_older(2.0, stream.now + 2000 * MS, TIMEOUT)
     assert stream.fault(TIMEOUT) is None
