@@ -284,7 +284,7 @@ class Gate:
         timeout = self.limits["timing.request_timeout"]
         if fault := requests.fault(timeout):
             supervisor.find("request", fault, requests.describe(timeout).__str__)
-        elif requests.same_for > timeout and self.estimator and not self.at_rest:
+        elif requests.same_for - requests.age > timeout and self.estimator and not self.at_rest:
             cause = "request: frozen; no constant torque keeps a moving robot on its feet"
             supervisor.find("request", Fault.FROZEN_REQUEST, cause.__str__)
         else:
