@@ -285,8 +285,8 @@ class Gate:
         if fault := requests.fault(timeout):
             supervisor.find("request", fault, requests.describe(timeout).__str__)
         elif requests.same_for - requests.age > timeout and self.estimator and not self.at_rest:
-            cause = "request: frozen; no constant torque keeps a moving robot on its feet"
-            supervisor.find("request", Fault.FROZEN_REQUEST, cause.__str__)
+            frozen = "request: frozen; no constant torque keeps a moving robot on its feet"
+            supervisor.find("request", Fault.FROZEN_REQUEST, frozen.__str__)
         else:
             supervisor.clear("request")
         if self.estimator and self.running and (requests.claim or supervisor.steps.granted):

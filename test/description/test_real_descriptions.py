@@ -54,7 +54,7 @@ def test_every_public_urdf_loads_or_names_the_key_that_mends_it(check, write, tm
         if key := REFUSED.get(path.name):
             assert code == 2
             assert re.search(f"(joint|link) '.*robot file .* under '{key}'", error), error
-            robot_file = write(RobotPage(path, RobotFile(), tmp_path).page.text)
+            robot_file = write(RobotPage(path, RobotFile(), tmp_path, False).page.text)
             code, error = check("--robot", robot_file)
         assert (code, error) == (0, ""), path
         model = Robot.from_robot_file(robot_file).model

@@ -18,6 +18,7 @@ from gems_control.serialization.cdr import RECORDED_FRAME
 def recording(rows=50):
     notes = {
         "urdf": "",
+        "standing": False,
         "joints": ["a"],
         "checks": ["force"],
         "limits": {},

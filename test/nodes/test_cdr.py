@@ -8,9 +8,10 @@ from sensor_msgs.msg import BatteryState, JointState
 from std_msgs.msg import Float64MultiArray, MultiArrayDimension
 from visualization_msgs.msg import Marker, MarkerArray
 
-from gems_control import InputError, cdr
+from gems_control import InputError
 from gems_control.nodes.common.markers import serialized
 from gems_control.reporting.figures import RED, Figure, capsule, solid
+from gems_control.serialization import cdr
 
 
 def state(names, table, frame=""):

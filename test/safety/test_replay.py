@@ -7,6 +7,7 @@ import pytest
 from gems_control.bags import writer
 from gems_control.bags.reader import open_bag
 from gems_control.bags.rerun import Rerun
+from gems_control.bench.walking import shove
 from gems_control.runtime.black_box import BlackBox
 
 
@@ -26,7 +27,7 @@ def tighten_and_push(rig):
         ("hanging", tighten_and_push, "tripwire"),
         ("squatting", lambda rig: rig.simulation.push("l_shank", [120, 0, 0, 0, 0, 0], 1), "trip"),
         ("standing", fail_the_imu, "sensors"),
-        ("walking", lambda rig: rig.shove(150j), ""),
+        ("walking", lambda rig: shove(rig, 150j), ""),
         ("walking", lambda rig: setattr(rig, "law", None), "request: stale"),
     ],
 )
