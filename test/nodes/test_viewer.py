@@ -686,4 +686,5 @@ def hanging_upright(user, robot):
         return np.ptp(rows) > max(1.5 * np.ptp(columns), user.page.viewport_size["height"] / 2)
 
     user.show_scene()
+    user.page.frame_locator("#scene").get_by_text("gems_control").click()  # Folds Viser's panel.
     robot.client.wait("an upright robot in the scene", is_upright, timeout=PATIENCE)
