@@ -12,10 +12,11 @@ coordinates:
   feet: {type: Stack, coordinates: [l_foot, r_foot]}
   soles: {type: Stack, coordinates: [l_sole, r_sole]}
 components:
+  # More damping rings on legs whose gears have 10,000 N m/rad and 0.1 deg of backlash.
   centre_spring: {type: LinearSpring, coordinate: centre, stiffness: [4000 N/m, 4000 N/m, 8000 N/m]}
-  centre_damper: {type: LinearDamper, coordinate: centre, damping: 1300 N*s/m}
-  pelvis_spring: {type: LinearSpring, coordinate: pelvis, stiffness: 800 N*m/rad}
-  pelvis_damper: {type: LinearDamper, coordinate: pelvis, damping: 60 N*m*s/rad}
+  centre_damper: {type: LinearDamper, coordinate: centre, damping: [750 N*s/m, 750 N*s/m, 1300 N*s/m]}
+  pelvis_spring: {type: LinearSpring, coordinate: pelvis, stiffness: [800, 800, 250]}
+  pelvis_damper: {type: LinearDamper, coordinate: pelvis, damping: [30, 30, 12]}
   feet_spring: {type: LinearSpring, coordinate: feet, stiffness: 1500 N/m}
   feet_damper: {type: LinearDamper, coordinate: feet, damping: 100 N*s/m}
   soles_spring: {type: LinearSpring, coordinate: soles, stiffness: 50 N*m/rad}

@@ -1,15 +1,34 @@
-"""What the gears' declared stiffness does to a robot with a fixed root."""
+"""What the gears' stiffness does to a control loop."""
 
 import math
 
 import numpy as np
 
 from gems_control.dynamics.robot import Robot
-from gems_description.model import Array
+from gems_description.feet import leg_joints
+from gems_description.model import Array, Model
 
 # Both are assumed, for a drive that damps its own vibration, as one with a torque sensor does.
 _GEAR_DAMPING = 0.1
 _USUAL_RESONANCE = 140.0  # rad/s: a rotor of 0.5 kg m^2 on 10,000 N m/rad
+_USUAL_LEG_RESONANCE = 380.0  # rad/s: a rotor of 0.07 kg m^2 on 10,000 N m/rad; assumed too
+_RIGID_SHARE = 0.25
+
+
+def rigid_band(model: Model) -> float:
+    """Up to which frequency [1/s] the legs' encoders are taken to tell of the links.
+
+    A third-order filter at a quarter of the resonance takes 98 % off it, and delays the rest by so
+    much that dampers damp it again. Legs that declare no stiffness count as usual ones.
+    """
+    legs = [j.drive for j, on_leg in zip(model.actuated, leg_joints(model), strict=True) if on_leg]
+    resonances = [
+        math.sqrt(d.stiffness / d.reflected_inertia)
+        if d.stiffness and d.reflected_inertia
+        else _USUAL_LEG_RESONANCE
+        for d in legs
+    ]
+    return _RIGID_SHARE * min(resonances, default=_USUAL_LEG_RESONANCE)
 
 
 def compliances(robot: Robot) -> Array:

@@ -6,11 +6,13 @@ from typing import NamedTuple
 import numpy as np
 
 from gems_control.dynamics.coupling import Coupling, expand_rates
+from gems_control.dynamics.elasticity import rigid_band
 from gems_control.dynamics.kinematics import Frames, Kinematics, frame_pose, twist
 from gems_control.dynamics.robot import GRAVITY, Robot
 from gems_control.estimation import imu
 from gems_control.estimation.foot_contacts import FootContacts
 from gems_control.estimation.imu import ImuFilter, ImuState
+from gems_control.estimation.link_side import LinkSide
 from gems_control.estimation.observer import median_of_three
 from gems_control.kernels.compiled import Record, Records, bind, helper, kernel, record, records
 from gems_control.kernels.small_matrices import (
@@ -30,16 +32,19 @@ from gems_control.kernels.small_matrices import (
     unit,
     unrotate,
 )
+from gems_control.sensing.smoothing import smooth, smoothers
 from gems_description.errors import InputError
 from gems_description.feet import feet_of, imu_of
 from gems_description.model import Array, rotation_about
 
-_LEGS_BANDWIDTH = 40.0  # 1/s. Faster changes of velocity come from the accelerometer.
-_STEPPING_BANDWIDTH = 10.0  # 1/s, likewise, while feet land and roll
-_BIAS_BANDWIDTH = 5.0  # 1/s at which the accelerometer's bias is learned
+# Faster changes of velocity come from the accelerometer. Gears twist under a changing load, and
+# what the estimate takes from that is an acceleration, which the tripwire feels as a force.
+_LEGS_BANDWIDTH = 4.0  # 1/s
+_STEPPING_BANDWIDTH = 10.0  # 1/s, likewise, while landings jolt the accelerometer
+_BIAS_SHARE = 0.3  # of that bandwidth, at which the accelerometer's bias is learned
 _FINE_RESOLUTION = math.tau / 2**15  # rad
 _LARGEST_BIAS = 1.0  # m/s^2; more is a fault
-_LARGEST_INNOVATION = 0.15  # m/s between the accelerometer's velocity and the legs', likewise
+_LARGEST_INNOVATION = 0.25  # m/s between the accelerometer's velocity and the legs', likewise
 _ATTITUDE_MEMORY = 0.5  # s over which a planted foot's orientation is averaged
 _FLAT = 0.01  # rad by which a foot may have turned and still count as lying as it lay
 _FIRMLY = 0.7  # share of the weight on the feet, below which they may be sliding
@@ -71,6 +76,7 @@ class _State(NamedTuple):
     feet: Records
     contacts: Records
     innovations: Records  # per axis, the last two
+    smoothed: Records
     corners: Array  # of each sole, in its link
     soles: Array  # centre of each, in the world
     rotation: Array  # root to world, column by column
@@ -217,13 +223,12 @@ def _pass_on_attitude(s: _State) -> None:
 
 
 @helper
-def _without_spikes(innovations: Records, sample: Triple) -> Triple:
-    """The blend would turn one bad rate into a step of velocity, which is what a blow looks like."""
-    return (
-        median_of_three(innovations, 0, sample[0]),
-        median_of_three(innovations, 1, sample[1]),
-        median_of_three(innovations, 2, sample[2]),
-    )
+def _innovation(s: _State, sample: Triple, dt: float) -> Triple:
+    """Without a single bad rate, which would look like a blow, and without the gears' ringing."""
+    for axis in range(3):
+        median = median_of_three(s.innovations, axis, sample[axis])
+        smooth(s.smoothed[axis], median, 0.0, s.memory.band, dt)
+    return s.smoothed[0].value, s.smoothed[1].value, s.smoothed[2].value
 
 
 @kernel
@@ -252,16 +257,16 @@ def _fuse_velocity(
         bias = triple(memory.bias, 0)
         acceleration = subtract(force, add(bias, (0.0, 0.0, GRAVITY)))
         velocity = add(triple(memory.velocity, 0), scale(dt, acceleration))
-        innovation = _without_spikes(s.innovations, subtract(by_legs, velocity))
+        innovation = _innovation(s, subtract(by_legs, velocity), dt)
         bandwidth = _STEPPING_BANDWIDTH if memory.stepping else _LEGS_BANDWIDTH
-        share = min(bandwidth * dt / memory.coarseness, 1.0)
+        share = bandwidth * dt / memory.coarseness
         velocity = by_legs if memory.legs_alone else add(velocity, scale(share, innovation))
         # A foot that tips or slides says nothing about the accelerometer.
         if flat and firm and not memory.legs_alone:
-            store(memory.bias, 0, combine(1.0, bias, -share * _BIAS_BANDWIDTH, innovation))
+            store(memory.bias, 0, combine(1.0, bias, -share * _BIAS_SHARE * bandwidth, innovation))
             sudden = norm(innovation) > _LARGEST_INNOVATION * memory.coarseness
-            sudden &= not memory.stepping
-            at_odds = norm(bias) > _LARGEST_BIAS * memory.coarseness * (0.25 if sudden else 1.0)
+            at_odds = norm(bias) > _LARGEST_BIAS * memory.coarseness
+            at_odds |= sudden and not memory.stepping
     if at_odds or not use_imu:
         store(memory.bias, 0, ZERO)
     memory.started = True
@@ -281,7 +286,8 @@ class BaseEstimator:
     Attributes:
         readings: Fill them before each `update`.
         q: The floating robot's positions, as `Robot` orders them.
-        v: Its velocities.
+        v: Its velocities. In both, a standing leg's are those of its links.
+        by_encoders: The same two, with every joint as its encoder has it.
         soles: The centre of each sole in the world [m].
         contacts: The feet's contact states.
         memory: The arrays that carry it from one state to the next, by name.
@@ -294,8 +300,13 @@ class BaseEstimator:
         self.readings = readings or Readings.unknown(len(feet))
         self.contacts = FootContacts(links, self.readings.loads, GRAVITY * robot.mass)
         self.kinematics = kinematics = Kinematics(fixed)
-        self.q = np.array([0, 0, 0, 0, 0, 0, 1.0, *fixed.ready_pose])
-        self.v = np.zeros(6 + fixed.nv)
+        q = np.array([0, 0, 0, 0, 0, 0, 1.0, *fixed.ready_pose])
+        v = np.zeros(6 + fixed.nv)
+        self.by_encoders = (q, v)
+        self._still = np.ones(len(feet), dtype=bool)
+        self._links = LinkSide(kinematics, q, v, self._still)
+        self.q = self._links.q
+        self.v = self._links.v
         self.soles = np.zeros((len(feet), 3))
         self.started = False
         self._imu = ImuFilter(self.readings.imu)
@@ -311,10 +322,12 @@ class BaseEstimator:
             firmest_foot=int,
             legs_alone=bool,  # whether the accelerometer is left out
             stepping=bool,
+            band=float,  # 1/s, up to which the legs are rigid
             coarseness=float,  # factor by which coarse encoders make the legs count less
         )
         resolution = max(joint.drive.encoder_resolution for joint in robot.model.actuated)
         self._memory["coarseness"] = math.sqrt(max(resolution / _FINE_RESOLUTION, 1.0))
+        self._memory["band"] = rigid_band(robot.model)
         self._feet = records(
             len(feet),
             centre=(float, 3),  # of the sole, in its link
@@ -331,17 +344,19 @@ class BaseEstimator:
             feet=self._feet,
             contacts=self.contacts.feet,
             innovations=records(3, last=float, before_last=float),
+            smoothed=smoothers(3),
             corners=np.array([foot.corners() for foot in feet]),
             soles=self.soles,
             rotation=np.zeros(9),
             by_imu=np.zeros(9),
             pose=np.zeros(12),
             v_full=np.zeros(fixed.tree.nv),
-            q=self.q,
-            v=self.v,
+            q=q,
+            v=v,
         )
-        self.memory = self._imu.memory | self.contacts.memory
+        self.memory = self._imu.memory | self.contacts.memory | self._links.memory
         self.memory |= {"base": self._memory, "feet": self._feet, "innovations": state.innovations}
+        self.memory["smoothed innovations"] = state.smoothed
         frames = kinematics.frames([*links, imu_of(robot.model).link], [True] * (len(feet) + 1))
         common = (state, self._imu.state, frames)
         self._orient = bind(_orient, *common, kinematics.coupling, kinematics.v, floats=1)
@@ -376,7 +391,7 @@ class BaseEstimator:
         kinematics.update()
         if flaw := self._imu.update(dt):
             self._distrust_imu(imu.FAULTS[flaw])
-        if not self.started:
+        if starting := not self.started:
             if flaw:
                 raise InputError(imu.FAULTS[flaw])
             self._start(dt)
@@ -388,6 +403,9 @@ class BaseEstimator:
         self.contacts.update(dt)
         if self._fuse_velocity(use_imu, float(self.contacts.load > self._firm_load), dt):
             self._without_accelerometer_for = _IMU_PROBATION
+        contacts = self.contacts
+        self._still[:] = contacts.feet["planted"] if self._memory["stepping"] else contacts.on_ground
+        self._links.update(0.0 if starting else dt)
         if self._without_accelerometer_for > 0:
             self._without_accelerometer_for -= dt
             self._memory["legs_alone"] = self._without_accelerometer_for > 0

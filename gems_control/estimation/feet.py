@@ -90,8 +90,8 @@ class Feet(Support):
             trend.balanced_for = trend.balanced_for + dt if self.capture.margin > 0 else 0.0
 
     def load(self, q: Array, v: Array) -> None:
-        super().load(q, v)
         estimator = self.estimator
+        super().load(estimator.q[7:], estimator.v[6:])
         self.terms.base_velocity[:] = estimator.v[:6]
         self._free.terms.q[:] = estimator.q
         self._free.terms.v[:] = estimator.v

@@ -18,6 +18,7 @@ STRENGTH = 0.9
 
 _LOWERING_SPEED = 0.6  # m/s
 _SETTING_DOWN_SPEED = 1.2  # m/s of a raised foot's goal; at half of it, GEMs topples first
+_CENTRING = 20.0  # 1/s at which the goal heads for the soles' middle; a jump would rattle the gears
 _SECURE = 0.03  # m inside the soles, under which the capture point matters more than a touch
 _LEG_DAMPING = 0.1  # of a hanging leg's; the body's own dampers do the rest
 _GRIP = (0.1, 0.6)  # shares of the weight on the feet, between which lowering gives way to damping
@@ -30,16 +31,17 @@ class _Task(NamedTuple):
 
     coordinate: dict[str, str]
     stiffness: tuple[float, float, float]
-    damping: float
+    damping: tuple[float, float, float] | float
 
 
 def _tasks(robot: Robot) -> dict[str, _Task]:
     def held(kind: str, frame: str) -> dict[str, str]:
         return {"type": kind, "frame": frame, "reference": "world", "goal": "start"}
 
+    # Level and about the vertical, the legs are long levers on their gears: more damping would ring.
     tasks = {
-        "centre": _Task({"type": "CenterOfMass", "goal": "start"}, (30, 30, 60), 12),
-        "root": _Task(held("FrameOrientation", robot.model.root), (8, 8, 8), 0.6),
+        "centre": _Task({"type": "CenterOfMass", "goal": "start"}, (30, 30, 60), (7.5, 7.5, 12)),
+        "root": _Task(held("FrameOrientation", robot.model.root), (8, 8, 2.5), (0.3, 0.3, 0.12)),
     }
     for index, foot in enumerate(feet_of(robot.model)):
         tasks[f"foot_{index}"] = _Task(held("FramePoint", foot.link), (15, 15, 15), 1)
@@ -68,6 +70,7 @@ class StandingHold(Hold):
         self._engaged = False
         self._was_lowering = False
         self._feet_down = 0
+        self._middle = np.zeros(2)
         controller.step(robot.ready_pose, np.zeros(robot.nv), 1.0)
         inverse = np.linalg.inv(robot.mass_matrix(robot.ready_pose))
         jacobians = {name: controller.jacobian(name) for name in self._tasks}
@@ -100,7 +103,7 @@ class StandingHold(Hold):
         quiet = _QUIET_RIPPLE / max(velocity_ripple[self._legs].max(), _QUIET_RIPPLE)
         for name, task in self._tasks.items():
             stable = _STABLE_SHARE / (self._mobilities[name] * lag)
-            damping = np.minimum(task.damping * mass * quiet, stable)
+            damping = np.minimum(np.multiply(task.damping, mass * quiet), stable)
             self._set(f"{name}_damper.damping", damping)
             stiffness = np.minimum(np.multiply(task.stiffness, mass), damping / (4 * lag))
             self._set(f"{name}_spring.stiffness", stiffness)
@@ -176,7 +179,8 @@ class StandingHold(Hold):
         # A foot that lifts for a moment is not given up, and one that lands is stood on.
         if (feet_down := int(np.count_nonzero(self._on_ground))) > self._feet_down:
             self._feet_down = feet_down
-            self._goal[:2] = estimator.soles[self._on_ground, :2].mean(axis=0)
+            self._middle = estimator.soles[self._on_ground, :2].mean(axis=0)
+        self._goal[:2] += min(_CENTRING * dt, 1.0) * (self._middle - self._goal[:2])
         if self._brace.active:
             self._goal[:] = self._brace.centre
         if self._settling > 0:

@@ -36,6 +36,7 @@ _SHARED_BY_KERNELS = (
     "safety/hazards/impacts.py",
     "safety/limiters/joint_limits.py",
     "sensing/channels.py",
+    "sensing/smoothing.py",
     "vmc/robot_rows.py",
 )
 

@@ -366,14 +366,20 @@ class GaitTorques:
             _find_torques, problem, terms, self._solution, self.force, self.torque, robot.mass
         )
 
-    def solve(self) -> None:
-        """If no torque brakes a joint in time, its range gives way. Failing that, a and f stay."""
+    def solve(self, acceleration: Array) -> None:
+        """If no torque brakes a joint in time, its range gives way. Failing that, a and f stay.
+
+        Args:
+            acceleration: Of every degree of freedom. The root's and the legs' are written.
+        """
         self._pose_problem()
         if not self._try():
             self._problem.lower[self._joint_bounds] = -_NONE
             self._problem.upper[self._joint_bounds] = _NONE
             self._try()
         self._find_torques()
+        columns = self._problem.columns
+        acceleration[columns] = self._solution[: columns.size]
 
     def _try(self) -> bool:
         p = self._problem

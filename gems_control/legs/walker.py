@@ -4,6 +4,7 @@ import numpy as np
 
 from gems_control.dynamics.robot import GRAVITY, Robot
 from gems_control.estimation.base_estimate import BaseEstimator
+from gems_control.estimation.link_side import LinkSide
 from gems_control.legs.build import build_of
 from gems_control.legs.gait import Gait
 from gems_control.legs.gait_goals import GaitGoals
@@ -44,6 +45,7 @@ class Walker:
         self.gait = Gait(motion, build, settings, estimator.contacts.feet, GRAVITY * robot.mass)
         self.goals = GaitGoals(motion, build, settings, self.gait)
         self.torques = GaitTorques(robot, build, motion, self.gait, self.goals, settings, friction)
+        self._links = LinkSide(estimator.kinematics, *estimator.by_encoders, np.ones(2, dtype=bool))
         self._starting = True
         self._from_standing = False
 
@@ -72,7 +74,9 @@ class Walker:
         """
         estimator = self._estimator
         motion = self.motion
-        motion.load(estimator.q, estimator.v)
+        links = self._links
+        links.update(0.0 if self._starting else dt)
+        motion.load(links.q, links.v)
         np.subtract(force[:6], motion.terms.weight[:6], out=motion.carried)
         motion.measure()
         self.gait.state["feels_ground"] = estimator.contacts.fault is None
@@ -85,5 +89,5 @@ class Walker:
         self.gait.advance(dt)
         self.goals.advance(dt)
         self.torques.force[:] = force
-        self.torques.solve()
+        self.torques.solve(links.meant)
         return self.torques.torque
