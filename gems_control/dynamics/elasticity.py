@@ -31,6 +31,13 @@ def rigid_band(model: Model) -> float:
     return _RIGID_SHARE * min(resonances, default=_USUAL_LEG_RESONANCE)
 
 
+def limb_frequency(robot: Robot) -> float:
+    """The lowest [rad/s] at which a leg swings on the gears of its held motors; infinite if rigid."""
+    give = np.sqrt(compliances(robot) * leg_joints(robot.model))
+    slowest = np.linalg.eigvalsh(np.outer(give, give) * robot.mass_matrix(robot.ready_pose)).max()
+    return 1 / math.sqrt(slowest) if give.any() else math.inf
+
+
 def compliances(robot: Robot) -> Array:
     """Of each actuated joint's gear [rad/(N m)]; 0 for a rigid one."""
     return np.array([1 / (j.drive.stiffness or math.inf) for j in robot.model.actuated])

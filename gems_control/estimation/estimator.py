@@ -1,7 +1,10 @@
 """From cleaned readings and the last command to an `Estimate`."""
 
+import math
+
 import numpy as np
 
+from gems_control.dynamics.elasticity import limb_frequency
 from gems_control.estimation.base_estimate import BaseEstimator
 from gems_control.estimation.delay import DelayMeter
 from gems_control.estimation.deviation import deviations, follow_deviation
@@ -57,6 +60,8 @@ class Estimator:
         self._delay_basis = (0, 0.0, 0.0)
         self._forces = Forces(settings, support, observer, memory)
         self._gain = settings.observer_gain
+        # A swinging leg stays behind its motors, which a quicker observer would take for a force.
+        self._stepping_gain = limb_frequency(robot) / 2 if self._feet else math.inf
         self._links_due: tuple[float, bool] | None = None
         deviating = memory.keep("deviations", lambda: deviations(robot.nv))
         firmware = float(plant.adds_gravity)
@@ -120,13 +125,18 @@ class Estimator:
         if feet := self._feet:
             feet.follow_trend(dt)
             if stepping := feet.stepping:
-                # It stands for the model's error. On a leg that has just lifted, it is the ground's.
-                self._observer.residuals.slow[self._legs] = 0.0
+                self._forget_the_ground()
         # Each landing shakes every link, so no change of the residuals says anything then.
         self._links_due = (dt if estimate.continues and not stepping else 0.0, following)
         if max(self._forces.point_share, self._forces.joint_share) >= 1:
             self._update_links()  # Now, so that a stop can name the link.
         return renewed
+
+    def _forget_the_ground(self) -> None:
+        """A leg that lifts would carry the ground's force along in its residuals."""
+        residuals = self._observer.residuals
+        grounded = self.support.terms.grounded
+        residuals.slow[self._legs] = residuals.fast[grounded] = residuals.smooth[grounded] = 0.0
 
     def _observe(self, states: JointSensors) -> None:
         timing = self.timing
@@ -137,9 +147,12 @@ class Estimator:
             self._gain = self._forces.fit_to_ripple(self._ripple)
         if self.settings.measured_torque:
             self._observer.effort[:] = states.effort
-        self._observer.update(self._gain, states.dt, timing.command_lag, timing.velocity_lag)
+        gain = self._gain
+        if self._feet and self._feet.stepping:
+            gain = min(gain, self._stepping_gain)
+        self._observer.update(gain, states.dt, timing.command_lag, timing.velocity_lag)
         if self._forces.allow:
-            self._forces.allow(self._gain, states.dt)
+            self._forces.allow(gain, states.dt)
         if lag := self._delay_meter.update():
             # The lag counts states, so the delay follows a period that is still settling.
             basis = (lag, round(timing.period, _PERIOD_DIGITS), timing.velocity_lag)
