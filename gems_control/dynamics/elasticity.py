@@ -32,8 +32,14 @@ def rigid_band(model: Model) -> float:
 
 
 def limb_frequency(robot: Robot) -> float:
-    """The lowest [rad/s] at which a leg swings on the gears of its held motors; infinite if rigid."""
-    give = np.sqrt(compliances(robot) * leg_joints(robot.model))
+    """The lowest [rad/s] at which a leg swings on the gears of its held motors; infinite if rigid.
+
+    A drive with uncertain friction is a real one, so its gear is a usual one unless it declares another.
+    """
+    drives = [joint.drive for joint in robot.model.actuated]
+    usual = [d.reflected_inertia * _USUAL_LEG_RESONANCE**2 * (d.friction_uncertainty > 0) for d in drives]
+    stiffness = [d.stiffness or k or math.inf for d, k in zip(drives, usual, strict=True)]
+    give = np.sqrt(leg_joints(robot.model) / np.array(stiffness))
     slowest = np.linalg.eigvalsh(np.outer(give, give) * robot.mass_matrix(robot.ready_pose)).max()
     return 1 / math.sqrt(slowest) if give.any() else math.inf
 

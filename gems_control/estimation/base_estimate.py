@@ -37,10 +37,8 @@ from gems_description.errors import InputError
 from gems_description.feet import feet_of, imu_of
 from gems_description.model import Array, rotation_about
 
-# Faster changes of velocity come from the accelerometer. Gears twist under a changing load, and
-# what the estimate takes from that is an acceleration, which the tripwire feels as a force.
+# Faster changes of velocity come from the accelerometer, since feet roll and gears twist.
 _LEGS_BANDWIDTH = 4.0  # 1/s
-_STEPPING_BANDWIDTH = 10.0  # 1/s, likewise, while landings jolt the accelerometer
 _BIAS_SHARE = 0.3  # of that bandwidth, at which the accelerometer's bias is learned
 _FINE_RESOLUTION = math.tau / 2**15  # rad
 _LARGEST_BIAS = 1.0  # m/s^2; more is a fault
@@ -258,9 +256,12 @@ def _fuse_velocity(
         acceleration = subtract(force, add(bias, (0.0, 0.0, GRAVITY)))
         velocity = add(triple(memory.velocity, 0), scale(dt, acceleration))
         innovation = _innovation(s, subtract(by_legs, velocity), dt)
-        bandwidth = _STEPPING_BANDWIDTH if memory.stepping else _LEGS_BANDWIDTH
-        share = bandwidth * dt / memory.coarseness
+        bandwidth = _LEGS_BANDWIDTH / memory.coarseness
+        share = bandwidth * dt
         velocity = by_legs if memory.legs_alone else add(velocity, scale(share, innovation))
+        if not memory.legs_alone:
+            correction = unrotate(s.rotation, innovation)
+            store(memory.corrected, 0, combine(1.0, triple(memory.corrected, 0), share, correction))
         # A foot that tips or slides says nothing about the accelerometer.
         if flat and firm and not memory.legs_alone:
             store(memory.bias, 0, combine(1.0, bias, -share * _BIAS_SHARE * bandwidth, innovation))
@@ -288,6 +289,7 @@ class BaseEstimator:
         q: The floating robot's positions, as `Robot` orders them.
         v: Its velocities. In both, a standing leg's are those of its links.
         by_encoders: The same two, with every joint as its encoder has it.
+        rattle: As in `LinkSide`.
         soles: The centre of each sole in the world [m].
         contacts: The feet's contact states.
         memory: The arrays that carry it from one state to the next, by name.
@@ -307,6 +309,7 @@ class BaseEstimator:
         self._links = LinkSide(kinematics, q, v, self._still)
         self.q = self._links.q
         self.v = self._links.v
+        self.rattle = self._links.rattle
         self.soles = np.zeros((len(feet), 3))
         self.started = False
         self._imu = ImuFilter(self.readings.imu)
@@ -319,6 +322,7 @@ class BaseEstimator:
             heading=float,  # of the world's x in the IMU's own world
             velocity=(float, 3),  # of the IMU, in the world
             bias=(float, 3),
+            corrected=(float, 3),  # all that the legs have added to the velocity, in the root's axes
             firmest_foot=int,
             legs_alone=bool,  # whether the accelerometer is left out
             stepping=bool,
@@ -367,6 +371,11 @@ class BaseEstimator:
     def spikes(self) -> int:
         """How many isolated bad samples of the IMU and the foot sensors were ridden through."""
         return self._imu.spikes + self.contacts.spikes
+
+    @property
+    def corrected(self) -> Array:
+        """The part of the root's linear velocity that no acceleration has given it [m/s]."""
+        return np.asarray(self._memory["corrected"])
 
     def expect_steps(self, stepping: bool) -> None:
         """While the robot steps, a foot may roll over an edge, and the accelerometer counts more."""

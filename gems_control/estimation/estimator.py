@@ -55,7 +55,8 @@ class Estimator:
         self._legs = leg_joints(robot.model) if self._feet else None
         self._sent = memory.keep("sent", lambda: np.zeros(robot.nv))
         self._ripple = memory.keep("ripple", lambda: np.zeros(robot.nv))
-        self._observer = observer = MomentumObserver(robot, terms, self._sent, memory)
+        felt = terms._replace(base_velocity=support.felt_velocity)
+        self._observer = observer = MomentumObserver(robot, felt, self._sent, memory)
         self._delay_meter = DelayMeter(observer, terms, self._sent, memory)
         self._delay_basis = (0, 0.0, 0.0)
         self._forces = Forces(settings, support, observer, memory)

@@ -58,6 +58,7 @@ class Feet(Support):
         self.trend = memory.keep("trend", Trend)
         self._free = Snapshot(Robot(robot.model, floating=True), points)
         super().__init__(Terms.zeros(robot.nv, len(points)), self._free)
+        self.rattle = estimator.rattle
         # A copy, so that it belongs to the same state as the terms.
         self._on_ground = np.ones_like(estimator.contacts.on_ground)
         self.ground = ContactDynamics(self._free, self._on_ground, self.terms, self.bodies)
@@ -92,7 +93,8 @@ class Feet(Support):
     def load(self, q: Array, v: Array) -> None:
         estimator = self.estimator
         super().load(estimator.q[7:], estimator.v[6:])
-        self.terms.base_velocity[:] = estimator.v[:6]
+        self.terms.base_velocity[:] = self.felt_velocity[:] = estimator.v[:6]
+        self.felt_velocity[:3] -= estimator.corrected
         self._free.terms.q[:] = estimator.q
         self._free.terms.v[:] = estimator.v
         contacts = estimator.contacts

@@ -14,8 +14,11 @@ from gems_description.model import Array
 
 LOADED = 0.03
 """Share of the robot's weight from which a foot is planted."""
+FIRM = 0.15
+"""Share of the weight that no sensor's bias is taken to reach."""
 
 _NEAR_GROUND = 0.01  # m above where it last stood, within which a foot is on the ground
+_ZEROING = 0.05  # s in which a raised foot's reading becomes its sensor's zero
 _PATIENCE = 0.025  # s for which a bad reading is ridden through
 _LOAD_STEP = 0.3  # share of the weight that is believed at once
 _WEIGHT_ERROR = 0.5  # share by which the feet's loads together may differ from the weight,
@@ -34,7 +37,10 @@ def _read_loads(feet: Records, sensors: Records, loads: Array, weight: float, dt
         if is_frozen(sensor, sample, dt) or lost or not math.isfinite(sensor.value):
             failed = f
         else:
-            feet[f].load = sensor.value
+            foot = feet[f]
+            if foot.height > foot.ground + _NEAR_GROUND and abs(sensor.value) < FIRM * weight:
+                foot.zero += min(dt / _ZEROING, 1.0) * (sensor.value - foot.zero)
+            foot.load = sensor.value - foot.zero
     return failed
 
 
@@ -62,7 +68,7 @@ def _classify(feet: Records, on_ground: NDArray[np.bool_], weight: float, believ
             foot.trust = foot.load - LOADED * weight if foot.planted else 0.0
         else:
             foot.trust = 1.0 * on_ground[f]
-        if foot.planted:
+        if foot.planted and foot.load > FIRM * weight:
             foot.ground = foot.height
     return total
 
@@ -87,6 +93,7 @@ class FootContacts:
             height=float,
             ground=float,  # the height at which it last stood
             load=float,
+            zero=float,  # what its sensor reads in the air
             near_ground=bool,
             planted=bool,
             trust=float,
@@ -107,6 +114,11 @@ class FootContacts:
         return int(self.feet["spikes"].sum())
 
     @property
+    def all_firm(self) -> bool:
+        """Whether each foot is planted, with more load than a bias could account for."""
+        return bool((self.feet["planted"] & (self.feet["load"] > FIRM * self._weight)).all())
+
+    @property
     def share_carried(self) -> float:
         """Of the weight, by all feet. It is 1 while a sensor has failed."""
         return self.load / self._weight if self._failed < 0 else 1.0
@@ -114,8 +126,9 @@ class FootContacts:
     def start(self, dt: float) -> None:
         """Find the ground from the first heights: under each loaded foot, else under the lowest."""
         feet = self.feet
+        feet["ground"] = feet["height"]  # So that no sensor is zeroed yet.
         self._read_loads(dt)
-        loaded = feet["load"] > LOADED * self._weight
+        loaded = feet["load"] > FIRM * self._weight
         lowest = feet["height"][loaded].min() if loaded.any() else feet["height"].min()
         feet["ground"] = np.where(loaded, feet["height"], lowest)
         self.update(dt)

@@ -19,6 +19,7 @@ from gems_description.feet import feet_of, leg_joints
 from gems_description.model import Array
 
 _STRAIGHT = 0.02  # m/rad; a knee that moves its foot by less says nothing of the root's height
+_FADING = 0.2  # of the band: the rate at which a resonance with 5 % damping dies away
 _JUMP = 0.05  # m of the root's position, which only a change of the world explains
 
 
@@ -28,6 +29,7 @@ class _State(NamedTuple):
     q: Array
     v: Array
     meant: Array
+    rattle: Array
     seen: NDArray[np.bool_]  # per foot, whether its leg is filtered
     legs: Indices
     positions: Records  # of the root's three axes, then of the legs
@@ -86,6 +88,7 @@ def _follow_root(s: _State, band: float, dt: float) -> None:
 
 @kernel
 def _update(s: _State, frames: Frames, coupling: Coupling, band: float, dt: float) -> None:
+    s.rattle[0] *= max(1.0 - _FADING * band * dt, 0.0)
     for axis in range(6):
         s.surprise[axis] = s.measured_v[axis] - s.v[axis] - dt * s.meant[axis]
     for i in range(s.q.size):
@@ -103,6 +106,7 @@ def _update(s: _State, frames: Frames, coupling: Coupling, band: float, dt: floa
         position = s.positions[3 + i]
         if dt > 0.0 and s.filtered[j]:
             s.v[6 + j] = smooth(s.rates[i], s.v[6 + j], s.change[j], band, dt)
+            s.rattle[0] = max(s.rattle[0], abs(s.v[6 + j] - s.measured_v[6 + j]))
             s.q[7 + j] = smooth(position, s.q[7 + j], dt * s.v[6 + j], band, dt)
         else:
             start_at(s.rates[i], s.v[6 + j])
@@ -122,6 +126,7 @@ class LinkSide:
         q: The positions of the links.
         v: Their velocities.
         meant: The acceleration of each degree of freedom that the last torque was to give.
+        rattle: How fast a motor has lately moved against its link [rad/s], as an array of one.
     """
 
     def __init__(self, kinematics: Kinematics, q: Array, v: Array, seen: NDArray[np.bool_]) -> None:
@@ -131,12 +136,14 @@ class LinkSide:
         self.q = q.copy()
         self.v = v.copy()
         self.meant = np.zeros_like(self.v)
+        self.rattle = np.zeros(1)
         state = _State(
             measured_q=q,
             measured_v=v,
             q=self.q,
             v=self.v,
             meant=self.meant,
+            rattle=self.rattle,
             seen=seen,
             legs=legs,
             positions=smoothers(3 + len(legs)),
@@ -150,6 +157,7 @@ class LinkSide:
             inverse=np.zeros((6, 6)),
         )
         self.memory = {"link positions": state.positions, "link rates": state.rates, "links": self.v}
+        self.memory["rattle"] = self.rattle
         links = [foot.link for foot in feet_of(model)]
         frames = kinematics.frames(links, [True] * len(links))
         self.update = bind(_update, state, frames, kinematics.coupling, rigid_band(model), floats=1)

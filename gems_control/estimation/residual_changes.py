@@ -31,6 +31,8 @@ _SETTLED = (0.15, 0.8)  # s after a start, from which each is watched
 _USUAL_GAIN = 150.0  # 1/s; a slower observer takes that much longer
 _ROOT_FORCE = 0.01  # share of the weight, as a tilt of 0.6 degrees gives
 _ROOT_MOMENT = 0.003  # m, times the weight
+# Rattling gears shake the root, and the IMU is never quite as late as the joints that give way to it.
+_ROOT_SHAKING = 0.15  # share of the rattle by which any joint's speed may then be off; assumed
 _ROOT_NOISE = 1 / 3  # of a joint's, for the estimated velocity of the root
 
 
@@ -88,6 +90,7 @@ def _weigh(
     weights: Array,
     signal: Array,
     bias_shares: Array,
+    rattle: Array,
     model_error: float,
     which: float,
 ) -> None:
@@ -103,6 +106,7 @@ def _weigh(
             error += joints[i - root].load_friction
         bias = channel.floor + error * channel.moved[band]
         noise = _NOISE[band] * channel.noise * (_RIPPLE_EXCESS if channel.rippled else 1.0)
+        noise = math.hypot(noise, _NOISE[band] * channel.per_rattle * rattle[0])
         weights[i] = 1.0 / math.sqrt(bias**2 + noise**2)
         signal[i] = channel.change[band] * weights[i]
         bias_shares[i] = bias * weights[i]
@@ -114,6 +118,7 @@ def _channels(support: Support) -> Records:
         robot.nv,
         floor=float,  # error at no load
         noise=float,
+        per_rattle=float,  # further noise, for each rad/s of a standing leg's motors
         rippled=bool,  # whether coarse encoders make most of that
         ground=float,  # what the ground's reference wrenches add to the residual
         fast=float,
@@ -178,7 +183,7 @@ class ResidualChanges:
             floats=4,
         )
         weighed = (self.weights, self.signal, self.bias_shares)
-        self.weigh = bind(_weigh, channels, joints, *weighed, model_error, floats=1)
+        self.weigh = bind(_weigh, channels, joints, *weighed, support.rattle, model_error, floats=1)
 
     @property
     def settled(self) -> bool:
@@ -192,6 +197,8 @@ class ResidualChanges:
         root = len(self._root_inertia)
         noise = np.append(np.full(root, _ROOT_NOISE * acceleration_noise.max()), acceleration_noise)
         self._channels["noise"][:root] = np.linalg.norm(self._root_inertia * noise, axis=1)
+        shaken = np.linalg.norm(self._root_inertia[:, root:], axis=1)
+        self._channels["per_rattle"][:root] = gain * _ROOT_SHAKING * shaken
 
     def update(self, dt: float, gradual: bool) -> None:
         """Take the observer's residuals, `dt` seconds after the last. With 0, start anew.

@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+import numpy as np
+
 from gems_control.dynamics.bodies import Bodies, update_bodies
 from gems_control.dynamics.robot import Robot
 from gems_control.dynamics.snapshot import Snapshot, Terms
@@ -17,6 +19,8 @@ class Support:
         terms: The dynamics, for the joints that take a command.
         free_terms: Those of `robot` while it touches nothing.
         bodies: How each rigid body moves in the world, which is the root's frame on a gantry.
+        felt_velocity: The root's twist, as far as it has been felt to change.
+        rattle: As in `LinkSide`.
         kinematics: Each `Kinematics` that it computes with.
         behind: Whether the terms are of an earlier state than the last.
     """
@@ -24,6 +28,8 @@ class Support:
     def __init__(self, terms: Terms, snapshot: Snapshot) -> None:
         self.robot = snapshot.kinematics.robot
         self.terms = terms
+        self.felt_velocity = np.zeros(6)
+        self.rattle = np.zeros(1)
         self.free_terms = snapshot.terms
         self.bodies = Bodies.of(snapshot)
         self.kinematics = [snapshot.kinematics]

@@ -305,7 +305,7 @@ class Gate:
         return Footing(
             raised=sum(1 << foot for foot, is_down in enumerate(down) if not is_down),
             balanced=feet.capture.margin >= 0,
-            loaded=all(contacts.feet["planted"].tolist()),
+            loaded=contacts.all_firm,
             lifting=not self.requests.unfit and reaction.lifts_a_foot,
         )
 
