@@ -50,7 +50,8 @@ def miswire(rig: Rig, fault: str, joint: int) -> None:
     rig.on_sample = report
 
 
-def _commission(rig: Rig, plan: Plan, agree: Callable[[str], bool]) -> Findings:
+def unattended(rig: Rig, plan: Plan, agree: Callable[[str], bool] = lambda _: True) -> Findings:
+    """Commission a rig whose gate waits."""
     with waiting_session(rig) as session:
         findings = commission(session, plan, agree)
     if findings.cut_short == INTERRUPTED:  # That is meant for the whole benchmark.
@@ -96,7 +97,7 @@ def run(seeds: range, seconds: float, parts: Sequence[str]) -> bool:
         for seed in seeds:
             for name in (name for name in SCENES if not parts or name in parts):
                 rig = rig_of(setups[name], varied(load_scene(SCENES[name]), seed), auto_start=False)
-                findings = _commission(rig, Plan(seconds), lambda _: True)
+                findings = unattended(rig, Plan(seconds))
                 _judge(card, f"{name}, seed {seed}", rig, findings)
             if not parts or "faults" in parts:
                 _faults(card, setups["UR5"], seed)
@@ -113,7 +114,7 @@ def _faults(card: Scorecard, setup: Setup, seed: int) -> None:
         rig = rig_of(replace(setup, robot=str(file)), scene, auto_start=False)
         joint = seed % len(rig.q)
         miswire(rig, fault, joint)
-        findings = _commission(rig, Plan(), lambda stage: "motion:" not in stage)
+        findings = unattended(rig, Plan(), lambda stage: "motion:" not in stage)
         words = words.format(joint=rig.truth.joint_names[joint])
         named = findings.faults and all(words in found for found in findings.faults)
         moved = np.degrees(abs(rig.q - rig.truth.ready_pose).max())

@@ -1,8 +1,9 @@
 """`gems bench drives`: the first day on drives that are as bad as hardware, by ground truth.
 
-Each seed is another robot of the same make. To add a part or a robot, list it in `PARTS` or `ROBOTS`.
+To add a part, list it in `PARTS`.
 """
 
+import cmath
 import contextlib
 import dataclasses
 import functools
@@ -11,27 +12,26 @@ import math
 import tempfile
 from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from gems_control.bench import subjects, whole_body
 from gems_control.bench.single_faults import in_a_copy
+from gems_control.bench.specimens import ROBOTS, STANDING, Specimen
+from gems_control.bench.walking import Velocity, comes_to_stand, shove, walk_for
 from gems_control.reporting.scorecard import Scorecard
 from gems_control.scripting import BlockedError, RefusedError, StoppedError, TimedOutError
-from gems_control.scripting.simulated import SimulatedSession, simulate
-from gems_control.simulation.flaws import flawed
+from gems_control.scripting.simulated import SimulatedSession
 from gems_control.simulation.rig import Rig
-from gems_control.simulation.scene import Obstacle, load_scene, varied
-from gems_control.starter.files import ROBOT
-from gems_description.identification import DRIVE_KEYS, identification_text
+from gems_control.simulation.scene import Obstacle, load_scene
 from gems_description.model import Array
-
-ROBOTS = {"Panda": "franka", "UR5": "ur", "GEMs hanging": "gems"}
-"""Each with its shipped scene."""
 
 _GOALS = 20
 _BLOWS = 20
+_WALKS = dict(zip(STANDING, (0.5, 0.3), strict=True))  # m/s
+_PUSH = 30 / 96  # m/s, which is 30 N s for GEMs
+_TEN_STEPS = 4.8  # s
 _SETTLING = 3.0  # s that a tool gets, after its goal has arrived
 _QUIET = 0.001  # m that a tool at rest may wander in a second
 _PRESS = (
@@ -39,43 +39,6 @@ _PRESS = (
     " force: 10 N, damping: 20, gain: 30, enabled: false}\n"
 )
 _TABLE = "obstacles: {table: {position: [0.5, 0, 0.18], box: [0.4, 0.6, 0.04], friction: 0.3}}"
-
-
-class Specimen:
-    """One robot of a make, with its unedited generated or shipped files in `folder`."""
-
-    def __init__(self, name: str, seed: int, folder: Path) -> None:
-        self.name = name
-        self.folder = folder
-        self.scene = varied(load_scene(ROBOTS[name]), seed)
-        self.random = np.random.default_rng([seed, 1])
-        self.options: dict[str, Any] = {"mechanism": "reach"}
-        if name in subjects.MESH_ARMS:
-            self._generate(folder / "guessed")
-        else:
-            self.subject = subjects.gems(standing=False)
-
-    def _generate(self, folder: Path, identification: Path | str = "") -> None:
-        folder.mkdir()
-        self.subject = subjects.mesh_arm(self.name, folder, identification, unmeasured=True)
-        self.options = {"robot": folder / self.name / ROBOT, "identification": identification}
-
-    def identify(self) -> None:
-        """Write an arm's files anew, with the true rotors, friction and stiffness, but not masses."""
-        true = flawed(self.subject.limits.robot.model, self.scene, np.random.default_rng(0))
-        file = self.folder / "identification.yaml"
-        file.write_text(identification_text(true, (), keys=(*DRIVE_KEYS, "stiffness")))
-        self._generate(self.folder / "identified", file)
-
-    def start(self) -> SimulatedSession:
-        return simulate(scene=self.scene, **self.options)
-
-    def goal_near(self, home: Array) -> Array:
-        """Within 15 cm along each axis. A hand's lies before the body, on its own side."""
-        if len(self.subject.hands) == 1:
-            return home + self.random.uniform(-0.15, 0.15, 3)
-        side = (1, math.copysign(1, home[1]), 1)
-        return self.random.uniform((0.25, 0.2, 0.05), (0.4, 0.4, 0.4)) * side
 
 
 def _wander(robot: SimulatedSession, tool: str) -> float:
@@ -110,8 +73,7 @@ def first_moves(specimen: Specimen, seconds: float) -> dict[str, float]:
 
 
 def reaching(specimen: Specimen, goals: int = _GOALS) -> dict[str, float]:
-    """Go to random goals with the drives known."""
-    specimen.identify()
+    """Go to random goals."""
     with specimen.start() as robot:
         home = robot.position("tool")
         errors = [_go(robot, "tool", specimen.goal_near(home)) for _ in range(goals)]
@@ -141,21 +103,50 @@ def wiping(specimen: Specimen) -> dict[str, float]:
     return {"force error": float(abs(tenths - 10).max())}
 
 
+def _require_running(rig: Rig) -> None:
+    if not rig.gate.running:
+        raise StoppedError(rig.gate.mode, rig.gate.cause)
+
+
+def walking(specimen: Specimen) -> dict[str, float]:
+    """Take a push from any side, then walk for ten steps, and be stopped in mid-stride."""
+    rig = specimen.rig(walks=True)
+    _require_running(rig)
+    impulse = cmath.rect(_PUSH * rig.truth.mass, specimen.random.uniform(0, math.tau))
+
+    def pushed() -> bool:
+        shove(rig, impulse)
+        rig.run(1)
+        return comes_to_stand(rig)
+
+    stands = in_a_copy(pushed)()
+    velocity = Velocity(_WALKS[specimen.name])
+    walk_for(rig, 2.4, velocity)
+    start = rig.place()
+    walk_for(rig, _TEN_STEPS, velocity)
+    speed = abs(rig.place() - start) / _TEN_STEPS
+    walk_for(rig, specimen.random.uniform(0, 1), velocity)
+    _require_running(rig)
+    rig.gate.stop("asked for")
+    return {
+        "speed": abs(speed - velocity.forward),
+        "pushed": float(not stands),
+        "stopped": float(not comes_to_stand(rig)),
+    }
+
+
 def blows(specimen: Specimen, count: int = _BLOWS) -> dict[str, float]:
     """The collisions of ``gems bench safety``: each link in turn is driven into a clamped chest."""
     subject = specimen.subject
     ball = Obstacle("body", (5.0, 0.0, 0.0), (0.06,), subject.limits.region.stiffness)
-    scene = dataclasses.replace(specimen.scene, obstacles=(ball,))
-    body = Rig.from_limits(subject.limits, subject.mechanism, scene, subject.standing)
-    body.run(0.5)
+    body = specimen.rig(obstacles=(ball,))
     wander = subjects.wanderer(subject, body)
     found = []
     for number, link in zip(range(count), itertools.cycle(subjects.links_of(body)[::-1])):
         if number % 5 == 0:
             wander(specimen.random)
         body.run(specimen.random.uniform(0.02, 0.2))
-        if not body.gate.running:
-            raise StoppedError(body.gate.mode, body.gate.cause)
+        _require_running(body)
         seed = int(specimen.random.integers(1 << 30))
         if blow := in_a_copy(functools.partial(whole_body.collide, body, link, seed, True))():
             found.append(blow)
@@ -180,9 +171,11 @@ class Part(NamedTuple):
     robots: Collection[str]
     trial: Callable[[Specimen, float], dict[str, float]]
     figures: dict[str, Figure]
+    commissioned: bool = False
 
 
 _WANDER = Figure("motion in a second of rest", "mm", _QUIET)
+_FORCES = {"peak": Figure("peak", "N", 280), "lasting": Figure("force after 0.5 s", "N", 140)}
 PARTS = {
     "start": Part(
         "from unedited files, moving and holding",
@@ -191,7 +184,7 @@ PARTS = {
         {"error": Figure("distance from a goal", "mm"), "wander": _WANDER},
     ),
     "reach": Part(
-        f"with the true drives declared, {_GOALS} goals",
+        f"after commissioning, {_GOALS} goals",
         subjects.MESH_ARMS,
         lambda specimen, _: reaching(specimen),
         {
@@ -199,29 +192,54 @@ PARTS = {
             "stiffness": Figure("stiffness", "N/m", 1000),
             "wander": _WANDER,
         },
+        commissioned=True,
     ),
     "wipe": Part(
-        "from unedited files, wiping with 10 N",
+        "after commissioning, wiping with 10 N",
         ("Panda",),
         lambda specimen, _: wiping(specimen),
         {"force error": Figure("error of the force", "N", 3)},
+        commissioned=True,
     ),
     "blows": Part(
         f"from unedited files, {_BLOWS} tries at a collision",
         subjects.MESH_ARMS,
         lambda specimen, _: blows(specimen),
-        {"peak": Figure("peak", "N", 280), "lasting": Figure("force after 0.5 s", "N", 140)},
+        _FORCES,
+    ),
+    "measured-blows": Part(
+        f"after commissioning, {_BLOWS} tries at a collision",
+        subjects.MESH_ARMS,
+        lambda specimen, _: blows(specimen),
+        _FORCES,
+        commissioned=True,
+    ),
+    "walk": Part(
+        "after commissioning, a push, a walk and a stop in mid-stride",
+        STANDING,
+        lambda specimen, _: walking(specimen),
+        {
+            "speed": Figure("error of the speed", "m/s", 0.05),
+            "pushed": Figure("count of falls after the push", "", 0),
+            "stopped": Figure("count of falls after the stop", "", 0),
+        },
+        commissioned=True,
     ),
 }
 
 
-def _judge(card: Scorecard, part: Part, name: str, seeds: Sequence[int], seconds: float) -> None:
+def _judge(
+    card: Scorecard, part: Part, name: str, seeds: Sequence[int], seconds: float, kept: Path | None
+) -> None:
     print(f"{name}, {part.title}:", flush=True)
     results = []
     for seed in seeds:
         with tempfile.TemporaryDirectory(prefix="gems-") as folder:
             try:
-                results.append(part.trial(Specimen(name, seed, Path(folder)), seconds))
+                specimen = Specimen(name, seed, Path(folder), kept)
+                if part.commissioned:
+                    specimen.commission()
+                results.append(part.trial(specimen, seconds))
             except (StoppedError, BlockedError, RefusedError, TimedOutError) as error:
                 card.note(f"seed {seed}", str(error))
     ended = f"{len(results)} of {len(seeds)}"
@@ -238,12 +256,17 @@ def _judge(card: Scorecard, part: Part, name: str, seeds: Sequence[int], seconds
             card.check(f"worst {figure.what}", worst, target, met.all())
 
 
-def run(seeds: Sequence[int], seconds: float, only: Collection[str] = ()) -> bool:
-    """Print each figure beside its target. `only` may name parts, and robots by their scenes."""
+def run(
+    seeds: Sequence[int], seconds: float, only: Collection[str] = (), kept: Path | None = None
+) -> bool:
+    """Print each figure beside its target.
+
+    `only` may name parts, and robots by their scenes. Identification files stay in the folder `kept`.
+    """
     card = Scorecard()
     robots = [name for name, scene in ROBOTS.items() if scene in only] or list(ROBOTS)
     for key in [key for key in PARTS if key in only] or PARTS:
         for name in robots:
             if name in PARTS[key].robots:
-                _judge(card, PARTS[key], name, seeds, seconds)
+                _judge(card, PARTS[key], name, seeds, seconds, kept)
     return card.passed

@@ -28,6 +28,7 @@ from gems_description.paths import shipped
 from gems_description.robot_file import RobotFile
 
 MESH_ARMS = {"Panda": "panda.urdf", "UR5": "ur5_robot.urdf"}
+_DESCRIPTIONS = MESH_ARMS | {"G1": "g1_29dof_rev_1_0.urdf"}
 
 
 @dataclass(frozen=True)
@@ -52,12 +53,12 @@ def gems(standing: bool) -> Subject:
 def mesh_arm(
     name: str, folder: Path, identification: str | Path = "", unmeasured: bool = False
 ) -> Subject:
-    """An arm of example-robot-data, with the files that `gems init` writes, into `folder`."""
+    """A robot of example-robot-data, with the files that `gems init` writes, into `folder`."""
     try:
         files = importlib.metadata.files("example-robot-data") or []
     except importlib.metadata.PackageNotFoundError:
         raise GemsError("the mesh arms need example-robot-data: pip install it") from None
-    urdf = Path(str(next(file for file in files if file.name == MESH_ARMS[name]).locate()))
+    urdf = Path(str(next(file for file in files if file.name == _DESCRIPTIONS[name]).locate()))
     folder = folder / name
     folder.mkdir()
     starter = starter_files(

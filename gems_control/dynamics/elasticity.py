@@ -37,7 +37,9 @@ def limb_frequency(robot: Robot) -> float:
     A drive with uncertain friction is a real one, so its gear is a usual one unless it declares another.
     """
     drives = [joint.drive for joint in robot.model.actuated]
-    usual = [d.reflected_inertia * _USUAL_LEG_RESONANCE**2 * (d.friction_uncertainty > 0) for d in drives]
+    usual = [
+        d.reflected_inertia * _USUAL_LEG_RESONANCE**2 * (d.friction_uncertainty > 0) for d in drives
+    ]
     stiffness = [d.stiffness or k or math.inf for d, k in zip(drives, usual, strict=True)]
     give = np.sqrt(leg_joints(robot.model) / np.array(stiffness))
     slowest = np.linalg.eigvalsh(np.outer(give, give) * robot.mass_matrix(robot.ready_pose)).max()

@@ -322,7 +322,10 @@ class BaseEstimator:
             heading=float,  # of the world's x in the IMU's own world
             velocity=(float, 3),  # of the IMU, in the world
             bias=(float, 3),
-            corrected=(float, 3),  # all that the legs have added to the velocity, in the root's axes
+            corrected=(
+                float,
+                3,
+            ),  # all that the legs have added to the velocity, in the root's axes
             firmest_foot=int,
             legs_alone=bool,  # whether the accelerometer is left out
             stepping=bool,
@@ -413,7 +416,9 @@ class BaseEstimator:
         if self._fuse_velocity(use_imu, float(self.contacts.load > self._firm_load), dt):
             self._without_accelerometer_for = _IMU_PROBATION
         contacts = self.contacts
-        self._still[:] = contacts.feet["planted"] if self._memory["stepping"] else contacts.on_ground
+        self._still[:] = (
+            contacts.feet["planted"] if self._memory["stepping"] else contacts.on_ground
+        )
         self._links.update(0.0 if starting else dt)
         if self._without_accelerometer_for > 0:
             self._without_accelerometer_for -= dt

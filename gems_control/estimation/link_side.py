@@ -156,7 +156,11 @@ class LinkSide:
             normal=np.zeros((6, 6)),
             inverse=np.zeros((6, 6)),
         )
-        self.memory = {"link positions": state.positions, "link rates": state.rates, "links": self.v}
+        self.memory = {
+            "link positions": state.positions,
+            "link rates": state.rates,
+            "links": self.v,
+        }
         self.memory["rattle"] = self.rattle
         links = [foot.link for foot in feet_of(model)]
         frames = kinematics.frames(links, [True] * len(links))
