@@ -1,6 +1,7 @@
 """`gems bench`."""
 
 import argparse
+from pathlib import Path
 from typing import Any
 
 from gems_control.cli.common import command, positive
@@ -47,6 +48,18 @@ def _add_parts(parser: argparse.ArgumentParser, *parts: str) -> None:
     parser.add_argument("--only", nargs="+", default=(), choices=parts, help=text)
 
 
+def _add_kept(parser: argparse.ArgumentParser) -> None:
+    text = "keep each robot's identification file here, and use those that are there"
+    parser.add_argument("--keep", metavar="FOLDER", type=Path, help=text)
+
+
+def _kept(options: argparse.Namespace) -> Path | None:
+    folder: Path | None = options.keep
+    if folder:
+        folder.mkdir(parents=True, exist_ok=True)
+    return folder
+
+
 def _register_loop(kinds: Any) -> None:
     loop = command(kinds, "loop", "state to command through both nodes, beside a bare relay", _loop)
     _add_number(loop, "--seconds", 60.0, "of real time", "s")
@@ -84,18 +97,20 @@ def _register_walk(kinds: Any) -> None:
 
 
 def _register_drives(kinds: Any) -> None:
-    drives = command(kinds, "drives", "starting, reaching and wiping on realistic drives", _drives)
+    drives = command(kinds, "drives", "starting, reaching, wiping and walking on realistic drives", _drives)
     _add_seed(drives)
     _add_number(drives, "--seeds", 10, "seeds from that one on")
     _add_number(drives, "--seconds", 60.0, "of moving and holding, for each seed", "s")
-    _add_parts(drives, "start", "reach", "wipe", "blows", "franka", "ur", "gems")
+    parts = "start", "reach", "wipe", "blows", "measured-blows", "walk"
+    _add_parts(drives, *parts, "franka", "ur", "gems", "g1")
+    _add_kept(drives)
 
 
 def _drives(options: argparse.Namespace) -> int:
     from gems_control.bench.drives import run
 
     seeds = range(abs(options.seed), abs(options.seed) + max(int(options.seeds), 1))
-    return 0 if run(seeds, options.seconds, options.only) else 1
+    return 0 if run(seeds, options.seconds, options.only, _kept(options)) else 1
 
 
 def _register_commission(kinds: Any) -> None:
