@@ -13,8 +13,8 @@ coordinates:
   soles: {type: Stack, coordinates: [l_sole, r_sole]}
 components:
   # More damping rings on legs whose gears have 10,000 N m/rad and 0.1 deg of backlash.
-  centre_spring: {type: LinearSpring, coordinate: centre, stiffness: [4000 N/m, 4000 N/m, 8000 N/m]}
-  centre_damper: {type: LinearDamper, coordinate: centre, damping: [750 N*s/m, 750 N*s/m, 1300 N*s/m]}
+  centre_spring: {type: LinearSpring, coordinate: centre, stiffness: [2500 N/m, 2500 N/m, 8000 N/m]}
+  centre_damper: {type: LinearDamper, coordinate: centre, damping: [800 N*s/m, 800 N*s/m, 1300 N*s/m]}
   pelvis_spring: {type: LinearSpring, coordinate: pelvis, stiffness: [800, 800, 250]}
   pelvis_damper: {type: LinearDamper, coordinate: pelvis, damping: [30, 30, 12]}
   feet_spring: {type: LinearSpring, coordinate: feet, stiffness: 1500 N/m}

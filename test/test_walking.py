@@ -148,8 +148,8 @@ def test_a_leg_that_keeps_ringing_stops_the_walk(striding):
         solve = torques.solve
         ankle = robot.truth.joint_names.index("l_ankle_roll")
 
-        def shaking():
-            solve()
+        def shaking(acceleration):
+            solve(acceleration)
             torques.torque[ankle] += 8 * math.sin(math.tau * 25 * robot.simulation.time)
 
         torques.solve = shaking

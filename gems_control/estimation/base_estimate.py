@@ -413,11 +413,12 @@ class BaseEstimator:
         if self.contacts.fault and self._memory["stepping"]:  # No load tells where the ground is.
             self.contacts.feet["ground"] = self.contacts.feet["height"].min()
         self.contacts.update(dt)
-        if self._fuse_velocity(use_imu, float(self.contacts.load > self._firm_load), dt):
+        firm = self.contacts.load > self._firm_load
+        if self._fuse_velocity(use_imu, float(firm), dt):
             self._without_accelerometer_for = _IMU_PROBATION
         contacts = self.contacts
         self._still[:] = (
-            contacts.feet["planted"] if self._memory["stepping"] else contacts.on_ground
+            contacts.feet["planted"] if self._memory["stepping"] or not firm else contacts.on_ground
         )
         self._links.update(0.0 if starting else dt)
         if self._without_accelerometer_for > 0:

@@ -40,7 +40,7 @@ def _tasks(robot: Robot) -> dict[str, _Task]:
 
     # Level and about the vertical, the legs are long levers on their gears: more damping would ring.
     tasks = {
-        "centre": _Task({"type": "CenterOfMass", "goal": "start"}, (30, 30, 60), (7.5, 7.5, 12)),
+        "centre": _Task({"type": "CenterOfMass", "goal": "start"}, (24, 24, 60), (8, 8, 12)),
         "root": _Task(held("FrameOrientation", robot.model.root), (8, 8, 2.5), (0.3, 0.3, 0.12)),
     }
     for index, foot in enumerate(feet_of(robot.model)):

@@ -68,7 +68,9 @@ class Fit:
         doubts = list(self.plausibility.doubts)
         if own > 1.1 * declared:
             doubts.append("the fit is worse than the declared model on unseen motion; record more")
-        if own > 0.3 * self.effort:
+        # At rest, dry friction holds any torque up to its size, and no model can say which.
+        stuck = [joint.drive.coulomb_friction for joint in self.robot.model.actuated]
+        if np.sqrt(np.nanmean((self.error - stuck).clip(min=0) ** 2)) > 0.3 * self.effort:
             doubts.append(
                 f"the fit leaves {own / self.effort:.0%} of the torque unexplained; check that the "
                 "efforts are torques in N m, with the joints' signs, and that nothing touched the robot"

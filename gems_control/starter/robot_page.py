@@ -134,11 +134,7 @@ class RobotPage:
         model = self._model()
         vendor = self._vendor
         published = vendor if vendor and len(vendor.rotors) == len(model.actuated) else None
-        try:
-            fixed = not biped.legs_of(model, limbs_of(model))
-        except biped.CannotStandError:
-            fixed = True
-        uncertain = fixed and self._unmeasured
+        uncertain = self._unmeasured
         drives = {}
         for index, joint in enumerate(model.actuated):
             guess = {}
@@ -156,7 +152,7 @@ class RobotPage:
             if guess:
                 slides = joint.kind == "prismatic"
                 drives[joint.name] = {k: quantity(x, UNITS[k][slides], 3) for k, x in guess.items()}
-        if fixed and not (uncertain or published):
+        if not (uncertain or published):
             self.notes.append(
                 "Friction that is not declared may stop it falsely. To measure that with gems "
                 "commission, write the files with --unmeasured."
