@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gems_control.dynamics.coupling import Coupling, expand_rates
-from gems_control.dynamics.elasticity import rigid_band
+from gems_control.dynamics.elasticity import limb_frequency, rigid_band
 from gems_control.dynamics.kinematics import Frames, Kinematics, frame_pose, twist
 from gems_control.dynamics.robot import GRAVITY, Robot
 from gems_control.estimation import imu
@@ -39,6 +39,7 @@ from gems_description.model import Array, rotation_about
 
 # Faster changes of velocity come from the accelerometer, since feet roll and gears twist.
 _LEGS_BANDWIDTH = 4.0  # 1/s
+_RIGID_BANDWIDTH = 10.0  # 1/s, likewise, for rigid legs while landings jolt the accelerometer
 _BIAS_SHARE = 0.3  # of that bandwidth, at which the accelerometer's bias is learned
 _FINE_RESOLUTION = math.tau / 2**15  # rad
 _LARGEST_BIAS = 1.0  # m/s^2; more is a fault
@@ -256,7 +257,8 @@ def _fuse_velocity(
         acceleration = subtract(force, add(bias, (0.0, 0.0, GRAVITY)))
         velocity = add(triple(memory.velocity, 0), scale(dt, acceleration))
         innovation = _innovation(s, subtract(by_legs, velocity), dt)
-        bandwidth = _LEGS_BANDWIDTH / memory.coarseness
+        bandwidth = memory.stepping_bandwidth if memory.stepping else _LEGS_BANDWIDTH
+        bandwidth /= memory.coarseness
         share = bandwidth * dt
         velocity = by_legs if memory.legs_alone else add(velocity, scale(share, innovation))
         if not memory.legs_alone:
@@ -289,6 +291,7 @@ class BaseEstimator:
         q: The floating robot's positions, as `Robot` orders them.
         v: Its velocities. In both, a standing leg's are those of its links.
         by_encoders: The same two, with every joint as its encoder has it.
+        elastic: Whether the legs are declared to be. If not, they count as rigid while they step.
         rattle: As in `LinkSide`.
         soles: The centre of each sole in the world [m].
         contacts: The feet's contact states.
@@ -329,11 +332,14 @@ class BaseEstimator:
             firmest_foot=int,
             legs_alone=bool,  # whether the accelerometer is left out
             stepping=bool,
+            stepping_bandwidth=float,
             band=float,  # 1/s, up to which the legs are rigid
             coarseness=float,  # factor by which coarse encoders make the legs count less
         )
         resolution = max(joint.drive.encoder_resolution for joint in robot.model.actuated)
         self._memory["coarseness"] = math.sqrt(max(resolution / _FINE_RESOLUTION, 1.0))
+        self.elastic = math.isfinite(limb_frequency(fixed))
+        self._memory["stepping_bandwidth"] = _LEGS_BANDWIDTH if self.elastic else _RIGID_BANDWIDTH
         self._memory["band"] = rigid_band(robot.model)
         self._feet = records(
             len(feet),
@@ -416,10 +422,7 @@ class BaseEstimator:
         firm = self.contacts.load > self._firm_load
         if self._fuse_velocity(use_imu, float(firm), dt):
             self._without_accelerometer_for = _IMU_PROBATION
-        contacts = self.contacts
-        self._still[:] = (
-            contacts.feet["planted"] if self._memory["stepping"] or not firm else contacts.on_ground
-        )
+        self._find_still_feet(firm)
         self._links.update(0.0 if starting else dt)
         if self._without_accelerometer_for > 0:
             self._without_accelerometer_for -= dt
@@ -427,6 +430,14 @@ class BaseEstimator:
         if self._imu_fault and not flaw:
             self._probation = self._probation - dt if disagreement < _AGREEMENT else _IMU_PROBATION
             self._imu_fault = self._imu_fault if self._probation > 0 else None
+
+    def _find_still_feet(self, firm: bool) -> None:
+        """In a step feet roll and slide, so the filter would only delay a rigid leg's state."""
+        planted = self.contacts.feet["planted"]
+        if self._memory["stepping"]:
+            self._still[:] = planted & self.elastic
+        else:
+            self._still[:] = self.contacts.on_ground if firm else planted
 
     def _distrust_imu(self, cause: str) -> None:
         self._imu_fault = (self.started and self._imu_fault) or cause

@@ -45,7 +45,8 @@ class Walker:
         self.gait = Gait(motion, build, settings, estimator.contacts.feet, GRAVITY * robot.mass)
         self.goals = GaitGoals(motion, build, settings, self.gait)
         self.torques = GaitTorques(robot, build, motion, self.gait, self.goals, settings, friction)
-        self._links = LinkSide(estimator.kinematics, *estimator.by_encoders, np.ones(2, dtype=bool))
+        filtered = np.full(len(build.legs), estimator.elastic)
+        self._links = LinkSide(estimator.kinematics, *estimator.by_encoders, filtered)
         self._starting = True
         self._from_standing = False
 

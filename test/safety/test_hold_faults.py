@@ -228,10 +228,11 @@ def test_the_largest_gain_that_is_accepted_does_not_shake_a_standing_robot(
     def trial(rig):
         path = f"components.{gain}"
         bounds = Stability(rig.tuning.mechanism).bounds(most=4)
-        (highest,) = (bound.highest for bound in bounds if bound.path == path)
+        (bound,) = (bound for bound in bounds if bound.path == path)
+        highest = bound.highest / bound.value * np.array(rig.controller.parameters()[path])
         with pytest.raises(InputError, match="unstable"):
-            rig.tuning.set({path: 1.1 * highest})
-        rig.tuning.set({path: 0.95 * highest})
+            rig.tuning.set({path: (1.1 * highest).tolist()})
+        rig.tuning.set({path: (0.95 * highest).tolist()})
         rig.run(1)
         return rig.gate.state, highest
 
