@@ -21,6 +21,7 @@ _SETTING_DOWN_SPEED = 1.2  # m/s of a raised foot's goal; at half of it, GEMs to
 _CENTRING = 20.0  # 1/s at which the goal heads for the soles' middle; a jump would rattle the gears
 _SECURE = 0.03  # m inside the soles, under which the capture point matters more than a touch
 _LEG_DAMPING = 0.1  # of a hanging leg's; the body's own dampers do the rest
+_ELASTIC_BRACE = 0.15  # of the gains for rigid legs; more shakes the pelvis on its gears
 _GRIP = (0.1, 0.6)  # shares of the weight on the feet, between which lowering gives way to damping
 _QUIET_RIPPLE = 0.06  # rad/s for one encoder count, past which the dampers are turned down
 _STABLE_SHARE = 0.7  # damping times mobility times lag, of the 1.57 at which it rings
@@ -96,7 +97,8 @@ class StandingHold(Hold):
         # No gantry holds the root: a waist's damper also turns the pelvis, which may be light.
         floating = self._floating_gains.at(lag, fixed[1])
         stiffness, self._damping = np.where(self._legs, fixed, floating)
-        self._brace.fit(stiffness, self._damping)
+        share = _ELASTIC_BRACE if self.feet.estimator.elastic else 1.0
+        self._brace.fit(share * stiffness, share * self._damping)
         self._set("stay.stiffness", np.where(self._legs, 0.0, stiffness))
         self._set("brake.damping", np.where(self._legs, _LEG_DAMPING, 1.0) * self._damping)
         mass = self.feet.robot.mass
@@ -126,7 +128,8 @@ class StandingHold(Hold):
         if lowering or self.feet.capture.margin < _SECURE:
             self._release_the_brace()
         if self._brace.active:
-            return self._balance(dt, False) + self._brace.torque(q, v)
+            links = self.feet.estimator
+            return self._balance(dt, False) + self._brace.torque(links.q[7:], links.v[6:])
         if self._was_lowering and not lowering:
             self._engaged = False
         self._was_lowering = lowering
@@ -164,7 +167,8 @@ class StandingHold(Hold):
                     goal[2] -= _SETTING_DOWN_SPEED * dt
 
     def _balance(self, dt: float, lowering: bool) -> Array:
-        return self._stance.joint_torques(self._force(dt, lowering))
+        leans = self._engaged and not lowering
+        return self._stance.joint_torques(self._force(dt, lowering), dt * leans)
 
     def _force(self, dt: float, lowering: bool) -> Array:
         """The mechanism's, on every degree of freedom."""

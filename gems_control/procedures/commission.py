@@ -26,6 +26,7 @@ from gems_control.procedures.stand import DriftError, follow, nudge, require_res
 from gems_control.reporting.progress import Progress
 from gems_control.scripting import Session, StoppedError
 from gems_description.errors import GemsError, InputError
+from gems_description.feet import leg_joints
 from gems_description.model import Array
 
 INTERRUPTED = "the run was interrupted"
@@ -36,6 +37,7 @@ _SETTLE = 0.5  # s
 _MOST_FELT = 0.85  # of the tripwire's level, that a tremor may be expected to reach
 _GAIN = "tripwire.observer_gain"
 _SLOW_GAIN = 40.0  # 1/s, as low as the gate itself goes for coarse encoders
+_LEGS_GAIN = 20.0  # 1/s; a leg has fifty times its rotor's inertia, and an arm about five
 _SPEED = "contact.speed_share"
 _SLOWER = 0.75
 _NAMED = ("wiring:", "effort:")  # causes of the gate that are a diagnosis already
@@ -111,10 +113,9 @@ def _slow_gate(session: Session) -> Iterator[None]:
     slowed too. The gate counts that delay in the peak force that it predicts.
     """
     usual = {key: session.get(key, "safety") for key in (_GAIN, _SPEED)}
+    slow = _LEGS_GAIN if leg_joints(session.backend.mechanism.robot.model).any() else _SLOW_GAIN
     try:
-        session.set(
-            {_GAIN: min(usual[_GAIN], _SLOW_GAIN), _SPEED: _SLOWER * usual[_SPEED]}, "safety"
-        )
+        session.set({_GAIN: min(usual[_GAIN], slow), _SPEED: _SLOWER * usual[_SPEED]}, "safety")
         yield
     finally:
         session.set(usual, "safety")

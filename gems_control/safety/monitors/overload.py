@@ -19,12 +19,13 @@ _LOAD_LOOK_AHEAD = 0.4  # s; a joint at its limit can no longer stop the body fr
 def _overloaded(
     terms: Terms, capture: Record, peak: Array, lagging: Array, feet_down: float, dt: float
 ) -> int:
-    """The first joint of a standing leg that the weight takes most of, or -1.
+    """The joint of a standing leg whose torque the weight takes most of, if nearly all, or -1.
 
     While the body sinks on one foot, a growing load is judged ahead of time.
     """
     sinks = capture.velocity[2] < -_SINKING
     weakest = -1
+    most = 0.0
     for j in range(peak.size):
         load = abs(terms.weight[j])
         if feet_down == 1.0 and sinks and lagging[j] > 0.0:
@@ -33,8 +34,10 @@ def _overloaded(
             load += _LOAD_LOOK_AHEAD * max(rate, 0.0)
         else:  # A load that jumps as a foot lifts has no rate.
             lagging[j] = load if feet_down == 1.0 else 0.0
-        if weakest < 0 and terms.grounded[j] and load > STRENGTH * peak[j]:
+        share = abs(terms.weight[j]) / peak[j]
+        if terms.grounded[j] and load > STRENGTH * peak[j] and share >= most:
             weakest = j
+            most = share
     return weakest
 
 
