@@ -105,6 +105,18 @@ def _observe(
         r.load[j] += (1.0 if load > r.load[j] else slow) * (load - r.load[j])
 
 
+def _bounds(robot: Robot) -> Array:
+    """Twice the peak torque, times what a real gear's rotor makes of that when it moves alone.
+
+    Teeth meet harder than they part, so a tighter bound would turn their rattle into a lasting force.
+    """
+    drives = [joint.drive for joint in robot.model.actuated]
+    rotors = [d.reflected_inertia if d.stiffness or d.friction_uncertainty else 0.0 for d in drives]
+    limbs = np.diag(robot.mass_matrix(robot.ready_pose))
+    factors = [limb / rotor if rotor else 1.0 for limb, rotor in zip(limbs, rotors, strict=True)]
+    return 2.0 * np.array(factors) * [joint.effort for joint in robot.model.actuated]
+
+
 def _drives_of(robot: Robot) -> Records:
     drives = records(
         robot.nv,
@@ -138,8 +150,7 @@ class MomentumObserver:
     def __init__(self, robot: Robot, terms: Terms, commanded: Array, memory: Memory) -> None:
         size = terms.v.size
         rows = memory.keep("residuals", lambda: np.zeros((len(Residuals._fields), size)))
-        bound = np.array([2.0 * joint.effort for joint in robot.model.actuated])
-        self.residuals = Residuals(*rows)._replace(bound=bound)
+        self.residuals = Residuals(*rows)._replace(bound=_bounds(robot))
         self.effort = np.full(size, np.nan)
         drives = memory.keep("drives", lambda: _drives_of(robot))
         self.velocities = memory.keep(
