@@ -23,7 +23,8 @@ from gems_description.errors import InputError
 from gems_description.files.document import Section, nest
 from gems_description.model import Array
 
-_OF_ANY_ROBOT = ("steps", "cycle")  # states that hold nothing of the robot's description
+_CALLS = ("stop", "reset", "tare", "reject_request", "see_people", "declare_clear")
+_OF_ANY_ROBOT = ("steps", "cycle", "area")  # states that hold nothing of the robot's description
 
 
 class RecordedLink:
@@ -69,6 +70,9 @@ class RecordedLink:
 
     def read_battery(self) -> tuple[float, float] | None:
         return self.inputs[black_box.VOLTAGE], self.inputs[black_box.CURRENT]
+
+    def read_people(self) -> None:
+        """They are among the recorded calls."""
 
     def send_command(self, torque: Array, state_stamp: int, request_stamp: int) -> None: ...
 
@@ -180,7 +184,7 @@ class Rerun:
                 gate.report(source, Fault.__members__.get(fault, Fault.INTERNAL), cause)
             elif name == "apply" and self._recorded_limits:
                 gate.apply(gate.prepare(gate.limits.changed(*arguments)))
-            elif name in ("stop", "reset", "tare", "reject_request"):
+            elif name in _CALLS:
                 getattr(gate, name)(*arguments)
         except InputError:
             pass  # Under other limits, the gate may refuse what it then granted.

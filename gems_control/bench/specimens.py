@@ -13,6 +13,7 @@ from gems_control.bench.commissioning import unattended
 from gems_control.bringup.setups import Setup
 from gems_control.procedures.commission import Plan
 from gems_control.procedures.files import write_files
+from gems_control.safety import Gate
 from gems_control.scripting import RefusedError
 from gems_control.scripting.simulated import SimulatedSession, rig_of, simulate
 from gems_control.simulation.rig import Rig
@@ -85,14 +86,18 @@ class Specimen:
     def start(self) -> SimulatedSession:
         return simulate(scene=self.scene, **self.options)
 
-    def rig(self, walks: bool = False, **scene: Any) -> Rig:
-        """Running, with these changes to its `scene`. If it `walks`, it counts its footfalls."""
+    def rig(self, walks: bool = False, limits: dict[str, Any] | None = None, **scene: Any) -> Rig:
+        """Running, with these changes to its `limits` and `scene`. On feet it counts its footfalls."""
         options = {key: str(value) for key, value in self.options.items()}
         if walks:
             robot = self.options.get("robot")
             options["mechanism"] = str(robot.with_name(WALKING)) if robot else "walk"
         fields: dict[str, Any] = options
         rig = rig_of(Setup(**fields), dataclasses.replace(self.scene, **scene))
+        if limits:
+            rig.gate = Gate(
+                rig.gate.limits.changed(limits), auto_start=True, standing=self.standing
+            )
         if self.standing:
             rig.settle(1.5)
             rig.on_step = rig.count_footfalls

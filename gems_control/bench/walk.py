@@ -21,7 +21,7 @@ from gems_control.bench.walking import (
     walk_for,
     walking_rig,
 )
-from gems_control.commissioning.keep_away import stopping_distance
+
 from gems_control.dynamics.robot import Robot
 from gems_control.reporting.progress import Progress
 from gems_control.reporting.scorecard import Scorecard

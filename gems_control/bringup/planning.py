@@ -172,6 +172,8 @@ def _controller_and_gate(
         "node.restart_marker": str(folder / "gate-started"),
         "node.black_box": setup.black_box and str(Path(setup.black_box).expanduser().resolve()),
     }
+    if simulated and setup.plant not in _OWN_SIMULATORS:
+        gate["node.deserted"] = True
     if simulated:  # Its motors last no longer than this run.
         gate["node.heat_folder"] = str(folder)
     if setup.plant == "gz_ros2_control":

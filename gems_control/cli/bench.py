@@ -97,7 +97,9 @@ def _register_walk(kinds: Any) -> None:
 
 
 def _register_drives(kinds: Any) -> None:
-    drives = command(kinds, "drives", "starting, reaching, wiping and walking on realistic drives", _drives)
+    drives = command(
+        kinds, "drives", "starting, reaching, wiping and walking on realistic drives", _drives
+    )
     _add_seed(drives)
     _add_number(drives, "--seeds", 10, "seeds from that one on")
     _add_number(drives, "--seconds", 60.0, "of moving and holding, for each seed", "s")

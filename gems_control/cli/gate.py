@@ -1,4 +1,4 @@
-"""`gems state`, `stop`, `reset` and `tare`: operating a running robot without `ros2`."""
+"""`gems state`, `stop`, `reset`, `tare` and `area`: operating a running robot without `ros2`."""
 
 import argparse
 import functools
@@ -17,6 +17,15 @@ def register(commands: Any) -> None:
     add_client_options(command(commands, "state", "print the gate's state", _state))
     for name, summary in _SERVICES.items():
         add_client_options(command(commands, name, summary, functools.partial(_trigger, name)))
+    area = command(commands, "area", "declare whether people are away, so that it may walk", _area)
+    area.add_argument("word", choices=("clear", "occupied"))
+    add_client_options(area)
+
+
+def _area(options: argparse.Namespace) -> int:
+    with connect(options) as client:
+        print(client.declare_clear(options.word == "clear"))
+    return 0
 
 
 def _state(options: argparse.Namespace) -> int:

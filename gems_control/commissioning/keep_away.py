@@ -2,17 +2,13 @@
 
 from gems_control.legs.build import build_of
 from gems_control.safety.limits import Limits
-from gems_control.safety.profile import tolerated_speed
+from gems_control.safety.profile import Stature, tolerated_speed
+from gems_control.safety.separation import Separation
 from gems_description.errors import InputError
 from gems_description.feet import standing_height
 
-_MEASURED_SPEED = 0.8  # m/s
-_MEASURED_DISTANCE = 1.0  # m; `gems bench walk` checks it against every stop and shove
-
-
-def stopping_distance(speed: float) -> float:
-    """How far GEMs goes [m] after a stop at `speed` [m/s], or after a shove, which no limit slows."""
-    return _MEASURED_DISTANCE * max(speed / _MEASURED_SPEED, 1.0) ** 2
+CATCH = 1.15
+"""Heights of the root that a robot may go to catch a shove, as `gems bench walk` checks."""
 
 
 def _height(limits: Limits) -> float:
@@ -34,15 +30,26 @@ def keep_away_lines(limits: Limits) -> list[str]:
         return []
     if not limits["stepping.permitted"]:
         return ["", "Stepping is not permitted: a push that the ankles cannot take is a fall."]
-    speed = limits["stepping.speed"]
-    stopping = stopping_distance(tolerated_speed(speed))
-    height = _height(limits)
+    separation = Separation.of(limits, Stature.of(limits.loaded_robot()))
+    speed = tolerated_speed(separation.fastest)
+    seconds = separation.timeout, separation.stopping_time(speed)
+    terms = {
+        f"a person's way at {separation.approach:g} m/s, while a report is {seconds[0]:g} s old and "
+        f"the robot takes {seconds[1]:.1f} s to stand": separation.approach * sum(seconds),
+        f"the robot's own way, at up to {speed:.2f} m/s": separation.robots_way(speed),
+        "its reach": separation.robot_reach,
+        "a person's reach": separation.person_reach,
+        "the uncertainty of the positions": separation.uncertainty,
+        "a person's way while the controller takes its own last steps": separation.lead,
+    }
     return [
         "",
-        f"On the floor it may step, at up to {speed:g} m/s. No contact force is limited while it does.",
-        f"Keep people {stopping + height:.1f} m from its path: {stopping:.1f} m to come to a stand, "
-        f"and {height:.1f} m in case it falls.",
-        f"The first is for {tolerated_speed(speed):.2f} m/s, at which the gate stops a walk, and is "
-        "scaled from simulations of GEMs.",
-        "Measure it for a real robot, or for another one.",
+        f"On the floor it may step, at up to {separation.fastest:g} m/s. No contact force is limited while it does.",
+        "It walks only while safety/people or safety/area_clear says that the area is clear.",
+        f"A walk needs {separation.to_start:.1f} m to the nearest person. Full speed needs "
+        f"{separation.to_walk(separation.fastest):.1f} m, which a tracker must cover:",
+        *(f"  {metres:5.2f} m  {what}" for what, metres in terms.items()),
+        f"A push can make it step at any time. Its catch may take {CATCH * separation.robot_reach:.1f} m, "
+        f"and a fall {_height(limits):.1f} m more.",
+        "The times are those of the hold in simulation. Measure them on a real robot.",
     ]

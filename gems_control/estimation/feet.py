@@ -72,6 +72,11 @@ class Feet(Support):
         """Over the lowest sole [m]."""
         return float(self.estimator.q[2] - self.estimator.soles[:, 2].min())
 
+    @property
+    def place(self) -> complex:
+        """Of the root, as x + iy in the world [m]."""
+        return complex(*self.estimator.q[:2].tolist())
+
     def expect_steps(self, stepping: bool) -> None:
         """Say whether the robot is stepping."""
         self.stepping = stepping

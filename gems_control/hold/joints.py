@@ -83,6 +83,9 @@ class Hold:
         The gate is `commanding` unless something else drives the robot.
         """
 
+    def keep_from(self, person: complex | None) -> None:
+        """Where the nearest person is, as x + iy in the world, for a hold that may step."""
+
     def _mechanism(self, robot: Robot) -> dict[str, Any]:
         """The contents of a mechanism file. `fit` gives it its gains."""
         stay = {"type": "TanhSpring", "stiffness": 0, "max_force": self._strength}

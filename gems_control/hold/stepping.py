@@ -11,6 +11,7 @@ from gems_description.model import Array
 _OVERSHOOT = 0.02  # m outside the soles, from which the capture point is still brought back
 _LAG = 0.01  # s over which positions give a velocity
 _DISAGREEMENT = 0.6  # share by which that may differ from the estimated one
+_NEAR = 2.0  # heights of the root, within which a catch could reach a person
 _UPRIGHT = 0.9  # share of its standing height under which the root is too low to step from
 
 
@@ -77,6 +78,11 @@ class SteppingHold(StandingHold):
         centre = complex(*self.feet.capture.state["centre"][:2].tolist())
         self._seen_velocity = (centre - self._lagging_centre) / (_LAG + dt)
         self._lagging_centre += dt * self._seen_velocity
+
+    def keep_from(self, person: complex | None) -> None:
+        way = 0j if person is None else self.feet.place - person
+        near = 0 < abs(way) < _NEAR * self.walker.goals.root["standing_height"]
+        self.walker.gait.state["away"] = way / abs(way) if near else 0j
 
     def _upper_body(self, dt: float) -> Array:
         """The hold's force, without its springs on the body and the feet."""

@@ -15,6 +15,7 @@ from gems_control.legs.soles import (
     on_floor,
     wrapped,
 )
+from gems_control.vmc.gait_parameters import BRAKING
 
 _PREVIEW = 4  # steps
 PLANNED_SOLE = 0.6  # share of the sole that a foothold counts on, while that is enough
@@ -31,7 +32,6 @@ _ASIDE = 0.62
 _FROM_HIP = 0.36  # leg lengths; a foothold further away would need too deep a crouch
 _FOOT_GAP = 0.04  # m between the soles
 _LEAN = 0.035  # s; times the speed, how far ahead of a sole's centre the pressure is planned
-_BRAKING = 1.5  # times the acceleration
 
 
 @helper
@@ -49,7 +49,7 @@ def pressure_lean(t: GaitTables) -> complex:
 def next_velocity(t: GaitTables, velocity: complex) -> complex:
     change = t.state.command - velocity
     most = t.settings.acceleration * step_time(t)
-    along = clip(change.real, most * (_BRAKING if change.real * velocity.real < 0.0 else 1.0))
+    along = clip(change.real, most * (BRAKING if change.real * velocity.real < 0.0 else 1.0))
     return velocity + complex(along, clip(change.imag, 0.5 * most))
 
 

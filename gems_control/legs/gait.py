@@ -45,6 +45,7 @@ _TOUCHDOWN = 0.05  # share of the weight
 _OVERDUE = 1.5  # progress at which a foot that has felt no ground counts as down
 _JUST_LIFTED = 0.125  # progress below which a foot may as well have bounced on landing
 _TIDY = 0.1  # leg lengths by which the feet may be from their places, for the robot to stand
+_AVOIDING = 0.5  # share of that by which a foothold gives way to a person
 _SETTLED = 0.02  # m between the capture point and the centre of mass, and the feet's middle
 _LEAST_REST = 0.3  # s on both feet before stepping counts as over
 _LONGEST_REST = 2.0  # s, after which it does even if the robot has not settled
@@ -142,6 +143,7 @@ def _swing(t: GaitTables, dt: float) -> None:
     sole = on_floor(stance.position)
     heading = stance.heading + 0.5 * wrapped(state.landing_heading - stance.heading)
     usual = sole + next_stride(t, state.velocity, -stance.side) * direction(heading)
+    usual += _AVOIDING * _TIDY * stance.length * state.away
     lead = capture_lead(t, next_velocity(t, state.velocity), state.landing_heading, stance.side)
     lean = pressure_lean(t)
     state.progress += dt / state.pace
@@ -203,13 +205,18 @@ def _escape(t: GaitTables) -> complex:
 
 @helper
 def _step_out(t: GaitTables) -> None:
-    """Step at once: sideways with the foot on that side, else with the one that is further away."""
+    """Step at once: sideways with the foot on that side, else with the one further from a person.
+
+    With nobody near, it is the one that is further from the capture point.
+    """
     state = t.state
     first = t.feet[0]
     escape = _escape(t) / direction(first.heading)
     offset = (on_floor(t.body.capture_point) - between_feet(t, 0.5)) / direction(first.heading)
     if abs(escape.imag) > abs(escape.real) or abs(offset.imag) > 0.45 * state.width:
         state.stance = 1 if offset.imag * first.side > 0.0 else 0
+    elif state.away != 0.0:
+        state.stance = 1 if (state.away / direction(first.heading)).imag * first.side > 0.0 else 0
     else:
         state.stance = 1 if share_of_second(t, on_floor(t.body.capture_point)) > 0.5 else 0
     _lift(t)
@@ -292,7 +299,7 @@ class Gait:
 
     Attributes:
         state: Write its `command` [m/s ahead + i m/s to the left], `commanded_turn` [rad/s],
-            `may_step` and `feels_ground`. The rest is the gait's own.
+            `may_step`, `feels_ground` and `away`. The rest is the gait's own.
         supports: For each foot, its `share` of the load, and the `pressure`'s offset from its centre.
     """
 
@@ -304,6 +311,7 @@ class Gait:
             commanded_turn=float,
             may_step=bool,
             feels_ground=bool,  # whether the foot sensors can be believed
+            away=complex,  # the direction away from a person who is near, or zero
             width=float,
             weight=float,
             stepping=bool,  # from the first shift of weight until it stands still again

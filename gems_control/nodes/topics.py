@@ -30,6 +30,8 @@ GATE_STATUS = "safety/status"
 CONTACTS = "safety/contact/"
 GATE_STATE = "safety/state"
 GATE_ESTIMATES = "safety/estimates"
+PEOPLE = "safety/people"
+AREA_CLEAR = "safety/area_clear"
 ESTIMATE = "odometry"
 DIAGNOSTICS = "diagnostics"
 PUSH = "simulator/push"
@@ -39,6 +41,8 @@ LATENCY = "simulator/latency"
 
 NEWEST = QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT)
 """For reading the loop's topics: matches any publisher, and never serves an old message."""
+EVERY = QoSProfile(depth=10, reliability=ReliabilityPolicy.BEST_EFFORT)
+"""Likewise, for a topic on which one sender's message must not replace another's."""
 OFFERED = QoSProfile(depth=1)
 """For writing them: reliable, so that it matches a reader of either kind."""
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)

@@ -11,6 +11,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from gems_control.dynamics import Robot
+from gems_control.dynamics.elasticity import limb_frequency
 from gems_control.identification import wiring
 from gems_control.identification.drives import fit_drives, motor_torque
 from gems_control.identification.excitation import Bounds, design
@@ -26,7 +27,6 @@ from gems_control.procedures.stand import DriftError, follow, nudge, require_res
 from gems_control.reporting.progress import Progress
 from gems_control.scripting import Session, StoppedError
 from gems_description.errors import GemsError, InputError
-from gems_description.feet import leg_joints
 from gems_description.model import Array
 
 INTERRUPTED = "the run was interrupted"
@@ -37,7 +37,6 @@ _SETTLE = 0.5  # s
 _MOST_FELT = 0.85  # of the tripwire's level, that a tremor may be expected to reach
 _GAIN = "tripwire.observer_gain"
 _SLOW_GAIN = 40.0  # 1/s, as low as the gate itself goes for coarse encoders
-_LEGS_GAIN = 20.0  # 1/s; a leg has fifty times its rotor's inertia, and an arm about five
 _SPEED = "contact.speed_share"
 _SLOWER = 0.75
 _NAMED = ("wiring:", "effort:")  # causes of the gate that are a diagnosis already
@@ -113,7 +112,7 @@ def _slow_gate(session: Session) -> Iterator[None]:
     slowed too. The gate counts that delay in the peak force that it predicts.
     """
     usual = {key: session.get(key, "safety") for key in (_GAIN, _SPEED)}
-    slow = _LEGS_GAIN if leg_joints(session.backend.mechanism.robot.model).any() else _SLOW_GAIN
+    slow = min(_SLOW_GAIN, limb_frequency(session.backend.mechanism.robot) / 2)
     try:
         session.set({_GAIN: min(usual[_GAIN], slow), _SPEED: _SLOWER * usual[_SPEED]}, "safety")
         yield

@@ -12,6 +12,7 @@ from gems_control.runtime.black_box import BlackBox
 from gems_control.runtime.commands import CommandQueue
 from gems_control.runtime.links import HOLD_NOW, Estimates, GateLink
 from gems_control.runtime.sensors import SensorFeed
+from gems_control.runtime.sightings import take_sighting
 from gems_control.safety.core.faults import Fault
 from gems_control.safety.gate import STOPPED, WAITING, Gate
 from gems_control.safety.limiters.clearance import ClearanceLimiter
@@ -95,6 +96,7 @@ class GateCycle:
         self._silence = 0.0
         self._timers = gate.memory.keep("cycle", _Timers)
         self._pace = Pace()
+        self._sighting_fault = ""
         self._since_shared = math.inf
         self._shared: tuple[float | None, Limits, float | None] | None = None
         self._closing_since: float | None = None
@@ -223,6 +225,8 @@ class GateCycle:
                 gate.place_passive(passive)
             timers.since_beat = 0.0
         self._record(latency)
+        if timers.since_beat == 0.0 and gate.estimator:
+            self._watch_people(link)
         gate.checks.note_margins(self._lowest_margins)
         gate.report("internal", Fault.INTERNAL, None)
 
@@ -288,6 +292,14 @@ class GateCycle:
         silent = self._timers.battery_silence > timeout
         cause = f"droop: the battery has been silent for {timeout:g} s"
         gate.report("battery", Fault.NO_BATTERY, cause if silent else None)
+
+    def _watch_people(self, link: GateLink) -> None:
+        try:
+            if sighting := link.read_people():
+                self._sighting_fault = ""
+                take_sighting(self.gate, sighting)
+        except InputError as error:
+            self._sighting_fault = f"the tracker's report is not used: {error}"
 
     def _share_estimates(self, link: GateLink, elapsed: float) -> None:
         gate = self.gate
@@ -390,6 +402,8 @@ class GateCycle:
         }
         if gate.stepping and (slowed := self._pace.warning()):
             warnings["stepping"] = slowed
+        if self._sighting_fault:
+            warnings["people"] = self._sighting_fault
         timing = checks.estimator.timing
         delay = math.nan if timing.measured_delay is None else timing.measured_delay
         measured = {"state rate [Hz]": 1 / timing.period, "measured delay [ms]": 1e3 * delay}

@@ -24,6 +24,14 @@ class Estimates(NamedTuple):
     joint_speeds: tuple[float, ...] = ()  # rad/s or m/s at most
 
 
+class Sighting(NamedTuple):
+    """A tracker's report of everybody that it sees."""
+
+    stamp: int  # 0 for now
+    frame: str  # a link, or odom; empty for odom too
+    positions: Sequence[Sequence[float]]  # m
+
+
 class PlantLink(Protocol):
     """The robot's sensors."""
 
@@ -66,6 +74,8 @@ class GateLink(PlantLink, Protocol):
 
     def read_battery(self) -> tuple[float, float] | None:
         """A new reading's voltage [V], and the current [A] that is drawn."""
+
+    def read_people(self) -> Sighting | None: ...
 
     def send_command(self, torque: Array, state_stamp: int, request_stamp: int) -> None: ...
 

@@ -38,6 +38,7 @@ from gems_control.safety.monitors.overload import OverloadMonitor
 from gems_control.safety.monitors.ringing import RingingMonitor
 from gems_control.safety.monitors.runaway import RunawayMonitor
 from gems_control.safety.monitors.sensors import SensorMonitor
+from gems_control.safety.monitors.separation import SeparationMonitor
 from gems_control.safety.monitors.stride import StrideMonitor
 from gems_control.safety.monitors.strike import StrikeMonitor
 from gems_control.safety.monitors.tripwire import Tripwire
@@ -63,6 +64,7 @@ MONITORS: list[type[Monitor]] = [
     RingingMonitor,
     RunawayMonitor,
     SensorMonitor,
+    SeparationMonitor,
     StrideMonitor,
     StrikeMonitor,
     Tripwire,

@@ -1,15 +1,16 @@
 """What the gate guards, as figures: the links' capsules, and the zones."""
 
 import math
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
 import pinocchio as pin
 
 from gems_control.dynamics.rotations import quaternion_of
 from gems_control.geometry.distances import HalfSpace
-from gems_control.reporting.figures import GHOST, Figure, capsule
+from gems_control.reporting.figures import AMBER, BLUE, GHOST, RED, Figure, capsule
 from gems_control.safety.declarations import Zone
 from gems_control.safety.limits import Limits
+from gems_control.safety.separation import Separation
 from gems_description.model import Vector
 
 _KEEP_OUT = (0.9, 0.15, 0.15, 0.25)
@@ -47,3 +48,21 @@ def _zone(zone: Zone) -> Figure:
         figure = Figure("zones", "box", [plane.position], _PLANE, colour)
     turn = quaternion_of(pin.rpy.rpyToMatrix(*rpy))
     return figure._replace(orientation=tuple(turn.tolist()))
+
+
+def people(
+    places: Sequence[complex], here: complex, separation: Separation, frame: str
+) -> list[Figure]:
+    """Each person, and around the robot the circles in which it is slowed and may not walk."""
+    figures = [
+        Figure("people", "cylinder", [(p.real, p.imag, 0.85)], (0.4, 0.4, 1.7), BLUE, frame=frame)
+        for p in places
+    ]
+    circles = {separation.to_start: RED, separation.to_walk(separation.fastest): AMBER}
+    for layer, (radius, colour) in enumerate(circles.items() if places else ()):
+        centre = (here.real, here.imag, 0.004 - 0.002 * layer)
+        size = (2 * radius, 2 * radius, 0.001)
+        figures.append(
+            Figure("separation", "cylinder", [centre], size, (*colour[:3], 0.15), frame=frame)
+        )
+    return figures

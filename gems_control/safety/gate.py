@@ -19,6 +19,7 @@ from gems_control.safety.core.modes import Authority, Support
 from gems_control.safety.core.requests import Requests
 from gems_control.safety.core.steps import Footing
 from gems_control.safety.core.supervisor import Supervisor
+from gems_control.safety.hazards.people import People
 from gems_control.safety.limits import Limits
 from gems_control.safety.profile import AT_REST
 from gems_description.errors import InputError
@@ -72,7 +73,7 @@ class Gate:
         passive: The last positions of the passive joints.
         output: The last command, as the plant gets it.
         clock: Gives the time [s] by which the torque rate is limited. By default, the states'.
-        on_call: Is told of each `stop`, `reset`, `tare` and `apply`, and of each new `report`.
+        on_call: Is told of each call that changes it from outside, but for states and requests.
     """
 
     def __init__(self, limits: Limits, *, auto_start: bool = False, standing: bool = False) -> None:
@@ -152,6 +153,10 @@ class Gate:
         return bool((abs(self.states.v) < AT_REST + self.checks.estimate.ripple).all())
 
     @property
+    def people(self) -> People:
+        return self.checks.hazards.people
+
+    @property
     def controller_alive(self) -> bool:
         return bool(self.requests.age <= self.limits["timing.request_timeout"])
 
@@ -183,10 +188,13 @@ class Gate:
         if not self.running and not (self.states.dt and self.started and commanding):
             self._start_from_here()
         self.checks.estimate_state(dt)
+        self.people.grow_older(dt, self.limits["people.timeout"])
         self.checks.judge(Stage.STATE, self.supervisor, dt)
         self._settle()
         self._fit_hold()
         self.hold.observe(dt, commanding)
+        if not self.running and (feet := self.checks.estimate.feet):
+            self.hold.keep_from(self.people.nearest(feet.place))
         self.requests.grow_older(dt, stamp, self.limits["timing.request_timeout"])
         return True
 
@@ -251,6 +259,7 @@ class Gate:
                 self.hold.back_off()
             self._resumed = 0.0
             self._limiting = ""
+            self.people.declared = False
         self._was_running = self.running
 
     def request(self, stamp: int, torque: ArrayLike, stepping: bool = False) -> None:
@@ -429,6 +438,17 @@ class Gate:
         for kinematics in (*support.kinematics, *self.hold.all_kinematics, *others):
             kinematics.place_passive(positions)
 
+    def see_people(self, places: Sequence[Sequence[float]], age: float) -> None:
+        """Take everybody's x and y [m] in the estimated world, as they were `age` seconds ago."""
+        if self.estimator:
+            self.on_call("see_people", places, age)
+            self.people.see(places, age, self.estimator.q[:2].tolist())
+
+    def declare_clear(self, clear: bool) -> None:
+        """Take an operator's word on whether nobody is near. That it is clear lapses at a stop."""
+        self.on_call("declare_clear", clear)
+        self.people.declare(clear)
+
     def note_latency(self, seconds: float) -> None:
         """Count the time from a state's arrival to its command. It rises fast and falls slowly."""
         timing = self.checks.estimator.timing
@@ -450,8 +470,10 @@ class Gate:
 
     def stop(self, cause: str) -> None:
         """Latch into the hold. The torque-rate limit does the blending, as fast as it may."""
-        if self.mode != STOPPED:
+        if self.mode != STOPPED or self.people.declared:
             self.on_call("stop", cause)
+            self.people.declared = False
+        if self.mode != STOPPED:
             self._stop(cause)
 
     def _stop(self, cause: str) -> None:

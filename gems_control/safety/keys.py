@@ -39,6 +39,10 @@ LIMITS: dict[str, Limit] = {
     "stepping.torque_rate": limit(
         "Fastest change of a stepping leg's command, or the hold's", 12000.0, "N*m/s", LOWER
     ),
+    "people.speed": limit("With which a person may come nearer", 1.6, "m/s", HIGHER, upper=10),
+    "people.timeout": limit("Oldest report of a tracker that is used", 0.3, "s", LOWER, upper=2),
+    "people.reach": limit("From a person's position to the fingers", 0.85, "m", HIGHER),
+    "people.uncertainty": limit("Of a tracked position", 0.2, "m", HIGHER, or_zero=True),
     "tripwire.contact_force": limit("Force at a point that is reported", 15.0, "N", LOWER),
     "tripwire.collision_force": limit(
         "Force at a point, or on a link, that stops", 30.0, "N", LOWER

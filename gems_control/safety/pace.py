@@ -1,8 +1,9 @@
-"""How fast a controller should walk, so that neither a motor's heat nor the pack stops it."""
+"""How fast a controller should walk, so that no motor's heat, pack or person stops it."""
 
 import math
 
 from gems_control.safety.checks import Checks
+from gems_control.safety.separation import Separation
 
 _SLOW_FROM = 0.65  # share of its rated heat from which a motor slows the walk
 _SLOW_WITHIN = 2.0  # V above where motion is scaled back, likewise
@@ -31,7 +32,12 @@ class Pace:
             self._share = max(float(shares[slowest]), 0.0)
             self._slowed_by = slowest
         speed: float = limits["stepping.speed"]
-        return speed - _SPEED_STEP * math.floor((1 - self._share) * speed / _SPEED_STEP + 1e-9)
+        separation = Separation.of(limits, checks.profile.stature)
+        apart = separation.speed(checks.hazards.people, checks.estimate.feet.place)
+        if apart < speed:
+            apart = _SPEED_STEP * math.floor(apart / _SPEED_STEP)
+        cut = _SPEED_STEP * math.floor((1 - self._share) * speed / _SPEED_STEP + 1e-9)
+        return min(speed - cut, apart)
 
     def warning(self) -> str | None:
         if self._share > 0.95:

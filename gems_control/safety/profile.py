@@ -19,6 +19,9 @@ from gems_description.model import Array
 BRAKING_SPEED = 0.05
 """Against slower motion than this [rad/s or m/s], a torque is not braking."""
 
+STOPPING_WAY = 4.8
+"""Time constants of a walking robot's pendulum. Times its speed, that is more than its way to a stand."""
+
 AT_REST = 0.05
 """The speed [rad/s or m/s] under which a joint rests, beyond its encoder's ripple."""
 

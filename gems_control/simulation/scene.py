@@ -59,6 +59,15 @@ class Payload:
 
 
 @dataclass(frozen=True)
+class Person:
+    """Somebody whom a tracker reports, and who walks on at `velocity`. It has no body."""
+
+    name: str
+    position: Vector
+    velocity: Vector = (0.0, 0.0, 0.0)
+
+
+@dataclass(frozen=True)
 class Scene:
     """Everything about a simulation that the URDF does not say. SI units."""
 
@@ -94,6 +103,7 @@ class Scene:
     foot_gain_error: float = 0.0
     imu_tilt: float = 0.0
     """By which the IMU is mounted off level, in a direction that the seed draws."""
+    people: tuple[Person, ...] = ()
 
 
 _NUMBERS = {
@@ -179,7 +189,9 @@ def load_scene(path: str | Path) -> Scene:
     if "based_on" in document:
         base = names[document.choice("based_on", "shipped scene", names)]
         document = document.laid_over(read_document(base))
-    document.allow("based_on", "obstacles", "payloads", "drives", "slope", *_NUMBERS, *_PLAIN)
+    document.allow(
+        "based_on", "obstacles", "payloads", "people", "drives", "slope", *_NUMBERS, *_PLAIN
+    )
     values = {
         k: document.positive(k, unit, or_zero=True) for k, unit in _PLAIN.items() if k in document
     }
@@ -202,7 +214,14 @@ def load_scene(path: str | Path) -> Scene:
     seed = int(values.pop("seed", 0))
     payloads = tuple(map(_payload, document.named("payloads").values()))
     drives = read_drives(document.section("drives"))
-    return Scene(obstacles, **values, payloads=payloads, seed=seed, drives=drives)
+    people = tuple(_person(name, entry) for name, entry in document.named("people").items())
+    return Scene(obstacles, **values, payloads=payloads, seed=seed, drives=drives, people=people)
+
+
+def _person(name: str, entry: Section) -> Person:
+    entry.allow("position", "velocity")
+    velocity = entry.vector("velocity", "m/s", 3) if "velocity" in entry else (0.0, 0.0, 0.0)
+    return Person(name, entry.vector("position", "m", 3), velocity)
 
 
 def _payload(entry: Section) -> Payload:

@@ -5,6 +5,7 @@ import math
 from collections.abc import Sequence
 
 import numpy as np
+import pinocchio as pin
 
 from gems_control.dynamics.robot import Robot
 from gems_control.estimation.contact_dynamics import standing_torque
@@ -167,6 +168,14 @@ class Simulation:
             raise InputError(f"the push on {link} is not finite")
         self.plant.push(link, np.array(wrench, dtype=float))
         self._pushes[link] = self.steps + max(round(duration / self.period), 1)
+
+    def people(self) -> list[list[float]]:
+        """Where the scene's people are now, in the root's frame [m]."""
+        if not self.scene.people:
+            return []
+        root = pin.XYZQUATToSE3(self.plant.base()[0])
+        places = (np.add(p.position, self.time * np.array(p.velocity)) for p in self.scene.people)
+        return [root.actInv(place).tolist() for place in places]
 
     def step(self) -> None:
         """Advance by one period."""

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from gems_control.estimation.base_estimate import Readings
-from gems_control.runtime.links import Estimates
+from gems_control.runtime.links import Estimates, Sighting
 from gems_control.simulation.simulation import Simulation
 from gems_description.model import Array
 
@@ -21,6 +21,7 @@ class Sample:
         loads: On each foot [N].
         battery: Voltage [V], and the current [A] that is drawn.
         passive: Positions of the passive joints.
+        people: As a tracker on the root reports them.
     """
 
     stamp: int
@@ -29,6 +30,7 @@ class Sample:
     loads: list[float | None]
     battery: tuple[float, float] | None
     passive: list[float] | None
+    people: Sighting | None = None
 
 
 @dataclass
@@ -129,6 +131,9 @@ class GateEnd(_Receiver):
     def read_battery(self) -> tuple[float, float] | None:
         return self.sample.battery
 
+    def read_people(self) -> Sighting | None:
+        return self.sample.people
+
     def send_command(self, torque: Array, state_stamp: int, request_stamp: int) -> None:
         self.on_command(torque)
 
@@ -160,11 +165,15 @@ def sample_of(simulation: Simulation) -> Sample:
     state = simulation.measure()
     readings = simulation.sensors.readings if simulation.sensors else None
     battery = simulation.battery
+    stamp = round(simulation.time * 1e9)
     return Sample(
-        stamp=round(simulation.time * 1e9),
+        stamp=stamp,
         state=None if simulation.sample_lost else state[:, simulation.actuated],
         imu=readings.imu.copy() if readings else None,
         loads=readings.loads.tolist() if readings else [],
         battery=(battery.voltage, battery.current),
         passive=state[0, simulation.passive].tolist() if len(simulation.passive) else None,
+        people=Sighting(stamp, simulation.truth.model.root, simulation.people())
+        if readings
+        else None,
     )

@@ -77,6 +77,7 @@ class Page:
             "goals": [target._asdict() for target in self._goals.targets.values()],
             "gains": self._gains.view(),
             "walks": self._gains.walks and self._status.hears("vmc"),
+            "slowed": self._status.slowed,
             "pushable": self._pushable,
             "groups": self._markers.groups,
             "follows": self._body.follows if self._body.stands else None,
@@ -103,6 +104,9 @@ class Page:
             case {"do": "reset"}:
                 guard = self._guard(seen, "safety")
                 self._to_gate.add(lambda client: client.trigger("safety/reset"), reply, guard)
+            case {"do": "area", "clear": bool(clear)}:
+                guard = self._guard(seen, "safety")
+                self._to_gate.add(lambda client: client.declare_clear(clear), reply, guard)
             case {"do": "goal", "name": str(name), "typed": dict(typed)}:
                 queue(lambda client: self._goals.enter(client, name, typed))
             case {"do": "set", "path": str(path), "value": value}:

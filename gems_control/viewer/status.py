@@ -15,6 +15,7 @@ SILENT = 2.0
 _STALE = 1.2  # s after which a reading is no longer plotted
 _KEPT = 6  # readings of each line, so that a page that looks late misses none
 _CHARTS = ("margins", "energy", "latency")
+_SLOWING = ("people", "stepping")
 _NAMES = {"vmc": "vmc", "safety": "the gate"}
 
 Readings = list[tuple[float, float]]
@@ -35,6 +36,7 @@ class Status:
         self._started: dict[str, float | None] = {}
         self._cycling = dict.fromkeys(_NAMES, False)
         self._state = ""
+        self._slowed: dict[str, str] = {}
         self._readings: dict[tuple[str, str], Readings] = {}
 
     def hears(self, node: str) -> bool:
@@ -53,6 +55,12 @@ class Status:
     @property
     def gate_runs(self) -> bool:
         return self.gate_state.startswith(("running", "limited"))
+
+    @property
+    def slowed(self) -> str:
+        """Why the gate permits no full speed, or empty."""
+        texts = self._slowed.values() if self.hears("safety") else ()
+        return "; ".join(text for text in texts if text != "ok")
 
     def take_gate_state(self, state: str) -> None:
         self._state = state
@@ -80,7 +88,9 @@ class Status:
             self._note(node, "latency", latencies)
         elif report.subject == "state":  # The topic is quicker, but tells only of changes.
             self._state = self._state or report.text
-        elif "margin" in report.figures:
+        elif report.subject in _SLOWING and node == "safety":
+            self._slowed = self._slowed | {report.subject: report.text}
+        if "margin" in report.figures:
             # A hard blow goes many times past the limit, which would flatten the rest of the plot.
             self._note(node, "margins", {report.subject: max(report.figures["margin"], 0.0)})
 

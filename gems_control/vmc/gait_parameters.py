@@ -13,6 +13,9 @@ STAMPED = Parameter(
     "stamped", "Whether cmd_vel is a TwistStamped, or a Twist", form=Form.FLAG, default=True
 )
 
+BRAKING = 1.5
+"""A walk slows by so many times its ``acceleration``."""
+
 GAIT = (
     _key("swing_time", "Time for which a foot is in the air", "s", 0.4, 0.3, 0.5),
     _key("transfer_time", "Time on both feet between two swings", "s", 0.08, 0.04, 0.2),

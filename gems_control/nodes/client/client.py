@@ -23,7 +23,7 @@ from rclpy.qos import QoSProfile, ReliabilityPolicy
 from rclpy.signals import SignalHandlerOptions
 from sensor_msgs.msg import JointState
 from std_msgs.msg import String
-from std_srvs.srv import Trigger
+from std_srvs.srv import SetBool, Trigger
 
 from gems_control.nodes import topics
 from gems_control.nodes.common.endpoints import Inbox
@@ -184,6 +184,10 @@ class Client:
         if not response.success:
             raise InputError(response.message)
         return str(response.message)
+
+    def declare_clear(self, clear: bool) -> str:
+        """Tell the gate whether nobody is near, and return its answer."""
+        return str(self.call(SetBool, topics.AREA_CLEAR, SetBool.Request(data=clear)).message)
 
     def try_reset(self) -> bool:
         """Ask for a reset, and say whether it was granted."""

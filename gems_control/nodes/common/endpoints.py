@@ -72,7 +72,7 @@ class Inbox:
 class PolledService:
     """A service that its owner answers itself, so that no other callback can hold it up."""
 
-    def __init__(self, node: Node, kind: Any, name: str, answer: Callable[[], Any]) -> None:
+    def __init__(self, node: Node, kind: Any, name: str, answer: Callable[[Any], Any]) -> None:
         self._answer = answer
         self._service = node.create_service(kind, name, None, callback_group=_NeverExecuted())
         self._take = functools.partial(self._service.handle.service_take_request, kind.Request)
@@ -81,7 +81,7 @@ class PolledService:
         """Answer a request, and say whether one was waiting."""
         request, header = self._take()
         if request is not None:
-            self._service.send_response(self._answer(), header)
+            self._service.send_response(self._answer(request), header)
         return request is not None
 
 

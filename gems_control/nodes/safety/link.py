@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Sequence
 
 import numpy as np
+from geometry_msgs.msg import PoseArray
 from sensor_msgs.msg import BatteryState, JointState
 from std_msgs.msg import Float64MultiArray
 
@@ -13,7 +14,7 @@ from gems_control.nodes.common.endpoints import Inbox
 from gems_control.nodes.common.links import OBJECTION, STEPPING, PlantLink
 from gems_control.nodes.common.loop import LoopNode
 from gems_control.nodes.safety.surveillance import Rivals
-from gems_control.runtime.links import Estimates
+from gems_control.runtime.links import Estimates, Sighting
 from gems_control.serialization import cdr
 from gems_description.model import Array, Model
 
@@ -46,6 +47,7 @@ class RosGateLink(PlantLink):
         self._rivals = rivals
         self._simulated = bool(node.get_parameter("use_sim_time").value)
         self._battery = Inbox(node, BatteryState, topics.BATTERY)
+        self._people = Inbox(node, PoseArray, topics.PEOPLE) if standing else None
         self._torque = np.zeros(len(order))
         self._request_reader = cdr.JointStateReader(
             self._names, self._torque, ("effort",), recode=self.requests.recode
@@ -76,6 +78,13 @@ class RosGateLink(PlantLink):
             return None
         voltage, current = cdr.read_battery(data)
         return voltage, -current
+
+    def read_people(self) -> Sighting | None:
+        if not (message := self._people and self._people.take_decoded()):
+            return None
+        places = [pose.position for pose in message.poses]
+        stamp = message.header.stamp.sec * 1_000_000_000 + message.header.stamp.nanosec
+        return Sighting(stamp, message.header.frame_id, [(p.x, p.y, p.z) for p in places])
 
     def send_command(self, torque: Array, state_stamp: int, request_stamp: int) -> None:
         torque.take(self._order, None, self._command.data, "clip")

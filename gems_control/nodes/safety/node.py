@@ -5,6 +5,7 @@ if __name__ == "__main__":  # Before the imports, which take seconds.
 
     end_at_once()
 
+import functools
 import os
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -12,7 +13,7 @@ from typing import Any
 
 from diagnostic_msgs.msg import DiagnosticStatus, KeyValue
 from std_msgs.msg import String
-from std_srvs.srv import Trigger
+from std_srvs.srv import SetBool, Trigger
 
 from gems_control.dynamics import Robot
 from gems_control.nodes import topics
@@ -37,6 +38,7 @@ from gems_control.safety.bluntness import bluntness
 from gems_control.safety.gate import LIMITED, RUNNING, STOPPED, WAITING
 from gems_control.safety.keys import LIMITS
 from gems_control.safety.parameters import choice
+from gems_control.safety.separation import Separation
 from gems_control.vmc.parameters import Form, gain
 from gems_description.errors import GemsError, InputError
 from gems_description.files.document import read_document
@@ -60,6 +62,9 @@ class SafetyNode(LoopNode):
         path = self.constant("safety", "", "Safety file; the one shipped for GEMs if empty")
         self._auto_start = self.flag(
             "node.auto_start", "Run without a first reset; for simulation only"
+        )
+        self._deserted = self.flag(
+            "node.deserted", "Nobody can be near; for a simulator that reports no people"
         )
         self._standing = self.stands()
         self._robot_file = self.robot_file()
@@ -99,6 +104,7 @@ class SafetyNode(LoopNode):
         for warning in (*limits.geometry.warnings, *bluntness(limits)):
             self.get_logger().warning(warning)
         self._gate = gate = Gate(limits, auto_start=self._auto_start, standing=self._standing)
+        gate.people.deserted = self._deserted
         self._cycle = cycle = GateCycle(
             gate, lockstep=self._lockstep, attached=self._attached, patience=self._patience
         )
@@ -120,6 +126,7 @@ class SafetyNode(LoopNode):
         self._polled = [
             self._offer("~/tare", lambda: f"largest bias {gate.tare():.2f} N m"),
             self._offer("~/reset", cycle.reset),
+            PolledService(self, SetBool, topics.AREA_CLEAR, self._declare_clear),
             self._offer("~/stop", lambda: gate.stop("asked for on safety/stop")),
         ]
         # Only now, or a client that acts on the state would send its call to a killed predecessor.
@@ -207,7 +214,7 @@ class SafetyNode(LoopNode):
         self._logged_mode = mode
 
     def _offer(self, name: str, action: Callable[[], str | None]) -> PolledService:
-        def answer() -> Any:
+        def answer(_: Any) -> Any:
             try:
                 message = action() or self._gate.state
             except GemsError as error:
@@ -218,6 +225,12 @@ class SafetyNode(LoopNode):
             return Trigger.Response(success=True, message=message)
 
         return PolledService(self, Trigger, name, answer)
+
+    def _declare_clear(self, request: Any) -> Any:
+        self._gate.declare_clear(request.data)
+        message = "clear, until the next stop" if request.data else "not clear"
+        self.defer(lambda: self.get_logger().info(f"the area is declared {message}"))
+        return SetBool.Response(success=True, message=message)
 
     def _declare_limits(self, limits: Limits) -> None:
         values = limits.parameters()
@@ -274,7 +287,17 @@ class SafetyNode(LoopNode):
         if state.startswith(("limited: self-collision", "limited: workspace")):
             pair = self._cycle.commands.call(self._cycle.braked_pair)
             figures += drawing.capsules(self._gate.limits, "limiting", pair, (*AMBER[:3], 0.5))
+        if self._standing and self._gate.limits["stepping.permitted"]:
+            figures += self._cycle.commands.call(self._people)()
         return figures
+
+    def _people(self) -> Callable[[], list[Figure]]:
+        """In the loop: what draws the people as they are now."""
+        checks = self._gate.checks
+        assert checks.estimate.feet
+        separation = Separation.of(checks.limits, checks.profile.stature)
+        arguments = (self._gate.people.places, checks.estimate.feet.place, separation)
+        return functools.partial(drawing.people, *arguments, ESTIMATED_WORLD)
 
     def _draw_geometry(self) -> list[Figure]:
         limits = self._gate.limits

@@ -12,7 +12,7 @@ import time
 from typing import Any
 
 import pinocchio as pin
-from geometry_msgs.msg import WrenchStamped
+from geometry_msgs.msg import Point, Pose, PoseArray, WrenchStamped
 from nav_msgs.msg import Odometry
 from rcl_interfaces.msg import ParameterDescriptor
 from rclpy.node import Node
@@ -49,7 +49,8 @@ from gems_description.files.document import to_choice
 from gems_description.robot_file import adapted_urdf
 from gems_description.urdf_reader import parse_urdf
 
-_SLOW_JOB_EVERY = 0.002  # s; so each of the five slower topics has 100 Hz
+_SLOW_JOB_EVERY = 0.01 / 6  # s; so each of the six slower topics has 100 Hz
+_PEOPLE_EVERY = 50_000_000  # ns
 _LATENCIES_EVERY = 500_000_000  # ns
 _RESEND = 0.3  # s after which, in lockstep, an unanswered state is sent again
 _CATCH_UP = 0.93  # share to which a late simulator shortens its periods
@@ -97,10 +98,12 @@ class SimulatorNode(LoopNode):
                 self._publish_clock,
                 self._publish_truth,
                 self._publish_latencies,
+                self._publish_people,
             )
         )
         self._slow_debt = 0.0
         self._latencies_due = 0
+        self._people_due = 0
         self._sent_at: dict[int, float] = {}
         self._latencies: list[float] = []
         self._peak_force = 0.0
@@ -148,6 +151,7 @@ class SimulatorNode(LoopNode):
         self._odometry = self.create_publisher(Odometry, topics.ODOMETRY, 10)
         self._contact_force = self.create_publisher(Float64, topics.CONTACT_FORCE, 100)
         self._latency = self.create_publisher(Float64MultiArray, topics.LATENCY, 100)
+        self._people = self.create_publisher(PoseArray, topics.PEOPLE, topics.OFFERED)
         self._clock_topic = self.create_publisher(Clock, "/clock", 1) if self._own_clock else None
         self._battery_state = BatteryState(
             present=True,
@@ -292,6 +296,16 @@ class SimulatorNode(LoopNode):
         if self._odometry.get_subscription_count():
             root = simulation.truth.model.root
             self._odometry.publish(odometry("world", root, stamp, *simulation.plant.base()))
+
+    def _publish_people(self, stamp: int) -> None:
+        if stamp < self._people_due or not self._standing:
+            return
+        self._people_due = stamp + _PEOPLE_EVERY
+        places = self._simulation.people()
+        message = PoseArray(poses=[Pose(position=Point(x=x, y=y, z=z)) for x, y, z in places])
+        message.header.frame_id = self._simulation.truth.model.root
+        message.header.stamp = Time(nanoseconds=stamp).to_msg()
+        self._people.publish(message)
 
     def _publish_latencies(self, stamp: int) -> None:
         if stamp < self._latencies_due:

@@ -1,5 +1,6 @@
 """What vmc is sent for its gait: ``cmd_vel`` and ``vmc/destination``."""
 
+import time
 from collections.abc import Iterator
 from typing import Any
 
@@ -14,6 +15,7 @@ from gems_control.nodes.vmc.goals import pose_fields
 from gems_control.runtime.control import ControlCycle
 from gems_control.runtime.steering import GAIT, send_destination, send_velocity
 from gems_control.runtime.values import ESTIMATED_WORLD
+from gems_control.runtime.veto import Veto
 from gems_description.errors import InputError
 
 
@@ -25,6 +27,7 @@ class SteeringTopics:
         self._cycle = cycle
         self._statuses = statuses
         self._kind: Any = None
+        self._veto = Veto()
         self._subscriptions: list[Any] = []
         node.chores.append(self._log_cut)
 
@@ -41,17 +44,23 @@ class SteeringTopics:
             node.destroy_subscription(self._subscriptions.pop())
         if kind:
             self._subscriptions = [
-                node.create_subscription(kind, topics.VELOCITY, self._take_velocity, topics.NEWEST),
+                node.create_subscription(kind, topics.VELOCITY, self._take_velocity, topics.EVERY),
                 node.create_subscription(PoseStamped, topics.DESTINATION, self._take_pose, 10),
             ]
 
-    def _take_velocity(self, message: Any) -> None:
+    def _take_velocity(self, message: Any, metadata: Any) -> None:
         stamped = isinstance(message, TwistStamped)
         twist = message.twist if stamped else message
         try:
             if stamped and message.header.frame_id.lstrip("/") in (ESTIMATED_WORLD, "map"):
                 raise InputError(f"it must be in the robot's axes, not {message.header.frame_id}")
-            send_velocity(self._cycle, twist.linear.x, twist.linear.y, twist.angular.z)
+            velocity = twist.linear.x, twist.linear.y, twist.angular.z
+            number = metadata.get("publication_sequence_number")
+            if number and (walking := self._cycle.walking):
+                timeout = walking.mechanism.settings["gait.timeout"].value
+                if not self._veto.admits(number, not any(velocity), time.monotonic(), timeout):
+                    raise InputError("another sender has told the robot to stand")
+            send_velocity(self._cycle, *velocity)
         except InputError as error:
             self._log_refusal(topics.VELOCITY, error)
 

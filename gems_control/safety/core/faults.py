@@ -48,6 +48,7 @@ class Fault(Enum):
     STILL_STEPPING = Handling("The hold has yet to bring the robot to a stand")
     FALSE_CLAIM = Handling("A claim to step is not permitted, or the feet do not bear it out")
     OVERSPEED = Handling("The walk is too fast")
+    PERSON_NEAR = Handling("The controller steps too near a person, or in an unknown area")
     COLLISION = Handling("A force or torque from outside is over its level")
     TOUCH = Handling("A link has reached another one, or a zone")
     OVERLOAD = Handling("The pose takes nearly all of a standing leg's torque", patience=0.05)

@@ -54,6 +54,7 @@ MONITORS = {
     "collapse": _modes(_ALWAYS, _ON_FEET),
     "sensors": _modes(_ALWAYS, _ANY),
     "stepping": _modes(_FOLLOWING, _STEPPING),
+    "people": _modes(_FOLLOWING, _STEPPING),
     "tripwire": _modes(_ALWAYS, _IN_PLACE),
     "links": _modes(_FOLLOWING, _IN_PLACE),
     "strike": _modes(_ALWAYS, _STEPPING),

@@ -7,6 +7,7 @@ from gems_control.safety.command import Command
 from gems_control.safety.hazards.bus import Supply
 from gems_control.safety.hazards.clearance import Clearances
 from gems_control.safety.hazards.heat import Heat
+from gems_control.safety.hazards.people import People
 from gems_control.safety.hazards.reaction import Reaction
 from gems_control.safety.hazards.sites import ImpactSites
 from gems_control.safety.limits import Limits
@@ -21,6 +22,7 @@ class Hazards:
         clearances: How near links are to each other and to zones.
         heat: Of each motor.
         supply: The bus, if the safety file has a ``droop`` section.
+        people: Who is near.
         reaction: Of the ground to a request, if the robot is on its feet.
     """
 
@@ -37,6 +39,7 @@ class Hazards:
         self.clearances = Clearances(limits, estimate, settings.sites, command, memory)
         self.heat = Heat(limits, estimate, memory)
         self.supply = Supply(limits, estimate, command, memory) if "droop.floor" in limits else None
+        self.people = memory.keep("area", People)
         feet = estimate.feet
         self.reaction = Reaction(feet, estimate.terms, request, command.peak) if feet else None
 

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from gems_control.geometry.pairs import Gaps
 from gems_control.safety.check import Context, Monitor, Stage
 from gems_control.safety.core.faults import Fault
+from gems_control.safety.profile import STOPPING_WAY
 
 _PERIOD = 0.04  # s between two looks
-_LOOK_AHEAD = 4.8  # time constants of its pendulum; times the speed, more than the way to a stand
-_SHARES = (0.5, 1.0)  # of that way at which it looks, so that it sees a thin zone too
+_SHARES = (0.5, 1.0)  # of the way to a stand at which it looks, so that it sees a thin zone too
 
 
 @dataclass(slots=True)
@@ -36,7 +36,7 @@ class ZonesAhead(Monitor):
                     pairs.append((index, len(solids) + number))
                     self._names.append((solid.link, zone.name))
         self._gaps = Gaps(self._feet.robot, solids, pairs, [shape for _, shape in obstacles])
-        self._seconds = _LOOK_AHEAD * context.profile.stature.time_constant
+        self._seconds = STOPPING_WAY * context.profile.stature.time_constant
         self._state = context.memory.keep(self.name, _State)
         self._nearest = 0
 

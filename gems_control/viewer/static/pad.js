@@ -16,7 +16,7 @@ export function drivePad(pad, ask) {
     ask({ do: "walk", way: [0, 0, 0] }, { quiet: true });
   }
 
-  for (const button of pad.querySelectorAll("button")) {
+  for (const button of pad.querySelectorAll("[data-way]")) {
     // A refusal ends the press, or a later reset would set the robot off.
     async function send(options) {
       const press = timer;

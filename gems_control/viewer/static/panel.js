@@ -18,6 +18,7 @@ const NO_VIEW = {
   gains: [],
   pushable: [],
   walks: false,
+  slowed: "",
   groups: {},
   follows: null,
   readings: {},
@@ -147,6 +148,7 @@ function show(next) {
   showGroups(Object.entries(view.groups).sort());
   showLinks(view.pushable);
   byId("pad").hidden = !view.walks;
+  setText(byId("slowed"), view.slowed);
   push.hidden = !view.pushable.length;
   byId("follow").hidden = view.follows === null;
   follow.checked = view.follows;
@@ -154,6 +156,8 @@ function show(next) {
 
 byId("stop").onclick = () => ask({ do: "stop" });
 byId("reset").onclick = () => ask({ do: "reset" });
+byId("clear").onclick = () => ask({ do: "area", clear: true });
+byId("occupied").onclick = () => ask({ do: "area", clear: false });
 follow.onchange = () => ask({ do: "follow", on: follow.checked });
 
 byId("save").onclick = async () => {
