@@ -93,7 +93,10 @@ def _register_walk(kinds: Any) -> None:
     _add_number(walk, "--seeds", 10, "seeds from that one on")
     _add_number(walk, "--seconds", 60.0, "at 0.8 m/s, for each seed", "s")
     _add_number(walk, "--minutes", 10.0, "of random commands in all")
-    _add_parts(walk, "speed", "directions", "pushes", "stops", "wandering", "beyond", "slabs")
+    parts = "speed", "directions", "pushes", "stops", "wandering", "beyond", "shoves", "slopes"
+    _add_parts(walk, *parts, "slabs", "leans", "encounters", "catches")
+    walk.add_argument("--ideal", action="store_true", help="on ideal drives, as the control")
+    _add_kept(walk)
 
 
 def _register_drives(kinds: Any) -> None:
@@ -146,7 +149,8 @@ def _walk(options: argparse.Namespace) -> int:
     from gems_control.bench.walk import run
 
     seeds = range(abs(options.seed), abs(options.seed) + max(int(options.seeds), 1))
-    return 0 if run(seeds, options.seconds, options.minutes, options.only) else 1
+    sizes = options.seconds, options.minutes
+    return 0 if run(seeds, *sizes, options.only, options.ideal, _kept(options)) else 1
 
 
 def _identify(options: argparse.Namespace) -> int:

@@ -18,6 +18,7 @@ FIRM = 0.15
 """Share of the weight that no sensor's bias is taken to reach."""
 
 _NEAR_GROUND = 0.01  # m above where it last stood, within which a foot is on the ground
+_BOUNCE = 0.06  # s
 _ZEROING = 0.05  # s in which a raised foot's reading becomes its sensor's zero
 _PATIENCE = 0.025  # s for which a bad reading is ridden through
 _LOAD_STEP = 0.3  # share of the weight that is believed at once
@@ -45,7 +46,9 @@ def _read_loads(feet: Records, sensors: Records, loads: Array, weight: float, dt
 
 
 @kernel
-def _classify(feet: Records, on_ground: NDArray[np.bool_], weight: float, believe: float) -> float:
+def _classify(
+    feet: Records, on_ground: NDArray[np.bool_], weight: float, believe: float, dt: float
+) -> float:
     """Set each foot's state from its `height`, and from its load if that is to be believed."""
     total = 0.0
     for f in range(feet.size):
@@ -58,6 +61,10 @@ def _classify(feet: Records, on_ground: NDArray[np.bool_], weight: float, believ
         # A raised foot bears load only if the others have given that much up.
         plausible = foot.near_ground or abs(total - weight) < 0.5 * foot.load
         foot.planted = believe > 0.0 and plausible and foot.load > LOADED * weight
+        # A foot that lands may bounce, and is stood on all the same.
+        foot.landed_for += dt * (foot.planted or foot.landed_for > 0.0)
+        foot.planted |= believe > 0.0 and foot.near_ground and 0.0 < foot.landed_for < _BOUNCE
+        foot.landed_for *= foot.planted or foot.near_ground
         some_planted |= foot.planted
         some_near |= foot.near_ground
     for f in range(feet.size):
@@ -65,7 +72,7 @@ def _classify(feet: Records, on_ground: NDArray[np.bool_], weight: float, believ
         if some_planted or some_near:
             on_ground[f] = foot.planted or foot.near_ground
         if some_planted:
-            foot.trust = foot.load - LOADED * weight if foot.planted else 0.0
+            foot.trust = max(foot.load - LOADED * weight, 1e-3) if foot.planted else 0.0
         else:
             foot.trust = 1.0 * on_ground[f]
         if foot.planted and foot.load > FIRM * weight:
@@ -94,6 +101,7 @@ class FootContacts:
             ground=float,  # the height at which it last stood
             load=float,
             zero=float,  # what its sensor reads in the air
+            landed_for=float,  # s since it first bore load; 0 in the air
             near_ground=bool,
             planted=bool,
             trust=float,
@@ -106,7 +114,7 @@ class FootContacts:
         sensors = channels(len(links))
         self.memory = {"contacts": self.feet, "foot sensors": sensors, "on ground": self.on_ground}
         self._read_loads = bind(_read_loads, self.feet, sensors, loads, weight, floats=1)
-        self._classify = bind(_classify, self.feet, self.on_ground, weight, floats=1)
+        self._classify = bind(_classify, self.feet, self.on_ground, weight, floats=2)
 
     @property
     def spikes(self) -> int:
@@ -136,7 +144,7 @@ class FootContacts:
     def update(self, dt: float) -> None:
         """Take the present loads and heights, `dt` seconds after the last."""
         self._failed = self._read_loads(dt)
-        self.load = self._classify(float(self._failed < 0 and self.fault is None))
+        self.load = self._classify(float(self._failed < 0 and self.fault is None), dt)
         wrong = abs(self.load - self._weight) > _WEIGHT_ERROR * self._weight
         self._wrong_for = self._wrong_for + dt if wrong else 0.0
         if self._failed >= 0:

@@ -26,6 +26,7 @@ _LEAST_SLIDING = 1.0  # s
 _EXPLAINED = 0.7  # share of a gear's torque that its twist must explain
 _ROTOR_DOUBT = 0.2  # the largest standard deviation of a rotor, whose error can pass for a twist
 _WELL_WITHIN = 0.8  # of the tremor's highest frequency
+_MOST_TWIST = 0.05  # rad at peak torque; a light rigid joint whose torque lags can seem softer
 _PRELOAD = 2.0  # of the tremor's RMS torque, which the weight must be to keep the teeth together
 
 
@@ -100,6 +101,8 @@ def fit_gears(record: Record, fitted: Drives, motor: Array) -> list[Gear]:
             continue
         loaded = abs(record.weight[rows, j].mean()) > _PRELOAD * tremor
         doubt = "" if loaded else "it bore too little weight to tell twist from backlash"
+        if stiffness * _MOST_TWIST < robot.model.actuated[j].effort:
+            doubt = "that is softer than a gear; if the drive has a spring, declare its stiffness"
         gears.append(Gear(stiffness, resonance, doubt))
     return gears
 

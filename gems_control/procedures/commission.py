@@ -11,7 +11,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from gems_control.dynamics import Robot
-from gems_control.dynamics.elasticity import limb_frequency
 from gems_control.identification import wiring
 from gems_control.identification.drives import fit_drives, motor_torque
 from gems_control.identification.excitation import Bounds, design
@@ -112,9 +111,8 @@ def _slow_gate(session: Session) -> Iterator[None]:
     slowed too. The gate counts that delay in the peak force that it predicts.
     """
     usual = {key: session.get(key, "safety") for key in (_GAIN, _SPEED)}
-    slow = min(_SLOW_GAIN, limb_frequency(session.backend.mechanism.robot) / 2)
     try:
-        session.set({_GAIN: min(usual[_GAIN], slow), _SPEED: _SLOWER * usual[_SPEED]}, "safety")
+        session.set({_GAIN: min(usual[_GAIN], _SLOW_GAIN), _SPEED: _SLOWER * usual[_SPEED]}, "safety")
         yield
     finally:
         session.set(usual, "safety")
