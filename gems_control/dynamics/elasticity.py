@@ -3,6 +3,7 @@
 import math
 
 import numpy as np
+from numpy.typing import NDArray
 
 from gems_control.dynamics.robot import Robot
 from gems_description.feet import leg_joints
@@ -31,17 +32,16 @@ def rigid_band(model: Model) -> float:
     return _RIGID_SHARE * min(resonances, default=_USUAL_LEG_RESONANCE)
 
 
-def limb_frequency(robot: Robot) -> float:
-    """The lowest [rad/s] at which a leg swings on the gears of its held motors; infinite if rigid.
+def limb_frequency(robot: Robot, among: NDArray[np.bool_]) -> float:
+    """The lowest [rad/s] at which links swing on the gears of some held motors; infinite if rigid.
 
     A drive with uncertain friction is a real one, so its gear is a usual one unless it declares another.
     """
     drives = [joint.drive for joint in robot.model.actuated]
-    legs = leg_joints(robot.model)
-    # A fit tells a single rotor badly from its leg.
-    usual = np.median(np.array([d.reflected_inertia for d in drives])[legs]) * _USUAL_LEG_RESONANCE**2
+    # A fit tells a single rotor badly from its limb.
+    usual = np.median(np.array([d.reflected_inertia for d in drives])[among]) * _USUAL_LEG_RESONANCE**2
     stiffness = [d.stiffness or usual * (d.friction_uncertainty > 0) or math.inf for d in drives]
-    give = np.sqrt(legs / np.array(stiffness))
+    give = np.sqrt(among / np.array(stiffness))
     slowest = np.linalg.eigvalsh(np.outer(give, give) * robot.mass_matrix(robot.ready_pose)).max()
     return 1 / math.sqrt(slowest) if give.any() else math.inf
 

@@ -34,7 +34,7 @@ from gems_control.kernels.small_matrices import (
 )
 from gems_control.sensing.smoothing import smooth, smoothers
 from gems_description.errors import InputError
-from gems_description.feet import feet_of, imu_of
+from gems_description.feet import feet_of, imu_of, leg_joints
 from gems_description.model import Array, rotation_about
 
 # Faster changes of velocity come from the accelerometer, since feet roll and gears twist.
@@ -338,7 +338,7 @@ class BaseEstimator:
         )
         resolution = max(joint.drive.encoder_resolution for joint in robot.model.actuated)
         self._memory["coarseness"] = math.sqrt(max(resolution / _FINE_RESOLUTION, 1.0))
-        self.elastic = math.isfinite(limb_frequency(fixed))
+        self.elastic = math.isfinite(limb_frequency(fixed, leg_joints(robot.model)))
         self._memory["stepping_bandwidth"] = _LEGS_BANDWIDTH if self.elastic else _RIGID_BANDWIDTH
         self._memory["band"] = rigid_band(robot.model)
         self._feet = records(

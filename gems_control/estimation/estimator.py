@@ -63,7 +63,7 @@ class Estimator:
         self._gain = settings.observer_gain
         # A swinging leg stays behind its motors, which a quicker observer would take for a force.
         self._stepping_gain = (
-            limb_frequency(robot) / 2 if self._feet else math.inf
+            math.inf if self._legs is None else limb_frequency(robot, self._legs) / 2
         )
         self._links_due: tuple[float, bool] | None = None
         deviating = memory.keep("deviations", lambda: deviations(robot.nv))

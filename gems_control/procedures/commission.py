@@ -11,6 +11,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from gems_control.dynamics import Robot
+from gems_control.dynamics.elasticity import limb_frequency
 from gems_control.identification import wiring
 from gems_control.identification.drives import fit_drives, motor_torque
 from gems_control.identification.excitation import Bounds, design
@@ -65,7 +66,7 @@ def commission(session: Session, plan: Plan, agree: Callable[[str], bool]) -> Fi
     backend = session.backend
     robot = backend.mechanism.robot
     if robot.floating:
-        raise InputError("commissioning needs the root held still; use the mount 'gantry'")
+        raise InputError("commissioning needs the root held still; use the mount 'gantry', or add --standing")
     findings = Findings(limits_of(backend, robot))
     if carrying := [point.name for point in findings.limits.points if point.payload]:
         raise InputError(
@@ -111,8 +112,10 @@ def _slow_gate(session: Session) -> Iterator[None]:
     slowed too. The gate counts that delay in the peak force that it predicts.
     """
     usual = {key: session.get(key, "safety") for key in (_GAIN, _SPEED)}
+    robot = session.backend.mechanism.robot
+    slow = min(_SLOW_GAIN, limb_frequency(robot, np.ones(robot.nv, dtype=bool)) / 2)
     try:
-        session.set({_GAIN: min(usual[_GAIN], _SLOW_GAIN), _SPEED: _SLOWER * usual[_SPEED]}, "safety")
+        session.set({_GAIN: min(usual[_GAIN], slow), _SPEED: _SLOWER * usual[_SPEED]}, "safety")
         yield
     finally:
         session.set(usual, "safety")
