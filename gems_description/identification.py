@@ -1,5 +1,6 @@
 """The identification file: measured masses, inertias and friction, laid over a declared model."""
 
+import re
 import textwrap
 from collections.abc import Collection, Sequence
 from dataclasses import replace
@@ -13,6 +14,7 @@ from gems_description.errors import unknown
 from gems_description.extension import set_drive
 from gems_description.files.document import FORMAT_VERSION, Section, read_document
 from gems_description.model import MAX_LOAD_FRICTION, Joint, Link, Model, Origin
+from gems_description.offsets import Offsets
 from gems_description.urdf_reader import parse_urdf, parse_xml
 from gems_description.urdf_writer import add_inertial, to_text
 
@@ -63,7 +65,19 @@ def identification_text(
 
 
 def _document(path: str | Path) -> Section:
-    return read_document(path).allow("links", "drives", "signs_checked")
+    return read_document(path).allow("links", "drives", "signs_checked", "offsets")
+
+
+def read_offsets(path: str | Path, model: Model) -> Offsets:
+    return Offsets.read(_document(path).section("offsets"), model)
+
+
+def with_offsets(text: str, offsets: Offsets) -> str:
+    """A file's text with these `offsets` in place of any that it has. All else stays as typed."""
+    encoders = {name: round(offset, 6) for name, offset in offsets.encoders.items()}
+    section = {"encoders": encoders, "imu": [round(angle, 6) for angle in offsets.imu]}
+    rest = re.sub(r"(?m)^offsets:.*\n?([ \t].*\n?)*", "", text).rstrip("\n")
+    return rest + "\n" + yaml.safe_dump({"offsets": section}, sort_keys=False)
 
 
 def _checked_signs(document: Section, model: Model) -> list[str]:
@@ -87,13 +101,14 @@ def read_identification(path: str | Path, model: Model) -> Model:
     document = _document(path)
     links = document.section("links").allow(*model.links)
     drives = document.section("drives").allow(*(j.name for j in (*model.actuated, *model.passive)))
-    if not (_checked_signs(document, model) or links.data or drives.data):
+    if not (_checked_signs(document, model) or links.data or drives.data or "offsets" in document):
         raise document.error("", "it has neither 'links' nor 'drives'")
-    return replace(
+    model = replace(
         model,
         links=model.links | {n: _link(model.links[n], links.section(n)) for n in links.data},
         joints=model.joints | {n: _joint(model.joints[n], drives.section(n)) for n in drives.data},
     )
+    return Offsets.read(document.section("offsets"), model).laid_over(model)
 
 
 def _link(link: Link, entry: Section) -> Link:
@@ -137,4 +152,5 @@ def identified(urdf: str, path: str | Path) -> str:
     for joint in (*model.actuated, *model.passive):
         if joint.drive != declared.joints[joint.name].drive:
             set_drive(robot, joint.name, {key: getattr(joint.drive, key) for key in FILE_KEYS})
+    read_offsets(path, declared).write(robot, model)
     return to_text(robot)

@@ -13,9 +13,10 @@ from gems_control.bench.commissioning import unattended
 from gems_control.bringup.setups import Setup
 from gems_control.procedures.commission import Plan
 from gems_control.procedures.files import write_files
+from gems_control.procedures.floor import commission_standing
 from gems_control.safety import Gate
 from gems_control.scripting import RefusedError
-from gems_control.scripting.simulated import SimulatedSession, rig_of, simulate
+from gems_control.scripting.simulated import SimulatedSession, rig_of, simulate, waiting_session
 from gems_control.simulation.rig import Rig
 from gems_control.simulation.scene import load_scene, varied
 from gems_control.starter.files import ROBOT, WALKING
@@ -66,7 +67,7 @@ class Specimen:
         self.options |= {"robot": arm.mechanism.with_name(ROBOT), "identification": identification}
 
     def commission(self) -> None:
-        """Run `gems commission` with the root fixed, and use the file that it writes.
+        """Run `gems commission` with the root fixed, and then standing, and use the file that it writes.
 
         Raises:
             RefusedError: If that has doubts.
@@ -82,18 +83,27 @@ class Specimen:
         self.options["identification"] = file
         if self._make != "GEMs":
             self.generate("identified", file)
+        if self.standing:
+            copy = self.options["identification"] = self.folder / f"standing_{file.name}"
+            shutil.copy(file, copy)
+            with waiting_session(rig_of(self._setup(), self.scene, auto_start=False)) as session:
+                commission_standing(session, copy)
+
+    def _setup(self, **more: str) -> Setup:
+        fields: dict[str, Any] = {key: str(value) for key, value in self.options.items()}
+        return Setup(**fields | more)
 
     def start(self) -> SimulatedSession:
         return simulate(scene=self.scene, **self.options)
 
     def rig(self, walks: bool = False, limits: dict[str, Any] | None = None, **scene: Any) -> Rig:
         """Running, with these changes to its `limits` and `scene`. On feet it counts its footfalls."""
-        options = {key: str(value) for key, value in self.options.items()}
-        if walks:
-            robot = self.options.get("robot")
-            options["mechanism"] = str(robot.with_name(WALKING)) if robot else "walk"
-        fields: dict[str, Any] = options
-        rig = rig_of(Setup(**fields), dataclasses.replace(self.scene, **scene))
+        robot = self.options.get("robot")
+        walking = str(robot.with_name(WALKING)) if robot else "walk"
+        rig = rig_of(
+            self._setup(mechanism=walking if walks else ""),
+            dataclasses.replace(self.scene, **scene),
+        )
         if limits:
             rig.gate = Gate(
                 rig.gate.limits.changed(limits), auto_start=True, standing=self.standing

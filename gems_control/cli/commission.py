@@ -31,6 +31,11 @@ def register(commands: Any) -> None:
     )
     add("--force", action="store_true", help="replace the output files if they exist")
     add("--yes", action="store_true", help="do not ask before each stage moves")
+    add(
+        "--standing",
+        action="store_true",
+        help="the robot stands on a level floor: add its encoders' and IMU's offsets to the file",
+    )
     add_client_options(parser)
     add("--scene", metavar="FILE", help="run on the simulator, with this scene or shipped scene")
     add_robot_options(parser)
@@ -47,6 +52,8 @@ def run(options: argparse.Namespace) -> int:
     from gems_control.procedures.files import write_files
     from gems_control.procedures.report import report
 
+    if options.standing:
+        return _run_standing(options)
     _check(options)
     usual = Plan.bounds
     bounds = replace(usual, reach=options.reach or usual.reach, speed=options.speed or usual.speed)
@@ -70,6 +77,29 @@ def run(options: argparse.Namespace) -> int:
     return 0
 
 
+def _run_standing(options: argparse.Namespace) -> int:
+    from gems_control.procedures.floor import commission_standing
+
+    output: Path = options.output
+    if options.identification or options.seconds or options.reach or options.speed:
+        raise InputError("with --standing nothing moves, and -o names the identification file")
+    _check_simulation_options(options)
+    if not output.is_file():
+        raise InputError(f"{output}: no such file; first commission the robot on its gantry")
+    options.identification = str(output)
+    with _session(options) as session:
+        print(*commission_standing(session, output), sep="\n")
+    print(f"Added the offsets to {output}. Start the robot anew, so that it uses them.")
+    return 0
+
+
+def _check_simulation_options(options: argparse.Namespace) -> None:
+    for name in (name for name in _FILES if getattr(options, name) and not options.scene):
+        raise InputError(f"--{name} applies only with --scene; a running robot has its files")
+    if options.scene and options.namespace:
+        raise InputError("--namespace applies only to a running robot, so not with --scene")
+
+
 def _check(options: argparse.Namespace) -> None:
     """Refuse now what would otherwise fail after a long run."""
     from gems_control.procedures.commission import SHORTEST_MOTION
@@ -77,13 +107,9 @@ def _check(options: argparse.Namespace) -> None:
 
     output: Path = options.output
     given = {name: getattr(options, name) for name in _FILES if getattr(options, name)}
-    if not options.scene:
-        for name in given:
-            raise InputError(f"--{name} applies only with --scene; a running robot has its files")
-        if not (options.yes or sys.stdin.isatty()):
-            raise InputError("nothing has moved, as nobody can be asked; use a terminal, or --yes")
-    elif options.namespace:
-        raise InputError("--namespace applies only to a running robot, so not with --scene")
+    _check_simulation_options(options)
+    if not (options.scene or options.yes or sys.stdin.isatty()):
+        raise InputError("nothing has moved, as nobody can be asked; use a terminal, or --yes")
     if (options.reach or 0) > 1:
         raise InputError(f"--reach is a share of the range, at most 1, got {options.reach:g}")
     if (options.seconds or SHORTEST_MOTION) < SHORTEST_MOTION:
@@ -108,7 +134,10 @@ def _session(options: argparse.Namespace) -> "Session":
 
     if not options.scene:
         return connect(options.namespace, timeout=options.timeout)
-    setup = Setup(**{name: getattr(options, name) for name in _FILES})
+    setup = Setup(
+        mount="floor" if options.standing else "gantry",
+        **{name: getattr(options, name) for name in _FILES},
+    )
     return waiting_session(rig_of(setup, load_scene(options.scene), auto_start=False))
 
 

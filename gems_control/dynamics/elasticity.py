@@ -39,7 +39,9 @@ def limb_frequency(robot: Robot, among: NDArray[np.bool_]) -> float:
     """
     drives = [joint.drive for joint in robot.model.actuated]
     # A fit tells a single rotor badly from its limb.
-    usual = np.median(np.array([d.reflected_inertia for d in drives])[among]) * _USUAL_LEG_RESONANCE**2
+    usual = (
+        np.median(np.array([d.reflected_inertia for d in drives])[among]) * _USUAL_LEG_RESONANCE**2
+    )
     stiffness = [d.stiffness or usual * (d.friction_uncertainty > 0) or math.inf for d in drives]
     give = np.sqrt(among / np.array(stiffness))
     slowest = np.linalg.eigvalsh(np.outer(give, give) * robot.mass_matrix(robot.ready_pose)).max()

@@ -352,13 +352,14 @@ class BaseEstimator:
             lowest_corner=float,  # height over the sole's centre
         )
         self._feet["centre"] = [foot.centre for foot in feet]
+        self._corners = np.array([foot.corners() for foot in feet])
         state = _State(
             memory=self._memory,
             feet=self._feet,
             contacts=self.contacts.feet,
             innovations=records(3, last=float, before_last=float),
             smoothed=smoothers(3),
-            corners=np.array([foot.corners() for foot in feet]),
+            corners=self._corners,
             soles=self.soles,
             rotation=np.zeros(9),
             by_imu=np.zeros(9),
@@ -455,6 +456,12 @@ class BaseEstimator:
         origin[2] = offsets[self.contacts.on_ground, 2].mean()
         self._feet["anchor"] = offsets - origin
         self.contacts.feet["ground"] -= origin[2]
+
+    def mismatch(self) -> float:
+        """By how much the soles' corners are apart [m], across the plane that fits them best."""
+        rotations = self._feet["rotation"].reshape(-1, 3, 3)
+        corners = self.soles[:, None] + (self._corners - self._feet["centre"][:, None]) @ rotations
+        return float(np.ptp(corners @ rotations[:, 2].mean(axis=0)))
 
     def floor_pose(self) -> FloorPose:
         """Between the soles, with their mean heading. It does not sway as the root does."""

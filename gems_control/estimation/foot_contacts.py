@@ -14,10 +14,11 @@ from gems_description.model import Array
 
 LOADED = 0.03
 """Share of the robot's weight from which a foot is planted."""
+NEAR_GROUND = 0.01
+"""The height [m] above where it last stood, within which a foot is on the ground."""
 FIRM = 0.15
 """Share of the weight that no sensor's bias is taken to reach."""
 
-_NEAR_GROUND = 0.01  # m above where it last stood, within which a foot is on the ground
 _BOUNCE = 0.06  # s
 _ZEROING = 0.05  # s in which a raised foot's reading becomes its sensor's zero
 _PATIENCE = 0.025  # s for which a bad reading is ridden through
@@ -39,7 +40,7 @@ def _read_loads(feet: Records, sensors: Records, loads: Array, weight: float, dt
             failed = f
         else:
             foot = feet[f]
-            if foot.height > foot.ground + _NEAR_GROUND and abs(sensor.value) < FIRM * weight:
+            if foot.height > foot.ground + NEAR_GROUND and abs(sensor.value) < FIRM * weight:
                 foot.zero += min(dt / _ZEROING, 1.0) * (sensor.value - foot.zero)
             foot.load = sensor.value - foot.zero
     return failed
@@ -57,7 +58,7 @@ def _classify(
     some_near = False
     for f in range(feet.size):
         foot = feet[f]
-        foot.near_ground = foot.height < foot.ground + _NEAR_GROUND
+        foot.near_ground = foot.height < foot.ground + NEAR_GROUND
         # A raised foot bears load only if the others have given that much up.
         plausible = foot.near_ground or abs(total - weight) < 0.5 * foot.load
         foot.planted = believe > 0.0 and plausible and foot.load > LOADED * weight

@@ -66,7 +66,9 @@ def commission(session: Session, plan: Plan, agree: Callable[[str], bool]) -> Fi
     backend = session.backend
     robot = backend.mechanism.robot
     if robot.floating:
-        raise InputError("commissioning needs the root held still; use the mount 'gantry', or add --standing")
+        raise InputError(
+            "commissioning needs the root held still; use the mount 'gantry', or add --standing"
+        )
     findings = Findings(limits_of(backend, robot))
     if carrying := [point.name for point in findings.limits.points if point.payload]:
         raise InputError(

@@ -400,7 +400,7 @@ class GateCycle:
         warnings = {
             name: text for name, each in checks.monitors.items() if (text := each.warning())
         }
-        if gate.stepping and (slowed := self._pace.warning()):
+        if slowed := self._pace.warning(gate.stepping):
             warnings["stepping"] = slowed
         if self._sighting_fault:
             warnings["people"] = self._sighting_fault
