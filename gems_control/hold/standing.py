@@ -69,6 +69,7 @@ class StandingHold(Hold):
         self._brace = Brace(robot.model, self._strength)
         self._damping = np.zeros(len(self._legs))
         self._engaged = False
+        self._touched = False
         self._was_lowering = False
         self._feet_down = 0
         self._middle = np.zeros(2)
@@ -114,6 +115,7 @@ class StandingHold(Hold):
         self._settling = settle_time
         self._engaged = False
         self._setting_down = False
+        self._touched = False
         self._brace.active = False
 
     def observe(self, dt: float, commanding: bool) -> None:
@@ -121,6 +123,7 @@ class StandingHold(Hold):
         self._brace.remember(q, self.feet.capture.state["centre"], dt)
 
     def back_off(self) -> None:
+        self._touched = True
         if self._on_ground.all() and not self.stepping:
             self._brace.engage()
 
@@ -167,7 +170,8 @@ class StandingHold(Hold):
                     goal[2] -= _SETTING_DOWN_SPEED * dt
 
     def _balance(self, dt: float, lowering: bool) -> Array:
-        leans = self._engaged and not lowering
+        # Without a touch, what looks like a force is an error of the model.
+        leans = self._touched and self._engaged and not lowering
         return self._stance.joint_torques(self._force(dt, lowering), dt * leans)
 
     def _force(self, dt: float, lowering: bool) -> Array:

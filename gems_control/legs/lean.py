@@ -23,7 +23,7 @@ from gems_description.model import Array
 # In frequencies of the body's pendulum. The quick estimate only notices that the force has ended.
 _BANDS = (3.5, 10.0)
 # In reaches of the soles, from their middle along d:
-_IGNORED = 0.2  # of d, which a model's error may give
+_IGNORED = 0.2  # of d, which the ankles bear alone
 _LARGEST = 1.3  # of d, for which the body is as far back as it may be
 _SLACK = 0.2  # by which the quick estimate must be the smaller
 _GAIN = 3.0  # shift of the pressure per d; one balances it, and the rest works against the spring

@@ -32,8 +32,7 @@ class StandingController(LiveController):
         if self.starting:
             self._take_stance_from_robot()
             self._follow_steps()
-        since_last = 0.0 if self.starting else dt
-        return self.stance.joint_torques(self.law(estimator.q, estimator.v, dt), since_last)
+        return self.stance.joint_torques(self.law(estimator.q, estimator.v, dt))
 
     def _take_stance_from_robot(self) -> None:
         """If the settings describe another stance than the robot's, stay in the robot's."""
