@@ -6,33 +6,41 @@ A pair that starts within its margin may only move apart.
 
 import math
 
+from gems_control.dynamics.coupling import Indices
+from gems_control.dynamics.snapshot import Terms
 from gems_control.kernels.compiled import bind, kernel
 from gems_control.safety.check import Context, Limiter, Priority
 from gems_control.safety.command import Constraints
 from gems_control.safety.core.modes import Support
 from gems_control.safety.hazards import barriers
 from gems_control.safety.limiters.joint_limits import approach_speed
-from gems_description.model import Array
 
 _RETREAT = 0.05  # m/s at most, with which a pair that is within its margin is moved apart
+_ROOT_BODY = 1
 
 
 @kernel
 def _bound_approaches(
     bounds: Constraints,
     t: barriers.Tables,
-    v: Array,
+    terms: Terms,
+    sources: Indices,
     horizon: float,
     legs_too: float,
     stepping: float,
 ) -> int:
     """Bound each row, and return the pair that the command would bring in hardest, or -1."""
+    v = terms.v
     worst = -1
     largest = 0.0
     for row in range(t.rows.size):
         barrier = t.rows[row]
         bounds.lower[row] = -math.inf
         if barrier.pair < 0 or (barrier.on_legs and not legs_too):
+            continue
+        # The ground keeps two standing legs apart. To brake their sway would only tip the feet.
+        a, b = t.pairs[barrier.pair].body_a, t.pairs[barrier.pair].body_b
+        if min(a, b) > _ROOT_BODY and terms.grounded[sources[a]] and terms.grounded[sources[b]]:
             continue
         closing = -barrier.carried
         acceleration = 0.0
@@ -67,9 +75,8 @@ class ClearanceLimiter(Limiter):
         self._clearances = context.hazards.clearances
         tables = self._clearances.tables
         self.constraints = Constraints.unused(*tables.matrix.shape)._replace(rows=tables.matrix)
-        self._bound = bind(
-            _bound_approaches, self.constraints, tables, context.estimate.terms.v, floats=3
-        )
+        robot = (context.estimate.terms, context.estimate.bodies.sources)
+        self._bound = bind(_bound_approaches, self.constraints, tables, *robot, floats=3)
         self.braked = 0
 
     def constrain(self, attempt: int) -> bool:
