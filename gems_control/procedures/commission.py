@@ -75,7 +75,9 @@ def commission(session: Session, plan: Plan, agree: Callable[[str], bool]) -> Fi
             f"the safety file has a payload at {', '.join(carrying)}, which would be measured as "
             "part of the robot and then count twice; take it off, and declare none"
         )
-    run = _Run(session, plan, findings)
+    # A slower observer permits less speed, and a limb that sticks and slips rings when it is braked.
+    speed = plan.bounds.speed * math.sqrt(_gain_for(robot) / _SLOW_GAIN)
+    run = _Run(session, replace(plan, bounds=replace(plan.bounds, speed=speed)), findings)
     try:
         if session.gate.mode == "stopped":  # Whoever stopped it is to reset it.
             raise StoppedError(*session.gate)
@@ -105,6 +107,11 @@ def commission(session: Session, plan: Plan, agree: Callable[[str], bool]) -> Fi
     return findings
 
 
+def _gain_for(robot: Robot) -> float:
+    """Of the observer [1/s]. A heavy limb on light rotors needs a lower one."""
+    return min(_SLOW_GAIN, limb_frequency(robot, np.ones(robot.nv, dtype=bool)) / 2)
+
+
 @contextlib.contextmanager
 def _slow_gate(session: Session) -> Iterator[None]:
     """Keep the tripwire from taking the jolts of unknown gears for blows.
@@ -114,8 +121,7 @@ def _slow_gate(session: Session) -> Iterator[None]:
     slowed too. The gate counts that delay in the peak force that it predicts.
     """
     usual = {key: session.get(key, "safety") for key in (_GAIN, _SPEED)}
-    robot = session.backend.mechanism.robot
-    slow = min(_SLOW_GAIN, limb_frequency(robot, np.ones(robot.nv, dtype=bool)) / 2)
+    slow = _gain_for(session.backend.mechanism.robot)
     try:
         session.set({_GAIN: min(usual[_GAIN], slow), _SPEED: _SLOWER * usual[_SPEED]}, "safety")
         yield
@@ -141,7 +147,7 @@ class _Run:
             ),
             (
                 f"motion: all joints move over up to {plan.bounds.reach:.0%} of their ranges for "
-                f"{plan.seconds:g} s, at up to {plan.bounds.speed:g} m/s, and return.",
+                f"{plan.seconds:g} s, at up to {plan.bounds.speed:.2g} m/s, and return.",
                 self._move,
             ),
         ]
