@@ -1,6 +1,7 @@
 """Walking through the gate, in one process, on estimated state with noise, delay and mass errors."""
 
 import math
+import re
 
 import numpy as np
 import pinocchio as pin
@@ -355,4 +356,7 @@ def test_check_says_how_far_people_must_keep_away(capsys):
         main(["check", "walk", "--mount", "floor", "--safety", str(ROOT / "config/safety.yaml")])
         == 0
     )
-    assert "Keep people 3.5 m from its path" in capsys.readouterr().out
+    said = capsys.readouterr().out
+    terms = [float(metres) for metres in re.findall(r"^ +([0-9.]+) m  ", said, re.MULTILINE)]
+    assert len(terms) == 6
+    assert f"Full speed needs {sum(terms):.1f} m" in said

@@ -91,7 +91,8 @@ class Specimen:
 
     def _setup(self, **more: str) -> Setup:
         fields: dict[str, Any] = {key: str(value) for key, value in self.options.items()}
-        return Setup(**fields | more)
+        fields |= more
+        return Setup(**fields)
 
     def start(self) -> SimulatedSession:
         return simulate(scene=self.scene, **self.options)

@@ -7,7 +7,7 @@ from gems_control.safety.separation import Separation
 from gems_description.errors import InputError
 from gems_description.feet import standing_height
 
-CATCH = 1.15
+CATCH = 1.1
 """Heights of the root that a robot may go to catch a shove, as `gems bench walk` checks."""
 
 

@@ -18,7 +18,7 @@ from gems_control.sensing.smoothing import smooth, smoothers, start_at
 from gems_description.feet import feet_of, leg_joints
 from gems_description.model import Array
 
-_STRAIGHT = 0.02  # m/rad; a knee that moves its foot by less says nothing of the root's height
+_STRAIGHT = 0.02  # m/rad; a joint that lengthens its leg by less says nothing of the root's height
 _FADING = 0.2  # of the band: the rate at which a resonance with 5 % damping dies away
 _JUMP = 0.05  # m of the root's position, which only a change of the world explains
 

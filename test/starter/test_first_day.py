@@ -9,7 +9,9 @@ from support import public_urdf
 from gems_control.bench import drives
 from gems_control.cli.main import main
 from gems_control.scripting import StoppedError
+from gems_control.simulation.flaws import flawed
 from gems_control.simulation.scene import load_scene
+from gems_description.identification import DRIVE_KEYS, identification_text
 
 
 @pytest.fixture
@@ -47,7 +49,9 @@ def test_the_same_friction_stops_a_robot_that_declares_it_to_be_zero(ur5, write)
         arm.move_by("tool", [0.1, -0.1, 0.1])
 
 
-def test_with_its_drives_declared_a_soft_arm_comes_within_two_millimetres(ur5):
+def test_with_its_drives_declared_a_soft_arm_comes_within_two_millimetres(ur5, write):
+    true = flawed(ur5.subject.limits.robot.model, ur5.scene, np.random.default_rng(0))
+    ur5.generate("known", write(identification_text(true, (), keys=(*DRIVE_KEYS, "stiffness"))))
     found = drives.reaching(ur5, goals=2)
     assert found["stiffness"] <= 1000
     assert found["error"] < 0.002

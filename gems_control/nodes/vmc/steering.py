@@ -57,7 +57,7 @@ class SteeringTopics:
             velocity = twist.linear.x, twist.linear.y, twist.angular.z
             number = metadata.get("publication_sequence_number")
             if number and (walking := self._cycle.walking):
-                timeout = walking.mechanism.settings["gait.timeout"].value
+                timeout = float(walking.walker.settings["timeout"])
                 if not self._veto.admits(number, not any(velocity), time.monotonic(), timeout):
                     raise InputError("another sender has told the robot to stand")
             send_velocity(self._cycle, *velocity)
