@@ -52,7 +52,8 @@ def _go(robot: SimulatedSession, tool: str, goal: Array) -> float:
     with contextlib.suppress(BlockedError):  # The error says more.
         robot.move_to(tool, goal)
     robot.sleep(_SETTLING)
-    return math.dist(robot.truth.position(tool), goal)
+    root = robot.truth.pose(robot.backend.mechanism.robot.model.root)
+    return math.dist(robot.truth.position(tool), (root.matrix @ [*goal, 1])[:3])
 
 
 def first_moves(specimen: Specimen, seconds: float) -> dict[str, float]:

@@ -6,11 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from gems_control.dynamics.coupling import Coupling, expand_rates
-from gems_control.dynamics.elasticity import limb_frequency, rigid_band
+from gems_control.dynamics.elasticity import rigid_band
 from gems_control.dynamics.kinematics import Frames, Kinematics, frame_pose, twist
 from gems_control.dynamics.robot import GRAVITY, Robot
 from gems_control.estimation import imu
-from gems_control.estimation.foot_contacts import FootContacts
+from gems_control.estimation.foot_contacts import FIRM, FootContacts
 from gems_control.estimation.imu import ImuFilter, ImuState
 from gems_control.estimation.link_side import LinkSide
 from gems_control.estimation.observer import median_of_three
@@ -34,7 +34,7 @@ from gems_control.kernels.small_matrices import (
 )
 from gems_control.sensing.smoothing import smooth, smoothers
 from gems_description.errors import InputError
-from gems_description.feet import feet_of, imu_of, leg_joints
+from gems_description.feet import feet_of, imu_of
 from gems_description.model import Array, rotation_about
 
 # Faster changes of velocity come from the accelerometer, since feet roll and gears twist.
@@ -320,6 +320,7 @@ class BaseEstimator:
         self._probation = 0.0
         self._without_accelerometer_for = 0.0
         self._firm_load = _FIRMLY * GRAVITY * robot.mass
+        self._still_load = FIRM * GRAVITY * robot.mass
         self._memory = record(
             started=bool,
             heading=float,  # of the world's x in the IMU's own world
@@ -338,7 +339,7 @@ class BaseEstimator:
         )
         resolution = max(joint.drive.encoder_resolution for joint in robot.model.actuated)
         self._memory["coarseness"] = math.sqrt(max(resolution / _FINE_RESOLUTION, 1.0))
-        self.elastic = math.isfinite(limb_frequency(fixed, leg_joints(robot.model)))
+        self.elastic = self._links.elastic
         self._memory["stepping_bandwidth"] = _LEGS_BANDWIDTH if self.elastic else _RIGID_BANDWIDTH
         self._memory["band"] = rigid_band(robot.model)
         self._feet = records(
@@ -420,10 +421,9 @@ class BaseEstimator:
         if self.contacts.fault and self._memory["stepping"]:  # No load tells where the ground is.
             self.contacts.feet["ground"] = self.contacts.feet["height"].min()
         self.contacts.update(dt)
-        firm = self.contacts.load > self._firm_load
-        if self._fuse_velocity(use_imu, float(firm), dt):
+        if self._fuse_velocity(use_imu, float(self.contacts.load > self._firm_load), dt):
             self._without_accelerometer_for = _IMU_PROBATION
-        self._find_still_feet(firm)
+        self._find_still_feet()
         self._links.update(0.0 if starting else dt)
         if self._without_accelerometer_for > 0:
             self._without_accelerometer_for -= dt
@@ -432,13 +432,15 @@ class BaseEstimator:
             self._probation = self._probation - dt if disagreement < _AGREEMENT else _IMU_PROBATION
             self._imu_fault = self._imu_fault if self._probation > 0 else None
 
-    def _find_still_feet(self, firm: bool) -> None:
+    def _find_still_feet(self) -> None:
         """In a step feet roll and slide, so the filter would only delay a rigid leg's state."""
-        planted = self.contacts.feet["planted"]
+        feet = self.contacts.feet
         if self._memory["stepping"]:
-            self._still[:] = planted & self.elastic
-        else:
-            self._still[:] = self.contacts.on_ground if firm else planted
+            self._still[:] = feet["planted"] & self.elastic
+        elif self.elastic and self.contacts.load > self._firm_load:
+            self._still[:] = self.contacts.on_ground
+        else:  # A foot that bears little may be moving too.
+            self._still[:] = feet["planted"] & (feet["load"] > self._still_load)
 
     def _distrust_imu(self, cause: str) -> None:
         self._imu_fault = (self.started and self._imu_fault) or cause

@@ -56,7 +56,9 @@ class Estimator:
         self._sent = memory.keep("sent", lambda: np.zeros(robot.nv))
         self._ripple = memory.keep("ripple", lambda: np.zeros(robot.nv))
         felt = terms._replace(base_velocity=support.felt_velocity)
-        self._observer = observer = MomentumObserver(robot, felt, self._sent, memory)
+        self._observer = observer = MomentumObserver(
+            robot, felt, self._sent, memory, bool(self._feet)
+        )
         self._delay_meter = DelayMeter(observer, terms, self._sent, memory)
         self._delay_basis = (0, 0.0, 0.0)
         self._forces = Forces(settings, support, observer, memory)

@@ -4,13 +4,14 @@ Above it, the IMU tells how the root moves, and each foot is taken to move as it
 rigid leg on firm ground that is exact, so the filter costs it no lag.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from gems_control.dynamics.coupling import Coupling, Indices
-from gems_control.dynamics.elasticity import rigid_band
+from gems_control.dynamics.elasticity import limb_frequency, rigid_band
 from gems_control.dynamics.kinematics import Frames, Kinematics, frame_pose, twist
 from gems_control.kernels.compiled import Records, bind, helper, kernel
 from gems_control.kernels.small_matrices import add, cross, invert_positive, scale, triple
@@ -20,6 +21,8 @@ from gems_description.model import Array
 
 _STRAIGHT = 0.02  # m/rad; a joint that lengthens its leg by less says nothing of the root's height
 _FADING = 0.2  # of the band: the rate at which a resonance with 5 % damping dies away
+# On legs that are not declared elastic, a joint that strays faster means that its foot does move.
+_FASTEST_RATTLE = 1.0  # rad/s
 _JUMP = 0.05  # m of the root's position, which only a change of the world explains
 
 
@@ -87,7 +90,9 @@ def _follow_root(s: _State, band: float, dt: float) -> None:
 
 
 @kernel
-def _update(s: _State, frames: Frames, coupling: Coupling, band: float, dt: float) -> None:
+def _update(
+    s: _State, frames: Frames, coupling: Coupling, band: float, fastest: float, dt: float
+) -> None:
     s.rattle[0] *= max(1.0 - _FADING * band * dt, 0.0)
     for axis in range(6):
         s.surprise[axis] = s.measured_v[axis] - s.v[axis] - dt * s.meant[axis]
@@ -105,6 +110,8 @@ def _update(s: _State, frames: Frames, coupling: Coupling, band: float, dt: floa
     for i, j in enumerate(s.legs):
         position = s.positions[3 + i]
         if dt > 0.0 and s.filtered[j]:
+            apart = s.v[6 + j] - s.rates[i].value - s.change[j]
+            s.change[j] += apart - min(max(apart, -fastest), fastest)
             s.v[6 + j] = smooth(s.rates[i], s.v[6 + j], s.change[j], band, dt)
             s.rattle[0] = max(s.rattle[0], abs(s.v[6 + j] - s.measured_v[6 + j]))
             s.q[7 + j] = smooth(position, s.q[7 + j], dt * s.v[6 + j], band, dt)
@@ -123,6 +130,7 @@ class LinkSide:
         seen: Per foot, whether its motion is known well enough to filter its leg.
 
     Attributes:
+        elastic: Whether the legs are declared to be.
         q: The positions of the links.
         v: Their velocities.
         meant: The acceleration of each degree of freedom that the last torque was to give.
@@ -133,6 +141,7 @@ class LinkSide:
         model = kinematics.robot.model
         legs = np.flatnonzero(leg_joints(model))
         size = kinematics.robot.nv
+        self.elastic = math.isfinite(limb_frequency(kinematics.robot, leg_joints(model)))
         self.q = q.copy()
         self.v = v.copy()
         self.meant = np.zeros_like(self.v)
@@ -164,5 +173,6 @@ class LinkSide:
         self.memory["rattle"] = self.rattle
         links = [foot.link for foot in feet_of(model)]
         frames = kinematics.frames(links, [True] * len(links))
-        self.update = bind(_update, state, frames, kinematics.coupling, rigid_band(model), floats=1)
+        bounds = rigid_band(model), math.inf if self.elastic else _FASTEST_RATTLE
+        self.update = bind(_update, state, frames, kinematics.coupling, *bounds, floats=1)
         """``update(dt)`` takes the present state. A `dt` of 0 starts anew."""

@@ -105,16 +105,20 @@ def _observe(
         r.load[j] += (1.0 if load > r.load[j] else slow) * (load - r.load[j])
 
 
-def _bounds(robot: Robot) -> Array:
+def _bounds(robot: Robot, on_feet: bool) -> Array:
     """Twice the peak torque, times what a real gear's rotor makes of that when it moves alone.
 
     Teeth meet harder than they part, so a tighter bound would turn their rattle into a lasting force.
+    On feet, each landing would be forgotten too slowly.
     """
+    peaks = np.array([joint.effort for joint in robot.model.actuated])
+    if on_feet:
+        return 2.0 * peaks
     drives = [joint.drive for joint in robot.model.actuated]
     rotors = [d.reflected_inertia if d.stiffness or d.friction_uncertainty else 0.0 for d in drives]
     limbs = np.diag(robot.mass_matrix(robot.ready_pose))
     factors = [limb / rotor if rotor else 1.0 for limb, rotor in zip(limbs, rotors, strict=True)]
-    return 2.0 * np.array(factors) * [joint.effort for joint in robot.model.actuated]
+    return 2.0 * peaks * factors
 
 
 def _drives_of(robot: Robot) -> Records:
@@ -141,16 +145,19 @@ class MomentumObserver:
         terms: Its dynamics, which someone else keeps up to date.
         commanded: The last command [N m], likewise.
         memory: Where it keeps what it has estimated.
+        on_feet: Whether the robot stands.
 
     Attributes:
         effort: Fill it with the measured torque [N m]. Where it is NaN, the command stands in.
         velocities: For each joint and then each of the root's six, the `rate` of its velocity.
     """
 
-    def __init__(self, robot: Robot, terms: Terms, commanded: Array, memory: Memory) -> None:
+    def __init__(
+        self, robot: Robot, terms: Terms, commanded: Array, memory: Memory, on_feet: bool
+    ) -> None:
         size = terms.v.size
         rows = memory.keep("residuals", lambda: np.zeros((len(Residuals._fields), size)))
-        self.residuals = Residuals(*rows)._replace(bound=_bounds(robot))
+        self.residuals = Residuals(*rows)._replace(bound=_bounds(robot, on_feet))
         self.effort = np.full(size, np.nan)
         drives = memory.keep("drives", lambda: _drives_of(robot))
         self.velocities = memory.keep(

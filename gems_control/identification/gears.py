@@ -101,7 +101,8 @@ def fit_gears(record: Record, fitted: Drives, motor: Array) -> list[Gear]:
             continue
         loaded = abs(record.weight[rows, j].mean()) > _PRELOAD * tremor
         doubt = "" if loaded else "it bore too little weight to tell twist from backlash"
-        if stiffness * _MOST_TWIST < robot.model.actuated[j].effort:
+        light = rotors[j] * mobilities[:, j, j].mean() > 1
+        if light and stiffness * _MOST_TWIST < robot.model.actuated[j].effort:
             doubt = "that is softer than a gear; if the drive has a spring, declare its stiffness"
         gears.append(Gear(stiffness, resonance, doubt))
     return gears

@@ -92,7 +92,7 @@ class VelocityCommand:
             self.cut = ""
             return 0j, 0.0
         if not permitted:
-            self.cut = "not begun, as the gate holds the robot, or permits no walk near people or in an unknown area"
+            self.cut = "not begun, as the gate holds the robot or permits no walking; its diagnostics say why"
             return 0j, 0.0
         return self._within_limits(permitted)
 

@@ -35,6 +35,7 @@ SHORTEST_MOTION = 5.0
 _CAUTIOUS = Bounds(reach=0.5, speed=0.25)
 _SETTLE = 0.5  # s
 _MOST_FELT = 0.85  # of the tripwire's level, that a tremor may be expected to reach
+_OVER_FRICTION = 1.5  # that a joint's weight must be, for its share of it to be measured
 _GAIN = "tripwire.observer_gain"
 _SLOW_GAIN = 40.0  # 1/s, as low as the gate itself goes for coarse encoders
 _SPEED = "contact.speed_share"
@@ -173,7 +174,9 @@ class _Run:
                     )
                     return
         holding = np.array([result.holding for result in findings.nudges.values()])
-        findings.carried = wiring.carried_share(robot, holding, weight * np.isfinite(holding))
+        friction = np.array([result.breakaway for result in findings.nudges.values()])
+        telling = abs(weight) > _OVER_FRICTION * friction
+        findings.carried = wiring.carried_share(robot, holding, weight * telling)
         findings.gains = wiring.effort_gains(Record(robot, self._tap))
         findings.faults += wiring.faults(robot, findings.carried, findings.gains)
         stuck = [name for name, result in findings.nudges.items() if not result.sign]

@@ -18,6 +18,7 @@ _SAME = 0.002  # share of peak torque
 def replayed(limits, trace):
     standing = bool(trace["imu"].size)
     gate = Gate(limits, auto_start=True, standing=standing)
+    gate.people.deserted = True
     cycle, link = GateCycle(gate), RecordedLink(limits.robot, standing)
     sensors = np.hstack([trace["imu"], trace["loads"]])
     for row, state in enumerate(trace["state"]):
