@@ -1,4 +1,4 @@
-"""People near a robot that may step: the separation, the operator's word, and the lean."""
+"""People near a robot that may step: the separation, and the operator's word."""
 
 import dataclasses
 import math
@@ -7,7 +7,6 @@ import numpy as np
 import pytest
 
 from gems_control import InputError
-from gems_control.bench import bystanders
 from gems_control.bench.single_faults import in_a_copy
 from gems_control.bench.walking import (
     Velocity,
@@ -161,11 +160,6 @@ def test_a_catch_begins_with_the_foot_that_is_further_from_a_person(standing, si
     across, stands = standing(trial)
     assert across * side < 0
     assert stands
-
-
-@pytest.mark.parametrize("force", [90, -90])
-def test_a_lean_that_the_ankles_alone_cannot_bear_moves_no_foot(standing, force):
-    assert standing(lambda rig: bystanders.lean(rig, force))
 
 
 def test_a_scene_has_people(write):

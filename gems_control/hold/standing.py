@@ -69,7 +69,6 @@ class StandingHold(Hold):
         self._brace = Brace(robot.model, self._strength)
         self._damping = np.zeros(len(self._legs))
         self._engaged = False
-        self._touched = False
         self._was_lowering = False
         self._feet_down = 0
         self._middle = np.zeros(2)
@@ -115,7 +114,6 @@ class StandingHold(Hold):
         self._settling = settle_time
         self._engaged = False
         self._setting_down = False
-        self._touched = False
         self._brace.active = False
 
     def observe(self, dt: float, commanding: bool) -> None:
@@ -123,7 +121,6 @@ class StandingHold(Hold):
         self._brace.remember(q, self.feet.capture.state["centre"], dt)
 
     def back_off(self) -> None:
-        self._touched = True
         if self._on_ground.all() and not self.stepping:
             self._brace.engage()
 
@@ -170,9 +167,7 @@ class StandingHold(Hold):
                     goal[2] -= _SETTING_DOWN_SPEED * dt
 
     def _balance(self, dt: float, lowering: bool) -> Array:
-        # Without a touch, what looks like a force is an error of the model.
-        leans = self._touched and self._engaged and not lowering
-        return self._stance.joint_torques(self._force(dt, lowering), dt * leans)
+        return self._stance.joint_torques(self._force(dt, lowering))
 
     def _force(self, dt: float, lowering: bool) -> Array:
         """The mechanism's, on every degree of freedom."""

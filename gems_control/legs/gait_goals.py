@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from gems_control.kernels.compiled import Record, Records, bind, helper, kernel, record, records
 from gems_control.legs.build import Build
-from gems_control.legs.gait import STANDING, SWINGING, TRANSFERRING, Gait
+from gems_control.legs.gait import STANDING, STARTING, SWINGING, TRANSFERRING, Gait
 from gems_control.legs.motion import Motion
 
 _LANDING_SLOPE = 1.6  # of the swing's arch at its end, in lifts per swing
@@ -23,6 +23,7 @@ _DEEPEST = 0.06  # leg lengths by which it sinks for a long step
 _HEIGHT_RATE = 15.0  # 1/s at which the height's goal follows
 _CLIMBING_SPEED = 0.2  # m/s at which it rises at most; it sinks twice as fast
 _SETTLING_SPEED = 0.05  # m/s, likewise, while the robot stands
+_STARTING_SPEED = 0.015  # m/s, likewise, before the first step; a jolt would rattle the gears
 _SLOPE_MEMORY = 0.3  # s
 _STEEPEST = 0.2
 
@@ -212,6 +213,7 @@ def _move_root(t: _Tables, dt: float) -> None:
         height = min(height, usual - _CROUCH * stance.length)
     height = max(height, usual - _DEEPEST * stance.length)
     fastest = _SETTLING_SPEED if gait.phase == STANDING else _CLIMBING_SPEED
+    fastest = _STARTING_SPEED if gait.phase == STARTING else fastest
     root.climb_rate = min(max(_HEIGHT_RATE * (height - root.height), -2.0 * fastest), fastest)
     root.height += dt * root.climb_rate
     # Half way between the feet by the end of each step.

@@ -8,7 +8,6 @@ from numpy.typing import NDArray
 
 from gems_control.dynamics.coupling import Coupling
 from gems_control.dynamics.kinematics import Frames, frame_pose, twist
-from gems_control.dynamics.robot import GRAVITY
 from gems_control.kernels.compiled import bind, helper, kernel
 from gems_control.kernels.small_matrices import (
     ZERO,
@@ -22,7 +21,6 @@ from gems_control.kernels.small_matrices import (
     subtract,
     triple,
 )
-from gems_control.legs.lean import Lean
 from gems_control.vmc.controller import Controller
 from gems_description.feet import feet_of
 from gems_description.files.document import Section, read_document
@@ -56,8 +54,6 @@ class _Sharing(NamedTuple):
     normal: Array
     inverse: Array
     dual: Array
-    lean: Array  # a further force on the centre
-    ground: Array  # the wrench of the pushes, about the centre
 
 
 @helper
@@ -73,7 +69,7 @@ def _pose_problem(s: _Sharing, frames: Frames) -> None:
     centre = triple(s.centre, 0)
     feet, edges, _ = s.edges.shape
     force, moment = _about(centre, frames.joint_poses[1], s.tau)
-    for i, value in enumerate(add(force, triple(s.lean, 0)) + moment):
+    for i, value in enumerate(force + moment):
         s.wanted[i] = _PRIORITIES[i] * value
     for foot in range(feet):
         frame_pose(frames, foot, s.pose)
@@ -114,10 +110,6 @@ def _update_pushes(s: _Sharing) -> bool:
 def _stand_on(s: _Sharing, frames: Frames, coupling: Coupling) -> None:
     """Take what the ground's pushes give off `tau`."""
     feet, edges, _ = s.edges.shape
-    for i in range(6):
-        s.ground[i] = 0.0
-        for k in range(s.pushes.size):
-            s.ground[i] += s.matrix[i, k] * s.pushes[k] / _PRIORITIES[i]
     for foot in range(feet):
         frame_pose(frames, foot, s.pose)
         force = moment = ZERO
@@ -167,16 +159,11 @@ class Stance:
             ]
         )
         count = wrenches.shape[0] * wrenches.shape[1]
-        frames = kinematics.frames([foot.link for foot in self.feet], [True] * len(self.feet))
-        on_ground = np.ones(len(self.feet), dtype=bool) if on_ground is None else on_ground
-        corners = np.array([foot.corners() for foot in self.feet])
-        centre = kinematics.data.com[0]
-        self._lean = Lean(frames, corners, self.loads, on_ground, centre, GRAVITY * robot.mass)
         self._sharing = sharing = _Sharing(
             edges=wrenches,
             loads=self.loads,
-            on_ground=on_ground,
-            centre=centre,
+            on_ground=np.ones(len(self.feet), dtype=bool) if on_ground is None else on_ground,
+            centre=kinematics.data.com[0],
             matrix=np.vstack([np.zeros((6, count)), _SPREAD * np.eye(count)]),
             wanted=np.zeros(6 + count),
             pushes=np.zeros(count),
@@ -185,19 +172,14 @@ class Stance:
             normal=np.zeros((6, 6)),
             inverse=np.zeros((6, 6)),
             dual=np.zeros(6),
-            lean=self._lean.force,
-            ground=self._lean.ground,
         )
+        frames = kinematics.frames([foot.link for foot in self.feet], [True] * len(self.feet))
         self._pose_problem = bind(_pose_problem, sharing, frames)
         self._update_pushes = bind(_update_pushes, sharing)
         self._stand_on = bind(_stand_on, sharing, frames, kinematics.coupling)
 
-    def joint_torques(self, tau: Array, dt: float = 0.0) -> Array:
-        """From the floating robot's `tau`, for the state of the controller's last step.
-
-        While each call gives the time `dt` [s] since the last, it leans against a lasting force.
-        """
-        self._lean.update(dt)
+    def joint_torques(self, tau: Array) -> Array:
+        """From the floating robot's `tau`, for the state of the controller's last step."""
         sharing = self._sharing
         sharing.tau[:] = tau
         self._pose_problem()
