@@ -20,6 +20,7 @@ _MISFIT_GROUNDED = 0.5  # A leg that pulls its foot up leaves the model of plant
 _GROWTH = 1.5  # by which both the torque and the error must have grown
 _MOVING = 0.15  # rad/s or m/s
 _ONE_WAY = 0.04  # s without turning back. Too much delay also opposes the torque, but to and fro.
+_GIVE = 0.02  # rad that a standing leg on elastic gears may sway against its torque
 _PROVEN_AFTER = 0.03  # s of motion under torque with no such pattern
 
 
@@ -34,7 +35,7 @@ def _follow_direction(joint: Record, v: float, dt: float) -> None:
 
 @kernel
 def _find_runaway(
-    joints: Records, deviations: Records, terms: Terms, noticed: Array, dt: float
+    joints: Records, deviations: Records, terms: Terms, noticed: Array, give: float, dt: float
 ) -> int:
     """A joint whose torque acts the wrong way, or -1."""
     runs_away = False
@@ -66,8 +67,10 @@ def _find_runaway(
         if joint.first_torque == 0.0:
             joint.first_torque = abs(missing)
             joint.first_error = error
+            joint.way = 0.0
+        joint.way += abs(terms.v[j]) * dt
         grown = abs(missing) > _GROWTH * joint.first_torque and error > _GROWTH * joint.first_error
-        runs_away |= grown
+        runs_away |= grown and joint.way > give * terms.grounded[j]
     if not runs_away:
         return -1
     joints[likeliest].blamed = True
@@ -79,6 +82,7 @@ def _unmoved(size: int) -> Records:
         size,
         first_torque=float,  # that was missing when the pattern appeared; 0 while it is absent
         first_error=float,  # as a torque, at that time
+        way=float,  # since then
         proven_for=float,
         direction=float,  # of the last motion
         unmoved_for=float,
@@ -99,8 +103,9 @@ class RunawayMonitor(Monitor):
         estimate = context.estimate
         noticed = context.profile.noticed(_NOTICED)
         self._joints = joints = context.memory.keep(self.name, lambda: _unmoved(noticed.size))
+        give = _GIVE if estimate.feet and estimate.feet.estimator.elastic else 0.0
         self._find_runaway = bind(
-            _find_runaway, joints, estimate.deviations, estimate.terms, noticed, floats=1
+            _find_runaway, joints, estimate.deviations, estimate.terms, noticed, give, floats=1
         )
         self._joint = -1
 
