@@ -44,10 +44,9 @@ def tracking_mechanism(robot: Robot, loop: dict[str, float]) -> dict[str, Any]:
     """A mechanism that follows trajectories, with gains that suit any robot."""
     peak = np.array([min(joint.effort, 1e4) for joint in robot.model.actuated])
     lag = loop["delay"] + 1 / loop["rate"]
-    # No gear is known yet. Within its backlash, a damper has only the rotor to act on, and the
-    # drive's own lag may double the loop's.
+    # No gear is known yet. Within its backlash, a damper has only the rotor to act on.
     rotors = np.array([joint.drive.reflected_inertia or np.inf for joint in robot.model.actuated])
-    stiffness, damping = JointGains(robot, _STRENGTH * peak).at(lag, 0.25 * rotors / lag)
+    stiffness, damping = JointGains(robot, _STRENGTH * peak).at(lag, 0.5 * rotors / lag)
     return {
         "loop": loop,
         "coordinates": {PATH: {"type": "TrajectoryError"}},

@@ -160,7 +160,6 @@ class _Run:
         with session.backend.tap() as self._tap, Progress("wiring", robot.nv) as progress:
             session.sleep(_SETTLE)
             rest = session.backend.joint_state()[0].copy()
-            weight = robot.gravity_torque(rest)
             session.reset()
             for _ in session.ticks(_SETTLE):
                 require_rest(session, rest)
@@ -173,10 +172,9 @@ class _Run:
                         "its position is reversed"
                     )
                     return
-        holding = np.array([result.holding for result in findings.nudges.values()])
-        friction = np.array([result.breakaway for result in findings.nudges.values()])
+        _, holding, friction, weight = np.array(list(findings.nudges.values())).T
         telling = abs(weight) > _OVER_FRICTION * friction
-        findings.carried = wiring.carried_share(robot, holding, weight * telling)
+        findings.carried = wiring.carried_share(robot, holding, np.where(telling, weight, 0.0))
         findings.gains = wiring.effort_gains(Record(robot, self._tap))
         findings.faults += wiring.faults(robot, findings.carried, findings.gains)
         stuck = [name for name, result in findings.nudges.items() if not result.sign]

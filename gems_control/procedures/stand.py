@@ -42,11 +42,14 @@ class Nudge(NamedTuple):
         sign: 1 if it followed its torque, -1 if it went against it, and 0 if it did not move.
         holding: The mean of the two torques at which it came loose [N m], so without friction.
         breakaway: Half their difference, which is its friction at rest or a little more.
+        weight: What the model needs to hold it, where it came loose. On an upright trunk that
+            changes much with a degree.
     """
 
     sign: int
     holding: float = math.nan
     breakaway: float = math.nan
+    weight: float = math.nan
 
 
 def follow(session: Session, motion: JointTrajectory, what: str) -> None:
@@ -87,6 +90,7 @@ def nudge(session: Session, tap: Tap, index: int) -> Nudge:
     home = float(np.clip(session.setpoint(PATH)[index], low, high))
     first_way = 1 if high - home > home - low else -1  # Where there is room.
     torques: list[float] = []
+    weights: list[float] = []
     for way in (first_way, -first_way):
         first = len(tap.states)
         moved = _pull(session, joint, index, way, scale)
@@ -99,10 +103,13 @@ def nudge(session: Session, tap: Tap, index: int) -> Nudge:
         speed, torque = record.filtered(signals, _SMOOTHING).T
         fastest = int((way * speed).argmax())
         still = np.flatnonzero(way * speed[:fastest] < _LOOSE * scale)
-        torques.append(torque[still[-1] if still.size else 0] if moved else math.nan)
+        loose = still[-1] if still.size else 0
+        torques.append(torque[loose] if moved else math.nan)
+        weights.append(record.weight[loose, index])
     session.move_joints(PATH, {joint.name: home}, wait=False)
     _arrive(session, {joint.name: home})
-    return Nudge(1, (torques[0] + torques[1]) / 2, first_way * (torques[0] - torques[1]) / 2)
+    breakaway = first_way * (torques[0] - torques[1]) / 2
+    return Nudge(1, sum(torques) / 2, breakaway, sum(weights) / 2)
 
 
 def _pull(session: Session, joint: Joint, index: int, way: int, scale: float) -> int:
