@@ -13,7 +13,8 @@ from numpy.typing import NDArray
 from gems_control.dynamics.coupling import Coupling, Indices
 from gems_control.dynamics.elasticity import limb_frequency, rigid_band
 from gems_control.dynamics.kinematics import Frames, Kinematics, frame_pose, twist
-from gems_control.kernels.compiled import Records, bind, helper, kernel
+from gems_control.estimation.observer import median_of_three
+from gems_control.kernels.compiled import Records, bind, helper, kernel, records
 from gems_control.kernels.small_matrices import add, cross, invert_positive, scale, triple
 from gems_control.sensing.smoothing import smooth, smoothers, start_at
 from gems_description.feet import feet_of, leg_joints
@@ -37,6 +38,7 @@ class _State(NamedTuple):
     legs: Indices
     positions: Records  # of the root's three axes, then of the legs
     rates: Records
+    strays: Records  # of each measured rate from the expected one; the last two
     surprise: Array  # change of the root's twist that was not meant
     change: Array  # expected, of each joint's rate
     filtered: NDArray[np.bool_]
@@ -110,14 +112,18 @@ def _update(
     for i, j in enumerate(s.legs):
         position = s.positions[3 + i]
         if dt > 0.0 and s.filtered[j]:
-            apart = s.v[6 + j] - s.rates[i].value - s.change[j]
-            s.change[j] += apart - min(max(apart, -fastest), fastest)
+            apart = median_of_three(s.strays, i, s.v[6 + j] - s.rates[i].value - s.change[j])
+            excess = apart - min(max(apart, -fastest), fastest)
+            s.change[j] += excess
+            s.strays[i].last -= excess
+            s.strays[i].before_last -= excess
             s.v[6 + j] = smooth(s.rates[i], s.v[6 + j], s.change[j], band, dt)
             s.rattle[0] = max(s.rattle[0], abs(s.v[6 + j] - s.measured_v[6 + j]))
             s.q[7 + j] = smooth(position, s.q[7 + j], dt * s.v[6 + j], band, dt)
         else:
             start_at(s.rates[i], s.v[6 + j])
             start_at(position, s.q[7 + j])
+            s.strays[i].last = s.strays[i].before_last = 0.0
 
 
 class LinkSide:
@@ -157,6 +163,7 @@ class LinkSide:
             legs=legs,
             positions=smoothers(3 + len(legs)),
             rates=smoothers(len(legs)),
+            strays=records(len(legs), last=float, before_last=float),
             surprise=np.zeros(6),
             change=np.zeros(size),
             filtered=np.zeros(size, dtype=bool),
@@ -170,7 +177,7 @@ class LinkSide:
             "link rates": state.rates,
             "links": self.v,
         }
-        self.memory["rattle"] = self.rattle
+        self.memory |= {"rattle": self.rattle, "link strays": state.strays}
         links = [foot.link for foot in feet_of(model)]
         frames = kinematics.frames(links, [True] * len(links))
         bounds = rigid_band(model), math.inf if self.elastic else _FASTEST_RATTLE
