@@ -46,6 +46,7 @@ _LARGEST_BIAS = 1.0  # m/s^2; more is a fault
 _LARGEST_INNOVATION = 0.25  # m/s between the accelerometer's velocity and the legs', likewise
 _ATTITUDE_MEMORY = 0.5  # s over which a planted foot's orientation is averaged
 _FLAT = 0.01  # rad by which a foot may have turned and still count as lying as it lay
+_TIPPED = 0.03  # rad, likewise, which is more than its gears give
 _FIRMLY = 0.7  # share of the weight on the feet, below which they may be sliding
 _IMU_PROBATION = 0.5  # s for which a failed IMU must agree with the legs before it is used again
 _AGREEMENT = 0.02  # rad
@@ -439,8 +440,9 @@ class BaseEstimator:
             self._still[:] = feet["planted"] & self.elastic
         elif self.elastic and self.contacts.load > self._firm_load:
             self._still[:] = self.contacts.on_ground
-        else:  # A foot that bears little may be moving too.
-            self._still[:] = feet["planted"] & (feet["load"] > self._still_load)
+        else:  # A foot that bears little, or has tipped, may be moving too.
+            flat = abs(self._feet["rotation"] - self._feet["attitude"]).max(axis=1) < _TIPPED
+            self._still[:] = feet["planted"] & (feet["load"] > self._still_load) & flat
 
     def _distrust_imu(self, cause: str) -> None:
         self._imu_fault = (self.started and self._imu_fault) or cause
