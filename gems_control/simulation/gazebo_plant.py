@@ -69,6 +69,8 @@ class GazeboPlant:
             raise InputError("obstacles and slopes are simulated in MuJoCo only")
         python = gazebo_python()
         self._height = model.gantry_height if floor is None else standing_height(model)
+        # Until its joints are set, straight legs would stick in the floor, which throws them up.
+        self._first_height = model.gantry_height if floor is None else 2 * self._height
         self._pushable = {model.root, *(joint.child for joint in model.moving)}
         self._pushes: dict[str, list[float]] = {}
         robot = Robot(model)
@@ -93,6 +95,7 @@ class GazeboPlant:
                 {
                     "world": self._write_world(Path(folder), urdf),
                     "root": None if floor is None else model.root,
+                    "height": self._height,
                     "pose": {joint.name: joint.ready for joint in model.moving},
                     "weight": {joint.name: weight.get(joint.name, 0.0) for joint in model.moving},
                 }
@@ -113,7 +116,7 @@ class GazeboPlant:
         include = add(world, "include")
         add(include, "uri", str(folder / "robot.urdf"))
         add(include, "name", "robot")
-        add(include, "pose", numbers(0, 0, self._height, 0, 0, 0))
+        add(include, "pose", numbers(0, 0, self._first_height, 0, 0, 0))
         document.write(folder / "world.sdf")
         return str(folder / "world.sdf")
 

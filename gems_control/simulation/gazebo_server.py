@@ -35,6 +35,7 @@ class Bridge:
             os._exit(1)
 
     def _find_joints(self, entities: Any) -> None:
+        from gz.math7 import Pose3d
         from gz.sim8 import Joint, Link, Model, World, world_entity
 
         self._model = Model(World(world_entity(entities)).model_by_name(entities, "robot"))
@@ -43,6 +44,7 @@ class Bridge:
         )
         if self._root:
             self._root.enable_velocity_checks(entities, True)
+            self._model.set_world_pose_cmd(entities, Pose3d(0, 0, self.setup["height"], 0, 0, 0))
         for name, position in self.setup["pose"].items():
             joint = Joint(self._model.joint_by_name(entities, name))
             if not joint.valid(entities):
