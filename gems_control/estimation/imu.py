@@ -117,7 +117,8 @@ def _condition(state: ImuState, memory: Record, axes: Records, reading: Array, d
     for axis in range(6):
         channel = axes[axis]
         sample = reading[4 + axis] if abs(reading[4 + axis]) < 1e4 else math.nan
-        step = _GYRO_STEP if axis < 3 else _FORCE_STEP
+        # A knock rebounds. To believe it and drop the rebound would leave a step of velocity.
+        step = _GYRO_STEP if axis < 3 else _FORCE_STEP + min(abs(channel.change), _FORCE_STEP)
         memory.spikes += despike(channel, sample, step, _PATIENCE, dt)
         frozen &= is_frozen(channel, sample, dt) or axis >= 3
         lost = channel.bad_samples > 1 and channel.bad_samples * dt > _PATIENCE
