@@ -32,7 +32,7 @@ from gems_control.kernels.small_matrices import (
     unit,
     unrotate,
 )
-from gems_control.sensing.smoothing import smooth, smoothers
+from gems_control.sensing.smoothing import smooth, smoothers, start_at
 from gems_description.errors import InputError
 from gems_description.feet import feet_of, imu_of
 from gems_description.model import Array, rotation_about
@@ -40,7 +40,7 @@ from gems_description.model import Array, rotation_about
 # Faster changes of velocity come from the accelerometer, since feet roll and gears twist.
 _LEGS_BANDWIDTH = 4.0  # 1/s
 _RIGID_BANDWIDTH = 10.0  # 1/s, likewise, for rigid legs while landings jolt the accelerometer
-_BIAS_SHARE = 0.3  # of that bandwidth, at which the accelerometer's bias is learned
+_BIAS_SHARE = 0.5  # of that bandwidth, at which the accelerometer's bias is learned
 _FINE_RESOLUTION = math.tau / 2**15  # rad
 _LARGEST_BIAS = 1.0  # m/s^2; more is a fault
 _LARGEST_INNOVATION = 0.25  # m/s between the accelerometer's velocity and the legs', likewise
@@ -227,6 +227,8 @@ def _innovation(s: _State, sample: Triple, dt: float) -> Triple:
     """Without a single bad rate, which would look like a blow, and without the gears' ringing."""
     for axis in range(3):
         median = median_of_three(s.innovations, axis, sample[axis])
+        if s.memory.stepping and s.memory.rigid:
+            start_at(s.smoothed[axis], median)
         smooth(s.smoothed[axis], median, 0.0, s.memory.band, dt)
     return s.smoothed[0].value, s.smoothed[1].value, s.smoothed[2].value
 
@@ -258,7 +260,7 @@ def _fuse_velocity(
         acceleration = subtract(force, add(bias, (0.0, 0.0, GRAVITY)))
         velocity = add(triple(memory.velocity, 0), scale(dt, acceleration))
         innovation = _innovation(s, subtract(by_legs, velocity), dt)
-        bandwidth = memory.stepping_bandwidth if memory.stepping else _LEGS_BANDWIDTH
+        bandwidth = _RIGID_BANDWIDTH if memory.stepping and memory.rigid else _LEGS_BANDWIDTH
         bandwidth /= memory.coarseness
         share = bandwidth * dt
         velocity = by_legs if memory.legs_alone else add(velocity, scale(share, innovation))
@@ -271,6 +273,10 @@ def _fuse_velocity(
             sudden = norm(innovation) > _LARGEST_INNOVATION * memory.coarseness
             at_odds = norm(bias) > _LARGEST_BIAS * memory.coarseness
             at_odds |= sudden and not memory.stepping
+        elif (
+            memory.legs_alone and not memory.stepping
+        ):  # It is not trusted again while it is wrong.
+            at_odds = norm(innovation) > _LARGEST_BIAS * memory.coarseness * dt
     if at_odds or not use_imu:
         store(memory.bias, 0, ZERO)
     memory.started = True
@@ -334,14 +340,14 @@ class BaseEstimator:
             firmest_foot=int,
             legs_alone=bool,  # whether the accelerometer is left out
             stepping=bool,
-            stepping_bandwidth=float,
+            rigid=bool,  # whether the legs count as that while they step
             band=float,  # 1/s, up to which the legs are rigid
             coarseness=float,  # factor by which coarse encoders make the legs count less
         )
         resolution = max(joint.drive.encoder_resolution for joint in robot.model.actuated)
         self._memory["coarseness"] = math.sqrt(max(resolution / _FINE_RESOLUTION, 1.0))
         self.elastic = self._links.elastic
-        self._memory["stepping_bandwidth"] = _LEGS_BANDWIDTH if self.elastic else _RIGID_BANDWIDTH
+        self._memory["rigid"] = not self.elastic
         self._memory["band"] = rigid_band(robot.model)
         self._feet = records(
             len(feet),

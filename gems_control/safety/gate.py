@@ -311,11 +311,13 @@ class Gate:
         assert feet and reaction
         contacts = feet.estimator.contacts
         down = contacts.on_ground.tolist()
+        lifting = not self.requests.unfit and reaction.lifts_a_foot
         return Footing(
             raised=sum(1 << foot for foot, is_down in enumerate(down) if not is_down),
             balanced=feet.capture.margin >= 0,
-            loaded=contacts.all_firm,
-            lifting=not self.requests.unfit and reaction.lifts_a_foot,
+            # A sensor's bias may be all that is left on a foot that is being lifted.
+            loaded=contacts.all_firm if lifting else all(contacts.feet["planted"].tolist()),
+            lifting=lifting,
         )
 
     # Choose, limit and send.
