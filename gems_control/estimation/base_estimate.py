@@ -40,7 +40,8 @@ from gems_description.model import Array, rotation_about
 # Faster changes of velocity come from the accelerometer, since feet roll and gears twist.
 _LEGS_BANDWIDTH = 4.0  # 1/s
 _RIGID_BANDWIDTH = 10.0  # 1/s, likewise, for rigid legs while landings jolt the accelerometer
-_BIAS_SHARE = 0.5  # of that bandwidth, at which the accelerometer's bias is learned
+_BIAS_BANDWIDTH = 1.2  # 1/s at which the accelerometer's bias is learned
+_RIGID_BIAS_BANDWIDTH = 5.0
 _FINE_RESOLUTION = math.tau / 2**15  # rad
 _LARGEST_BIAS = 1.0  # m/s^2; more is a fault
 _LARGEST_INNOVATION = 0.25  # m/s between the accelerometer's velocity and the legs', likewise
@@ -260,16 +261,16 @@ def _fuse_velocity(
         acceleration = subtract(force, add(bias, (0.0, 0.0, GRAVITY)))
         velocity = add(triple(memory.velocity, 0), scale(dt, acceleration))
         innovation = _innovation(s, subtract(by_legs, velocity), dt)
-        bandwidth = _RIGID_BANDWIDTH if memory.stepping and memory.rigid else _LEGS_BANDWIDTH
-        bandwidth /= memory.coarseness
-        share = bandwidth * dt
+        quick = memory.stepping and memory.rigid
+        share = (_RIGID_BANDWIDTH if quick else _LEGS_BANDWIDTH) * dt / memory.coarseness
+        learning = _RIGID_BIAS_BANDWIDTH if quick else _BIAS_BANDWIDTH
         velocity = by_legs if memory.legs_alone else add(velocity, scale(share, innovation))
         if not memory.legs_alone:
             correction = unrotate(s.rotation, innovation)
             store(memory.corrected, 0, combine(1.0, triple(memory.corrected, 0), share, correction))
         # A foot that tips or slides says nothing about the accelerometer.
         if flat and firm and not memory.legs_alone:
-            store(memory.bias, 0, combine(1.0, bias, -share * _BIAS_SHARE * bandwidth, innovation))
+            store(memory.bias, 0, combine(1.0, bias, -share * learning, innovation))
             sudden = norm(innovation) > _LARGEST_INNOVATION * memory.coarseness
             at_odds = norm(bias) > _LARGEST_BIAS * memory.coarseness
             at_odds |= sudden and not memory.stepping
