@@ -1,6 +1,7 @@
 """People near a robot on its feet: one leans on it, walks up to it, or is in the way of its catch."""
 
 import cmath
+import contextlib
 import dataclasses
 import math
 from typing import NamedTuple
@@ -13,6 +14,7 @@ from gems_control.bench.walking import Velocity, cruise, fallen, shove
 from gems_control.safety.regions import REGIONS
 from gems_control.simulation.rig import Rig
 from gems_control.simulation.scene import Obstacle, Person
+from gems_description.errors import GemsError
 
 SHINS = Obstacle("shins", (9.0, 9.0, 0.0), (0.1, 0.3, 0.5), REGIONS["lower_leg"].stiffness)
 """Clamped, and out of the way until `catch` places them."""
@@ -79,6 +81,16 @@ def catch(rig: Rig, random: Generator) -> Catch:
     plant = plant_of(rig)
     plant.move_obstacle(0, np.array([place.real, place.imag, SHINS.size[2] / 2]))
     shove(rig, impulse)
-    forces = rig.trace(3.0, lambda: plant.contact_force)
+    felt: list[float] = []
+
+    def over() -> bool:  # A fall on elastic legs may be too much for MuJoCo.
+        felt.append(plant.contact_force)
+        return fallen(rig)
+
+    fell = True
+    with contextlib.suppress(GemsError):
+        rig.run(3.0, over)
+        fell = fallen(rig)
+    forces = np.array(felt)
     later = forces[int((forces > 0).argmax()) + round(0.5 / rig.simulation.period) :]
-    return Catch(float(forces.max()), float(later.max(initial=0.0)), fallen(rig))
+    return Catch(float(forces.max()), float(later.max(initial=0.0)), fell)
