@@ -7,6 +7,7 @@ UNITS := $(addprefix test/,dynamics geometry sensing vmc safety/test_monitors.py
 	safety/test_any_stream.py safety/test_real_sensors.py test_handover.py test_scene.py)
 # What differs between releases of ROS: serialization, parameters, signals and discovery.
 KILTED := $(addprefix test/nodes/test_,cdr.py tuning.py signals.py bad_inputs.py senders.py init_and_up.py)
+VIEWER := test/nodes/test_viewer.py
 CONDA ?= $(shell command -v micromamba || command -v mamba || command -v conda)
 
 .PHONY: demo test test-unit test-stories lint gazebo test-gazebo test-kilted test-install install
@@ -24,8 +25,10 @@ test-unit: .venv/developing
 	$(BIN)/coverage report
 	$(BIN)/python -m pytest $(PARALLEL) $(UNITS)
 
+# The viewer yields its processor to everything else, so a second robot beside it would cut its page off.
 test-stories: .venv/developing
-	$(BIN)/python -m pytest --numprocesses 2 --dist load -m story
+	$(BIN)/python -m pytest --numprocesses 2 --dist load -m story --ignore $(VIEWER)
+	$(BIN)/python -m pytest -m story $(VIEWER)
 
 lint: .venv/developing
 	$(BIN)/ruff check .

@@ -36,6 +36,7 @@ from gems_control.viewer.body import Body
 from gems_control.viewer.markers import MarkerScene
 from gems_control.viewer.reach import Reach
 from gems_control.vmc.stability import Stability
+from gems_description.errors import GemsError
 from gems_description.paths import shipped
 from gems_description.robot_file import adapted_urdf
 
@@ -592,9 +593,14 @@ def walking(user, robot):
     truth = client.collect(Odometry, "simulator/odometry")
     sent = []
     client.node.create_subscription(TwistStamped, "cmd_vel", sent.append, 100)
-    user.button("Ahead").hover()
-    user.page.mouse.down()
-    client.wait("a few steps", lambda: truth and truth[-1].pose.pose.position.x > 0.2)
+    for _ in range(5):  # The page lets go of the pad whenever the viewer is held up.
+        user.page.mouse.up()
+        user.button("Ahead").hover()
+        user.page.mouse.down()
+        with contextlib.suppress(GemsError):
+            client.wait("a few steps", lambda: truth and truth[-1].pose.pose.position.x > 0.2, 20)
+            break
+    assert truth[-1].pose.pose.position.x > 0.2
     user.page.mouse.up()
     client.wait("the release", lambda: sent[-1].twist.linear.x == 0)
     count = len(sent)
