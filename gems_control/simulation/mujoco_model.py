@@ -14,12 +14,13 @@ from gems_control.simulation.objects import add_obstacles
 from gems_control.simulation.plant import PERIOD
 from gems_control.simulation.scene import Obstacle
 from gems_description.errors import InputError, optional_module
-from gems_description.feet import standing_height
+from gems_description.feet import feet_of, standing_height
 from gems_description.model import Link, Model, Origin, Shape
 from gems_description.urdf_writer import add, numbers
 
 # As rigid as the time step allows.
 _RIGID = {"solref": numbers(2 * PERIOD, 1), "solimp": "0.9999 0.9999 0.001"}
+_GROUND = {"solref": numbers(6 * PERIOD, 1), "solimp": "0.99 0.99 0.001"}
 # A constraint is stiff in proportion to the inertia behind it, and a finger has next to none.
 _LOCKED_INERTIA = 100.0  # kg m^2 or kg
 
@@ -67,12 +68,7 @@ def _document(model: Model, obstacles: Sequence[Obstacle], floor: float | None) 
         height = standing_height(model)
         # Elliptic cones, stiff across the normal, keep a planted foot from creeping.
         option.attrib |= {"cone": "elliptic", "impratio": "20"}
-        ground = {
-            "solref": numbers(6 * PERIOD, 1),
-            "solimp": "0.99 0.99 0.001",
-            "friction": "0.8",
-            "priority": "1",
-        }
+        ground = _GROUND | {"friction": "0.8", "priority": "1"}
         add(
             world,
             "geom",
@@ -87,6 +83,8 @@ def _document(model: Model, obstacles: Sequence[Obstacle], floor: float | None) 
     _add_link(root, model, model.links[model.root])
     _add_meshes(document, model)
     add_obstacles(document, obstacles, height)
+    if floor is not None:
+        _make_ground_of(obstacles, document, model)
     add_rotors(document, world, model)
     equality = add(document, "equality")
     for joint in model.moving:
@@ -109,6 +107,19 @@ def _document(model: Model, obstacles: Sequence[Obstacle], floor: float | None) 
                 **_RIGID,
             )
     return document
+
+
+def _make_ground_of(obstacles: Sequence[Obstacle], document: ET.Element, model: Model) -> None:
+    """Underfoot, a fixed solid is as hard as the floor. Its usual contact would be a trampoline."""
+    contact = add(document, "contact")
+    feet = {body_name(foot.link) for foot in feet_of(model)}
+    soles = [g for b in document.iter("body") if b.get("name") in feet for g in b.findall("geom")]
+    for number, sole in enumerate(soles):
+        name = sole.attrib.setdefault("name", f"sole:{number}")
+        for each in (each for each in obstacles if each.solid and each.mass == math.inf):
+            friction = numbers(each.friction, each.friction, 0, 0, 0)
+            pair = add(contact, "pair", geom1=name, geom2=each.name, friction=friction, **_GROUND)
+            pair.set("condim", "3" if each.friction else "1")
 
 
 def _add_link(body: ET.Element, model: Model, link: Link) -> None:
