@@ -1,5 +1,6 @@
 """A standing robot's soles and IMU, as its URDF declares them."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -56,11 +57,11 @@ def imu_of(model: Model) -> Sensor:
     )
 
 
-def leg_joints(model: Model) -> NDArray[np.bool_]:
-    """For each actuated joint, whether it lies between the root and a foot."""
+def leg_joints(model: Model, feet: Sequence[Foot] = ()) -> NDArray[np.bool_]:
+    """For each actuated joint, whether it lies between the root and one of those `feet`, or any."""
     joint_to = {joint.child: joint for joint in model.joints.values()}
     legs = set()
-    for foot in feet_of(model):
+    for foot in feet or feet_of(model):
         link = foot.link
         while joint := joint_to.get(link):
             legs.add(joint.mimic.leader if joint.mimic else joint.name)
@@ -72,3 +73,15 @@ def standing_height(model: Model) -> float:
     """Height [m] of the upright root above the lowest sole, in the ready pose."""
     placed = model.placements({joint.name: joint.ready for joint in model.actuated})
     return -min(float((placed[foot.link] @ (*foot.centre, 1))[2]) for foot in feet_of(model))
+
+
+def ankle_joints(model: Model) -> NDArray[np.bool_]:
+    """Per actuated joint, whether it is a leg's, in the lowest quarter of the root's height."""
+    placed = model.placements({joint.name: joint.ready for joint in model.actuated})
+    depths = np.array([-placed[joint.child][2, 3] for joint in model.actuated])
+    return leg_joints(model) & (depths >= 0.75 * standing_height(model))
+
+
+def half_sole(model: Model) -> float:
+    """Half the length of the shortest sole [m]."""
+    return float(min(foot.half_sizes[0] for foot in feet_of(model)))

@@ -10,6 +10,7 @@ from gems_control.dynamics.elasticity import rigid_band
 from gems_control.dynamics.kinematics import Frames, Kinematics, frame_pose, twist
 from gems_control.dynamics.robot import GRAVITY, Robot
 from gems_control.estimation import imu
+from gems_control.estimation.floor import Floor
 from gems_control.estimation.foot_contacts import FIRM, FootContacts
 from gems_control.estimation.imu import ImuFilter, ImuState
 from gems_control.estimation.link_side import LinkSide
@@ -303,6 +304,7 @@ class BaseEstimator:
         rattle: As in `LinkSide`.
         soles: The centre of each sole in the world [m].
         contacts: The feet's contact states.
+        floor: As they have found it.
         memory: The arrays that carry it from one state to the next, by name.
     """
 
@@ -377,7 +379,9 @@ class BaseEstimator:
             q=q,
             v=v,
         )
+        self.floor = Floor(self.contacts, self._feet, self.soles, GRAVITY * robot.mass)
         self.memory = self._imu.memory | self.contacts.memory | self._links.memory
+        self.memory |= self.floor.memory
         self.memory |= {"base": self._memory, "feet": self._feet, "innovations": state.innovations}
         self.memory["smoothed innovations"] = state.smoothed
         frames = kinematics.frames([*links, imu_of(robot.model).link], [True] * (len(feet) + 1))
@@ -428,6 +432,7 @@ class BaseEstimator:
         self._locate()
         if self.contacts.fault and self._memory["stepping"]:  # No load tells where the ground is.
             self.contacts.feet["ground"] = self.contacts.feet["height"].min()
+        self.floor.update(float(self._memory["stepping"]), 0.0 if starting else dt)
         self.contacts.update(dt)
         if self._fuse_velocity(use_imu, float(self.contacts.load > self._firm_load), dt):
             self._without_accelerometer_for = _IMU_PROBATION
@@ -495,3 +500,5 @@ class BaseEstimator:
         self._feet["anchor"] = anchors + shift
         self._feet["attitude"] = (self._feet["attitude"].reshape(-1, 3) @ turned.T).reshape(-1, 9)
         self.contacts.feet["ground"] += shift[2]
+        self._feet["rotation"] = (self._feet["rotation"].reshape(-1, 3) @ turned.T).reshape(-1, 9)
+        self.floor.update(0.0, 0.0)

@@ -10,6 +10,7 @@ from gems_control.estimation.delay import DelayMeter
 from gems_control.estimation.deviation import deviations, follow_deviation
 from gems_control.estimation.estimate import Estimate, read_only
 from gems_control.estimation.feet import Feet
+from gems_control.estimation.floor import SCUFFING
 from gems_control.estimation.forces import Forces
 from gems_control.estimation.memory import Memory
 from gems_control.estimation.observer import MomentumObserver
@@ -19,7 +20,7 @@ from gems_control.estimation.timing import Timing
 from gems_control.kernels.compiled import bind
 from gems_control.sensing.joints import JointSensors
 from gems_description.errors import InputError
-from gems_description.feet import leg_joints
+from gems_description.feet import feet_of, leg_joints
 from gems_description.model import Array
 
 _PERIOD_DIGITS = 5  # to 10 microseconds, so that jitter does not make the delay flicker
@@ -53,6 +54,8 @@ class Estimator:
         self.timing = memory.keep("timing", lambda: Timing(plant.period, settings.plant_delay))
         self._feet = support if isinstance(support, Feet) else None
         self._legs = leg_joints(robot.model) if self._feet else None
+        feet = feet_of(robot.model) if self._feet else []
+        self._each_leg = [leg_joints(robot.model, [foot]) for foot in feet]
         self._sent = memory.keep("sent", lambda: np.zeros(robot.nv))
         self._ripple = memory.keep("ripple", lambda: np.zeros(robot.nv))
         felt = terms._replace(base_velocity=support.felt_velocity)
@@ -125,22 +128,26 @@ class Estimator:
         self._observe(states)
         estimate.latency = self.timing.latency
         self._follow_deviation(states.dt)
-        self._forces.update()
         stepping = False
         if feet := self._feet:
             feet.follow_trend(dt)
+            feet.feel_lasting_force(sent, dt * estimate.continues)
             if stepping := feet.stepping:
-                self._forget_the_ground()
+                self._forget_the_ground(feet)
+        self._forces.update()
         # Each landing shakes every link, so no change of the residuals says anything then.
         self._links_due = (dt if estimate.continues and not stepping else 0.0, following)
         if max(self._forces.point_share, self._forces.joint_share) >= 1:
             self._update_links()  # Now, so that a stop can name the link.
         return renewed
 
-    def _forget_the_ground(self) -> None:
+    def _forget_the_ground(self, feet: Feet) -> None:
         """A leg that lifts would carry the ground's force along in its residuals."""
         residuals = self._observer.residuals
-        grounded = self.support.terms.grounded
+        grounded = feet.terms.grounded
+        for leg, clearance in zip(self._each_leg, feet.estimator.floor.feet["clearance"].tolist(), strict=True):
+            if clearance < SCUFFING:
+                grounded = grounded | leg
         residuals.slow[self._legs] = residuals.fast[grounded] = residuals.smooth[grounded] = 0.0
 
     def _observe(self, states: JointSensors) -> None:

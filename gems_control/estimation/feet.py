@@ -10,8 +10,12 @@ from gems_control.dynamics.snapshot import Snapshot, Terms
 from gems_control.estimation.base_estimate import BaseEstimator
 from gems_control.estimation.capture_point import CapturePoint
 from gems_control.estimation.contact_dynamics import ContactDynamics
+from gems_control.estimation.lasting_force import LastingForce
 from gems_control.estimation.memory import Memory
 from gems_control.estimation.support import Support
+from gems_control.kernels.compiled import bind, kernel
+from gems_control.kernels.small_matrices import ZERO, add, cross, rotate, triple
+from gems_description.feet import half_sole
 from gems_description.model import Array, Vector
 
 _STEP = 0.4  # s over which the velocity is averaged, which evens out most of a walk's sway
@@ -36,6 +40,24 @@ class Trend:
         return complex(self.x, self.y)
 
 
+@kernel
+def _find_pressure(
+    wrenches: Array, response: Array, terms: Terms, sent: Array, poses: Array, soles: Array, room: Array
+) -> tuple[float, float]:
+    """Where on the floor the `sent` torque presses."""
+    total = moment = ZERO
+    for foot in range(len(soles)):
+        for row in range(6):
+            room[row] = wrenches[6 * foot + row]
+            for j in range(sent.size):
+                room[row] += response[6 * foot + row, j] * (sent[j] - terms.equilibrium[j])
+        force = rotate(poses[foot], triple(room, 0))
+        lever = (soles[foot, 0], soles[foot, 1], 0.0)
+        moment = add(moment, add(rotate(poses[foot], triple(room, 3)), cross(lever, force)))
+        total = add(total, force)
+    return -moment[1] / max(total[2], 1.0), moment[0] / max(total[2], 1.0)
+
+
 class Feet(Support):
     """Gives the terms of the floating robot under its contacts. Update the estimator first.
 
@@ -45,6 +67,7 @@ class Feet(Support):
         stepping: Whether the robot steps. Only a foot that bears load is then on the ground.
         stride: As `capture`, with a raised foot counted as if it were down. Kept while stepping.
         trend: How it has lately moved.
+        lasting: The outside force under which it stands on all feet.
     """
 
     def __init__(
@@ -65,6 +88,11 @@ class Feet(Support):
         self.capture = CapturePoint(self._free, self._on_ground)
         self.stepping = False
         self.stride = CapturePoint(self._free, np.ones_like(self._on_ground))
+        lasting = memory.keep("lasting force", LastingForce.new_state)
+        self.lasting = LastingForce(half_sole(robot.model), lasting)
+        self._sent = np.zeros(len(robot.joint_names))
+        arrays = (self.terms, self._sent, self.capture.poses, estimator.soles, np.zeros(6))
+        self._find_pressure = bind(_find_pressure, self.ground.wrenches, self.ground.response, *arrays)
         self._compute()
 
     @property
@@ -94,6 +122,16 @@ class Feet(Support):
         else:
             trend.x = trend.y = 0.0
             trend.balanced_for = trend.balanced_for + dt if self.capture.margin > 0 else 0.0
+
+    def feel_lasting_force(self, sent: Array, dt: float) -> None:
+        """Take the torque [N m] of the last `dt` seconds. A `dt` of 0 starts anew."""
+        point = complex(*self.capture.state["point"][:2].tolist())
+        if dt and not self.stepping and all(self._on_ground.tolist()):
+            self._sent[:] = sent
+            frequency = 1 / float(self.capture.state["time_constant"])
+            self.lasting.update(point, complex(*self._find_pressure()), frequency, dt)
+        else:
+            self.lasting.forget(point)
 
     def load(self, q: Array, v: Array) -> None:
         estimator = self.estimator

@@ -5,21 +5,12 @@ foot is unloaded and slides, and the body sinks onto that thing. Springs on the 
 """
 
 import numpy as np
-from numpy.typing import NDArray
 
-from gems_description.feet import leg_joints, standing_height
+from gems_description.feet import ankle_joints, leg_joints
 from gems_description.model import Array, Model
 
 _MEMORY = 0.2  # s by which the pose to go back to lags the robot
-_ANKLE_HEIGHT = 0.25  # share of the root's height, under which a joint counts as an ankle's
 _DAMPING = 0.9  # of a hanging leg's; the hold has the rest already
-
-
-def _braced_joints(model: Model) -> NDArray[np.bool_]:
-    """The legs' joints without the ankles, whose springs would make a sole rattle."""
-    placed = model.placements({joint.name: joint.ready for joint in model.actuated})
-    depths = np.array([-placed[joint.child][2, 3] for joint in model.actuated])
-    return leg_joints(model) & (depths < (1 - _ANKLE_HEIGHT) * standing_height(model))
 
 
 class Brace:
@@ -36,7 +27,8 @@ class Brace:
     def __init__(self, model: Model, strength: Array) -> None:
         self.active = False
         self.centre = np.zeros(3)
-        self._joints = _braced_joints(model)
+        # Springs on the ankles would make a sole rattle.
+        self._joints = leg_joints(model) & ~ankle_joints(model)
         self._strength = strength
         self._pose = np.zeros(len(strength))
         self._stiffness = np.zeros(len(strength))

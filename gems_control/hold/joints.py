@@ -120,8 +120,11 @@ class Hold:
         self._settling = settle_time
         self._controller.reset()
 
-    def back_off(self) -> None:
-        """After `engage`: the stop came from a touch. A limb that hangs yields to it anyway."""
+    def back_off(self, excess: Array) -> None:
+        """After `engage`: the stop came from a touch, which each joint felt with that `excess`.
+
+        A limb that hangs yields to it anyway.
+        """
 
     def step(self, q: Array, v: Array, dt: float, lowering: bool = False) -> Array:
         """The torque for a state. Only a standing robot can be `lowering`."""

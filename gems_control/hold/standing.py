@@ -9,6 +9,7 @@ from gems_control.estimation.capture_point import FALLEN
 from gems_control.estimation.feet import Feet
 from gems_control.hold.brace import Brace
 from gems_control.hold.joints import BRAKING_SHARE, Hold, JointGains
+from gems_control.legs.lean import MechanismLean
 from gems_control.legs.stance import Stance
 from gems_description.feet import feet_of, leg_joints
 from gems_description.model import Array
@@ -63,6 +64,8 @@ class StandingHold(Hold):
         self._floating_gains = JointGains(robot, self._strength)
         self._on_ground = feet.estimator.contacts.on_ground
         self._stance = Stance(controller, self._on_ground)
+        self._lean = MechanismLean(controller)
+        self._leans = False
         self._goal = self._goal_of("centre")
         self._foot_goals = [self._goal_of(f"foot_{i}") for i in range(len(self._on_ground))]
         self._setting_down = False
@@ -120,12 +123,12 @@ class StandingHold(Hold):
         q = self.feet.estimator.q[-len(self._legs) :]
         self._brace.remember(q, self.feet.capture.state["centre"], dt)
 
-    def back_off(self) -> None:
+    def back_off(self, excess: Array) -> None:
         if self._on_ground.all() and not self.stepping:
             self._brace.engage()
 
     def step(self, q: Array, v: Array, dt: float, lowering: bool = False) -> Array:
-        if lowering or self.feet.capture.margin < _SECURE:
+        if lowering or self._leans or self.feet.capture.margin < _SECURE:
             self._release_the_brace()
         if self._brace.active:
             links = self.feet.estimator
@@ -167,7 +170,10 @@ class StandingHold(Hold):
                     goal[2] -= _SETTING_DOWN_SPEED * dt
 
     def _balance(self, dt: float, lowering: bool) -> Array:
-        return self._stance.joint_torques(self._force(dt, lowering))
+        tau = self._force(dt, lowering)
+        offset = 0j if lowering else self.feet.lasting.offset
+        self._leans = bool(self._lean.against(offset, tau, self.feet.estimator.soles, dt))
+        return self._stance.joint_torques(tau)
 
     def _force(self, dt: float, lowering: bool) -> Array:
         """The mechanism's, on every degree of freedom."""

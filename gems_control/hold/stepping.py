@@ -44,6 +44,10 @@ class SteppingHold(StandingHold):
         super().engage(settle_time)
         self.walker.restart(stepping=self.feet.stepping)
 
+    def back_off(self, excess: Array) -> None:
+        super().back_off(excess)
+        self.walker.struck = self.stepping and bool(excess[self._legs].max() >= 1)
+
     def step(self, q: Array, v: Array, dt: float, lowering: bool = False) -> Array:
         walker = self.walker
         if lowering:

@@ -9,6 +9,7 @@ import math
 from gems_control.kernels.compiled import helper
 from gems_control.legs.soles import (
     GaitTables,
+    borne_out,
     clip,
     direction,
     in_sole,
@@ -77,7 +78,7 @@ def capture_lead(t: GaitTables, velocity: complex, heading: float, side: float) 
 
 @helper
 def reachable(t: GaitTables, foothold: complex, remaining: float) -> complex:
-    """The nearest foothold that the swinging foot can get to in time, clear of the other."""
+    """The nearest foothold that the swinging foot can get to in time, clear of the other and a wall."""
     state = t.state
     stance = t.feet[state.stance]
     coasting = state.swing_position + 0.5 * remaining * state.swing_velocity
@@ -91,6 +92,7 @@ def reachable(t: GaitTables, foothold: complex, remaining: float) -> complex:
     foothold = hip + (foothold - hip) * min(
         _FROM_HIP * stance.length / (abs(foothold - hip) + 1e-9), 1.0
     )
+    foothold -= min(((foothold - state.wall) * state.free.conjugate()).real, 0.0) * state.free
     local = (foothold - on_floor(stance.position)) / facing
     twist = abs(wrapped(state.landing_heading - stance.heading))
     narrowest = 2.0 * stance.half_width + _FOOT_GAP + stance.half_length * twist
@@ -114,7 +116,7 @@ def choose_landing(t: GaitTables, usual: complex, lead: complex) -> None:
         needed = (growth * offset - (usual + lead - sole)) / (growth - 1.0)
         # The further the pressure falls short, the more of the sole is counted on.
         short = abs(needed - in_sole(stance, needed, 1.0)) / stance.half_length
-        pressure = in_sole(stance, needed, min(PLANNED_SOLE + short, 1.0))
+        pressure = borne_out(stance, in_sole(stance, needed, min(PLANNED_SOLE + short, 1.0)))
         wanted = sole + pressure + growth * (offset - pressure) - lead
         foothold = reachable(t, wanted, remaining)
         cost = abs(wanted - usual) ** 2 + _EXCESS_COST * abs(wanted - foothold) ** 2

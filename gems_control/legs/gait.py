@@ -7,6 +7,7 @@ on its error moves z within the sole.
 
 import math
 
+from gems_control.estimation.floor import SCUFFING
 from gems_control.kernels.compiled import Record, Records, bind, helper, kernel, record, records
 from gems_control.legs.build import Build
 from gems_control.legs.footholds import (
@@ -42,6 +43,8 @@ _SHIFT_RATE = 5.0  # 1/s at which a standing robot moves its capture point
 _LONGEST_START = 0.8  # s
 _QUICK_TRANSFER = 0.03  # s, when a step is urgent
 _TOUCHDOWN = 0.05  # share of the weight
+_SAG = 0.005  # m by which a loaded leg seems longer than it is
+_DUE = 0.93  # progress until which a foot that is down early waits for the body
 _OVERDUE = 1.5  # progress at which a foot that has felt no ground counts as down
 _JUST_LIFTED = 0.125  # progress below which a foot may as well have bounced on landing
 _TIDY = 0.1  # leg lengths by which the feet may be from their places, for the robot to stand
@@ -59,6 +62,7 @@ def _enter(state: Record, phase: int) -> None:
     state.phase = phase
     state.time = 0.0
     state.progress = 0.0
+    state.touched = False
 
 
 @helper
@@ -81,7 +85,7 @@ def _lift(t: GaitTables) -> None:
     state.pace = t.settings.swing_time
     state.swing_position = on_floor(foot.position)
     state.swing_velocity = on_floor(foot.velocity)
-    state.foothold = state.swing_position
+    state.foothold = state.lifted_from = state.swing_position
 
 
 @helper
@@ -112,7 +116,7 @@ def _stand(t: GaitTables) -> None:
     state = t.state
     _enter(state, STANDING)
     state.reference = on_floor(t.body.capture_point)
-    state.velocity = 0j
+    state.velocity = state.free = 0j
     state.turn_rate = 0.0
     first = t.feet[0].heading
     state.landing_heading = first + 0.5 * wrapped(t.feet[1].heading - first)
@@ -129,6 +133,7 @@ def _land(t: GaitTables) -> None:
         share = way.real / (state.velocity.real * (state.time + t.settings.transfer_time))
         state.trim = clip(state.trim + _TRIM_GAIN * clip(1.0 - share, 0.1), _LARGEST_TRIM)
     state.stance = 1 - state.stance
+    state.free *= state.wall_is_high
     if _can_stand(t):
         _stand(t)
     else:
@@ -147,15 +152,27 @@ def _swing(t: GaitTables, dt: float) -> None:
     lead = capture_lead(t, next_velocity(t, state.velocity), state.landing_heading, stance.side)
     lean = pressure_lean(t)
     state.progress += dt / state.pace
-    if (1.0 - state.progress) * state.pace > COMMITTED:
+    if (1.0 - state.progress) * state.pace > COMMITTED and not state.touched:
         choose_landing(t, usual, lean + lead)
-    left = max(1.0 - state.progress, 0.0) * state.pace + 0.5 * t.settings.transfer_time
+    # It goes on falling toward a foot that is late. To press against that would tip the sole.
+    left = (1.0 - state.progress) * state.pace + 0.5 * t.settings.transfer_time
     reference = (usual + lead - sole) * math.exp(-t.body.frequency * left)
     error = on_floor(t.body.capture_point) - sole - lean - reference
-    press(t, sole + lean + t.settings.capture_gain * error, 1.0, 1.0)
-    pressed = t.contacts[1 - state.stance].load > _TOUCHDOWN * state.weight
-    felt = pressed and state.progress > 0.6 if state.feels_ground else state.progress > 1.0
-    if felt or state.progress > _OVERDUE:
+    pressure = sole + lean + t.settings.capture_gain * error
+    contact = t.contacts[1 - state.stance]
+    pressed = contact.near_ground and contact.load > _TOUCHDOWN * state.weight
+    # Friction also loads a foot that has run into a wall, high up and short of its foothold.
+    foot = t.feet[1 - state.stance]
+    high = foot.position[2] - stance.position[2] > SCUFFING - _SAG
+    pressed &= not high or abs(state.foothold - on_floor(foot.position)) < 0.5 * foot.half_length
+    state.touched |= state.progress > (0.6 if state.feels_ground else 1.0) and (
+        pressed or not state.feels_ground
+    )
+    if state.touched:
+        press(t, pressure, 0.5, 1.0 - 2.0 * _TOUCHDOWN)
+    else:
+        press(t, pressure, 1.0, 1.0)
+    if state.progress > (_DUE if state.touched else _OVERDUE):
         _land(t)
 
 
@@ -190,8 +207,9 @@ def _shift(t: GaitTables, goal: complex, dt: float) -> None:
     state = t.state
     rate = _SHIFT_RATE * min(state.time / 0.1, 1.0) * (goal - state.reference)
     state.reference += dt * rate
-    error = on_floor(t.body.capture_point) - state.reference
-    pressure = state.reference - rate / t.body.frequency + t.settings.capture_gain * error
+    reference = state.reference + state.lean
+    error = on_floor(t.body.capture_point) - reference
+    pressure = reference + state.borne - rate / t.body.frequency + t.settings.capture_gain * error
     press(t, pressure, 0.03, 0.97)
 
 
@@ -252,6 +270,9 @@ def _on_both_feet(t: GaitTables, dt: float) -> None:
 def _advance(t: GaitTables, dt: float) -> None:
     state = t.state
     state.time += dt
+    if state.wall_is_high and state.free != 0.0:
+        state.command = 0j
+        state.commanded_turn = 0.0
     if state.phase in (STANDING, STARTING):
         _on_both_feet(t, dt)
     elif state.phase == TRANSFERRING:
@@ -259,6 +280,10 @@ def _advance(t: GaitTables, dt: float) -> None:
     if state.phase == SWINGING:
         _swing(t, dt)
     state.stepping |= state.phase != STANDING
+    state.pressure = 0j
+    for index in range(2):
+        support = t.supports[index]
+        state.pressure += support.share * (on_floor(t.feet[index].position) + support.pressure)
 
 
 @kernel
@@ -299,7 +324,7 @@ class Gait:
 
     Attributes:
         state: Write its `command` [m/s ahead + i m/s to the left], `commanded_turn` [rad/s],
-            `may_step`, `feels_ground` and `away`. The rest is the gait's own.
+            `may_step`, `feels_ground`, `away`, `lean` and `borne`. The rest is the gait's own.
         supports: For each foot, its `share` of the load, and the `pressure`'s offset from its centre.
     """
 
@@ -312,6 +337,8 @@ class Gait:
             may_step=bool,
             feels_ground=bool,  # whether the foot sensors can be believed
             away=complex,  # the direction away from a person who is near, or zero
+            lean=complex,  # this and the next are as `Lean.answer` gives them
+            borne=complex,
             width=float,
             weight=float,
             stepping=bool,  # from the first shift of weight until it stands still again
@@ -329,6 +356,12 @@ class Gait:
             landing_heading=float,
             swing_position=complex,  # of the swinging foot's goal
             swing_velocity=complex,
+            lifted_from=complex,
+            touched=bool,  # whether the swinging foot is down already
+            pressure=complex,  # the centre of it, as asked for
+            wall=complex,  # a point that no foothold may pass
+            free=complex,  # the direction away from that, or zero
+            wall_is_high=bool,  # then it counts until the robot stands, and else for one swing
         )
         self.state["width"] = build.width
         self.state["weight"] = weight

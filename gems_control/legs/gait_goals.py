@@ -3,6 +3,7 @@
 import math
 from typing import NamedTuple
 
+from gems_control.estimation.floor import EDGE
 from gems_control.kernels.compiled import Record, Records, bind, helper, kernel, record, records
 from gems_control.legs.build import Build
 from gems_control.legs.gait import STANDING, STARTING, SWINGING, TRANSFERRING, Gait
@@ -12,6 +13,8 @@ _LANDING_SLOPE = 1.6  # of the swing's arch at its end, in lifts per swing
 _BELOW_GROUND = 0.003  # m at which a foot aims, since a late landing is worse than an early one
 _SEARCH_SPEED = 0.4  # m/s of a foot that has not met the ground
 _EARLY = 0.015  # s before landing at which the foot is over its foothold
+_RISEN = 0.2  # progress at which a foot is 0.4 lifts high
+_LEISURELY = 4.7  # m/s^2; times its time squared, a way that leaves a swing some reserve
 _SWING_RESERVE = 0.11  # rad that a swinging foot's ankle keeps from its limit
 _STANCE_RESERVE = 0.06  # rad, past which a standing foot's heel rises
 _SHORT_STEP = 0.25  # leg lengths, up to which a foot lifts off flat
@@ -19,13 +22,13 @@ _TOE_OFF = 0.6  # rad per leg length beyond that
 _LIGHTLY = 0.6  # share of the load
 _STRETCH = 0.988  # share of its length to which a leg is straightened
 _CROUCH = 0.01  # leg lengths by which the root is lower while it walks
+_READY = 0.025  # leg lengths by which it sinks at most for a floor that may drop
 _DEEPEST = 0.06  # leg lengths by which it sinks for a long step
 _HEIGHT_RATE = 15.0  # 1/s at which the height's goal follows
 _CLIMBING_SPEED = 0.2  # m/s at which it rises at most; it sinks twice as fast
 _SETTLING_SPEED = 0.05  # m/s, likewise, while the robot stands
 _STARTING_SPEED = 0.015  # m/s, likewise, before the first step; a jolt would rattle the gears
-_SLOPE_MEMORY = 0.3  # s
-_STEEPEST = 0.2
+_CLIMBING = 2.5  # m/s^2 at which that speed changes, so that an edge does not jolt the body
 
 
 class _Tables(NamedTuple):
@@ -36,6 +39,7 @@ class _Tables(NamedTuple):
     settings: Record
     body: Record
     feet: Records
+    slope: Record
 
 
 @helper
@@ -75,15 +79,12 @@ def _slope_pitch(t: _Tables, heading: float) -> float:
 
 
 @helper
-def _follow_ground(t: _Tables, dt: float) -> None:
+def _follow_ground(t: _Tables) -> None:
+    t.root.slope = complex(t.slope.x, t.slope.y)
     stance = t.feet[t.gait.stance]
     sole = t.soles[t.gait.stance]
     raised = max(stance.pitch - _slope_pitch(t, stance.heading), 0.0) if sole.on_toes else 0.0
     t.root.ground = stance.position[2] - stance.half_length * math.sin(raised)
-    turning = math.hypot(stance.velocity[3], stance.velocity[4])
-    slope = -complex(stance.pose[6], stance.pose[7])
-    if not sole.on_toes and turning < 0.1 and abs(slope) < _STEEPEST:
-        t.root.slope += min(dt / _SLOPE_MEMORY, 1.0) * (slope - t.root.slope)
 
 
 @helper
@@ -139,6 +140,9 @@ def _move_swinging_foot(t: _Tables, dt: float) -> None:
     remaining = (1.0 - gait.progress) * gait.pace
     time = max(remaining - _EARLY, 0.03, 6.0 * dt)
     way = gait.foothold - gait.swing_position
+    # Where there is time for that, it rises over an edge before it sets off.
+    if gait.progress < _RISEN and abs(way) < _LEISURELY * time**2:
+        way = 0j
     root.swing_acceleration += dt * _jerk(way, gait.swing_velocity, root.swing_acceleration, time)
     gait.swing_velocity += dt * root.swing_acceleration
     gait.swing_position += dt * gait.swing_velocity
@@ -205,6 +209,8 @@ def _move_root(t: _Tables, dt: float) -> None:
     height = min(usual, _highest(t, gait.stance, place, stance.position[2], min(remaining, 0.1)))
     if gait.phase == SWINGING:
         landing = _highest(t, 1 - gait.stance, gait.foothold, _ground(t, gait.foothold), remaining)
+        # The floor may be lower than it seems, and the leg must still reach it.
+        landing = min(landing, max(landing - 0.5 * EDGE, usual - _READY * stance.length))
         height = min(height, landing + 0.1 * max(remaining - 0.15, 0.0))
     elif gait.phase == STANDING:
         place = complex(other.position[0], other.position[1])
@@ -214,7 +220,8 @@ def _move_root(t: _Tables, dt: float) -> None:
     height = max(height, usual - _DEEPEST * stance.length)
     fastest = _SETTLING_SPEED if gait.phase == STANDING else _CLIMBING_SPEED
     fastest = _STARTING_SPEED if gait.phase == STARTING else fastest
-    root.climb_rate = min(max(_HEIGHT_RATE * (height - root.height), -2.0 * fastest), fastest)
+    rate = min(max(_HEIGHT_RATE * (height - root.height), -2.0 * fastest), fastest)
+    root.climb_rate += min(max(rate - root.climb_rate, -_CLIMBING * dt), _CLIMBING * dt)
     root.height += dt * root.climb_rate
     # Half way between the feet by the end of each step.
     facing = stance.heading + 0.5 * _wrapped(gait.landing_heading - stance.heading)
@@ -230,7 +237,7 @@ def _advance(t: _Tables, dt: float) -> None:
     gait = t.gait
     for index in range(2):
         sole = t.soles[index]
-        sole.swings = gait.phase == SWINGING and index != gait.stance
+        sole.swings = gait.phase == SWINGING and index != gait.stance and not gait.touched
         sole.on_toes = False
         if not sole.swings:
             _toe_off(t, index)
@@ -243,8 +250,8 @@ def _advance(t: _Tables, dt: float) -> None:
             free = support.share < _LIGHTLY or pressure > 0.7 * foot.half_length
             sole.on_toes = sole.pitch > 0.0 and way > 0.5 * foot.half_length and free
             sole.heading = foot.heading
-    _follow_ground(t, dt)
-    if gait.phase == SWINGING:
+    _follow_ground(t)
+    if gait.phase == SWINGING and not gait.touched:
         _move_swinging_foot(t, dt)
     _move_root(t, dt)
 
@@ -255,11 +262,9 @@ def _take_up(t: _Tables, stance: float) -> float:
     root = t.root
     t.gait.stance = int(stance)
     foot = t.feet[t.gait.stance]
-    slope = -complex(foot.pose[6], foot.pose[7])
-    flat = abs(slope) < _STEEPEST and foot.ankle_room > 1.5 * _STANCE_RESERVE
-    root.slope = slope if flat else 0j
-    t.soles[t.gait.stance].on_toes = not flat
-    _follow_ground(t, 0.0)
+    t.soles[t.gait.stance].on_toes = foot.ankle_room < 1.5 * _STANCE_RESERVE
+    _follow_ground(t)
+    root.climb_rate = 0.0
     root.height = t.body.pose[11]
     root.heading = math.atan2(t.body.pose[1], t.body.pose[0])
     root.steps = -1
@@ -288,7 +293,9 @@ class GaitGoals:
             `heading`, and while it swings the motion of its centre.
     """
 
-    def __init__(self, motion: Motion, build: Build, settings: Record, gait: Gait) -> None:
+    def __init__(
+        self, motion: Motion, build: Build, settings: Record, gait: Gait, slope: Record
+    ) -> None:
         self.root = record(
             standing_height=float,
             height=float,
@@ -317,7 +324,7 @@ class GaitGoals:
             pitch_rate=float,
         )
         tables = _Tables(
-            self.root, self.soles, gait.state, gait.supports, settings, motion.body, motion.feet
+            self.root, self.soles, gait.state, gait.supports, settings, motion.body, motion.feet, slope
         )
         self.advance = bind(_advance, tables, floats=1)
         """``advance(dt)`` follows the gait's."""

@@ -66,6 +66,9 @@ _JOINT_MARGIN = 0.045  # rad
 _LEAST_BEND = 0.15  # rad from a straight leg
 _HORIZON = 0.025  # s in which a joint is brought to the speed that it may have
 _HARDEST_BRAKING = 150.0  # rad/s^2
+# Shares of gravity. The gate takes a third, or a half upward, for a controller that has gone wild.
+_HARDEST_DROP = 0.25
+_HARDEST_LIFT = 0.35
 _LEAST_LOAD = 0.3  # share of the weight that stays on the ground
 _BASE = 6
 _CONE = 6  # rows for each foot
@@ -143,7 +146,7 @@ def _ask_of_root(p: _Problem, s: _Inputs) -> None:
     rising = _spring(s.settings, frequency, error, (0.0, 0.0, root.climb_rate - body.velocity[2]))
     for k in range(3):
         p.row[k] = body.pose[3 * k + 2]
-    wanted = min(max(rising[2], -0.5 * GRAVITY), 0.5 * GRAVITY)
+    wanted = min(max(rising[2], -_HARDEST_DROP * GRAVITY), _HARDEST_LIFT * GRAVITY)
     _ask(p, wanted - cross(angular, triple(body.velocity, 0))[2], _HEIGHT)
     error = _turn_to(body.pose, root.heading, 0.0, 0j)
     rate_error = subtract((0.0, 0.0, root.turn_rate), angular)
@@ -194,7 +197,7 @@ def _pressure_lever(s: _Inputs, index: int) -> Triple:
     """From a sole's centre to where it presses on the ground."""
     foot = s.feet[index]
     local = s.supports[index].pressure * complex(math.cos(foot.heading), -math.sin(foot.heading))
-    along = foot.half_length if s.soles[index].on_toes else local.real
+    along = min(foot.half_length, max(foot.front, 0.0)) if s.soles[index].on_toes else local.real
     return combine(along, triple(foot.pose, 0), local.imag, triple(foot.pose, 3))
 
 

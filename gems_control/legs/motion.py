@@ -155,10 +155,13 @@ class Motion:
             hip=(float, 3),
             ankle_room=float,  # by which the toes could rise further
             ankle_rate=float,
+            rear=float,  # from its centre, the ends of the part of the sole that is known to bear
+            front=float,
         )
         for foot, leg in zip(feet, build.legs, strict=True):
             foot["centre"] = leg.foot.centre
             foot["half_length"] = leg.foot.half_sizes[0]
+            foot["rear"], foot["front"] = -math.inf, math.inf
             foot["half_width"] = leg.foot.half_sizes[1]
             foot["hip_in_root"] = leg.hip
             for name in ("side", "length", "ankle", "ankle_sign", "ankle_limit"):

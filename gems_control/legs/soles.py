@@ -53,6 +53,14 @@ def in_sole(foot: Record, offset: complex, share: float) -> complex:
 
 
 @helper
+def borne_out(foot: Record, offset: complex) -> complex:
+    """The nearest offset from a sole's centre that lies in its part which is known to bear."""
+    facing = direction(foot.heading)
+    local = offset / facing
+    return facing * complex(min(max(local.real, foot.rear), foot.front), local.imag)
+
+
+@helper
 def share_of_second(t: GaitTables, point: complex) -> float:
     """The second foot's share of the load that leaves the ankles least to do, for a pressure there."""
     first = t.feet[0]
@@ -85,4 +93,4 @@ def press(t: GaitTables, point: complex, least: float, most: float) -> None:
     offset = point - between_feet(t, share if stance else 1.0 - share)
     for index in range(2):
         t.supports[index].share = share if index == stance else 1.0 - share
-        t.supports[index].pressure = in_sole(t.feet[index], offset, 1.0)
+        t.supports[index].pressure = borne_out(t.feet[index], in_sole(t.feet[index], offset, 1.0))

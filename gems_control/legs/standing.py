@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from gems_control.estimation.base_estimate import BaseEstimator, FloorPose
+from gems_control.legs.lean import MechanismLean
 from gems_control.legs.stance import Stance
 from gems_control.vmc.controller import Controller
 from gems_control.vmc.drawing import in_world
@@ -24,15 +25,19 @@ class StandingController(LiveController):
         super().__init__(controller)
         self.estimator = estimator
         self.stance = Stance(controller, estimator.contacts.on_ground)
+        self._lean = MechanismLean(controller)
         self._stood_at = FloorPose(0j, 0.0)
 
     def step(self, q: Array, v: Array, dt: float) -> Array:
         estimator = self.estimator
         estimator.update(q, v, dt)
-        if self.starting:
+        if starting := self.starting:
             self._take_stance_from_robot()
             self._follow_steps()
-        return self.stance.joint_torques(self.law(estimator.q, estimator.v, dt))
+        tau = self.law(estimator.q, estimator.v, dt)
+        on_both = all(estimator.contacts.on_ground.tolist()) and all(self.stance.loads.tolist())
+        self._lean.against_felt(tau, estimator.soles, dt * (on_both and not starting and not self._outgoing))
+        return self.stance.joint_torques(tau)
 
     def _take_stance_from_robot(self) -> None:
         """If the settings describe another stance than the robot's, stay in the robot's."""

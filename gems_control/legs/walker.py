@@ -4,13 +4,18 @@ import numpy as np
 
 from gems_control.dynamics.robot import GRAVITY, Robot
 from gems_control.estimation.base_estimate import BaseEstimator
+from gems_control.estimation.lasting_force import LastingForce
 from gems_control.estimation.link_side import LinkSide
 from gems_control.legs.build import build_of
+from gems_control.legs.edges import Edges
 from gems_control.legs.gait import Gait
 from gems_control.legs.gait_goals import GaitGoals
 from gems_control.legs.gait_torques import GaitTorques
+from gems_control.legs.lean import Lean
 from gems_control.legs.motion import Motion
+from gems_control.legs.stumbling import Stumbling
 from gems_control.vmc.gait_parameters import GAIT
+from gems_description.feet import half_sole
 from gems_description.model import Array
 
 _SETTINGS = np.dtype([(parameter.name, float) for parameter in GAIT], align=True)
@@ -24,6 +29,9 @@ class Walker:
         estimator: Update it before each `step`.
         numbers: The values of `GAIT`, in its order, which are read at each step; else its defaults.
         friction: That is counted on.
+
+    Attributes:
+        struck: Set it before a step if a swinging leg is known to have hit something.
 
     Raises:
         InputError: If the robot is no biped.
@@ -43,12 +51,17 @@ class Walker:
         self.settings = settings = numbers.view(_SETTINGS)[0]
         self.motion = motion = Motion(robot, build)
         self.gait = Gait(motion, build, settings, estimator.contacts.feet, GRAVITY * robot.mass)
-        self.goals = GaitGoals(motion, build, settings, self.gait)
+        self.goals = GaitGoals(motion, build, settings, self.gait, estimator.floor.slope)
+        self._stumbling = Stumbling(motion, self.gait, self.goals, estimator.floor.feet)
+        self._edges = Edges(motion, self.gait, self.goals, estimator.contacts.feet, estimator.floor.feet)
         self.torques = GaitTorques(robot, build, motion, self.gait, self.goals, settings, friction)
         filtered = np.full(len(build.legs), estimator.elastic)
         self._links = LinkSide(estimator.kinematics, *estimator.by_encoders, filtered)
+        self._lasting = LastingForce(half_sole(robot.model))
+        self._lean = Lean(half_sole(robot.model))
         self._starting = True
         self._from_standing = False
+        self.struck = False
 
     @property
     def stepping(self) -> bool:
@@ -81,6 +94,7 @@ class Walker:
         np.subtract(force[:6], motion.terms.weight[:6], out=motion.carried)
         motion.measure()
         self.gait.state["feels_ground"] = estimator.contacts.fault is None
+        self._lean_against_force(dt)
         if self._starting:
             self._starting = False
             trust = estimator.contacts.feet["trust"]
@@ -89,6 +103,21 @@ class Walker:
             self.gait.take_up(-1.0 if down.all() else progress)
         self.gait.advance(dt)
         self.goals.advance(dt)
+        self._stumbling.feel(float(self.struck))
+        self.struck = False
+        self._edges.find()
         self.torques.force[:] = force
         self.torques.solve(links.meant)
         return self.torques.torque
+
+    def _lean_against_force(self, dt: float) -> None:
+        state = self.gait.state
+        body = self.motion.body
+        point = complex(*body["capture_point"][:2].tolist())
+        if self._starting or state["stepping"]:
+            self._lasting.forget(point)
+            state["lean"] = state["borne"] = 0j
+            return
+        self._lasting.update(point, complex(state["pressure"]), float(body["frequency"]), dt)
+        moved = point - complex(state["reference"])
+        state["lean"], state["borne"] = self._lean.answer(self._lasting.offset, 0j, moved, dt)

@@ -255,8 +255,8 @@ class Gate:
         if self._was_running and not self.running:
             self.supervisor.steps.follow(self.stepping)
             self.hold.engage(self.limits["hold.settle_time"])
-            if self.checks.estimate.forces.share >= 1:
-                self.hold.back_off()
+            if (forces := self.checks.estimate.forces).share >= 1:
+                self.hold.back_off(forces.joints["excess"])
             self._resumed = 0.0
             self._limiting = ""
             self.people.declared = False

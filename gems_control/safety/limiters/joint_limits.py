@@ -8,7 +8,8 @@ from gems_control.dynamics.snapshot import Terms
 from gems_control.kernels.compiled import Records, bind, helper, kernel, records
 from gems_control.safety.check import Context, Limiter, Priority
 from gems_control.safety.command import Command, Constraints
-from gems_control.safety.core.modes import Authority, Mode, rules_of
+from gems_control.safety.core.modes import Authority, Mode, Support, rules_of
+from gems_description.feet import ankle_joints
 from gems_description.model import Array, Model, working_range
 
 _ANYWHERE = (-math.inf, math.inf)
@@ -19,6 +20,17 @@ def approach_speed(distance: float, deceleration: float, horizon: float) -> floa
     """The speed from which a joint stops within `distance`, critically damped at the end."""
     settling = distance / (4.0 * horizon)
     return min(settling, math.sqrt(2.0 * deceleration * distance)) if distance > 0.0 else settling
+
+
+@helper
+def _hardest(gain: float, delay: float, jerk: float, horizon: float) -> float:
+    """The acceleration with which a joint may `gain` that speed, or must lose it within `horizon`.
+
+    A joint that may gain some does so until the acceleration has been taken back.
+    """
+    if gain <= 0.0:
+        return gain / horizon
+    return max(jerk * (math.sqrt(delay**2 + 2.0 * gain / jerk) - delay), gain / horizon)
 
 
 @kernel
@@ -38,13 +50,18 @@ def _find_bounds(
         ranges[j, 0] = min(max(ranges[j, 0], q), joint.lower)
         ranges[j, 1] = max(min(ranges[j, 1], q), joint.upper)
         # Long enough to take back a full torque at the permitted rate.
-        horizon = 0.5 * peak / joint.rate + 0.008 + 2.0 * latency
+        delay = 0.008 + 2.0 * latency
+        horizon = 0.5 * peak / joint.rate + delay
         # Half of the spare torque, as other joints brake at the same time.
         deceleration = 0.5 * max(peak - abs(terms.weight[j]), 0.1 * peak) / terms.inertia[j, j]
         up = approach_speed(ranges[j, 1] - q - max(v, 0.0) * horizon, deceleration, horizon)
         down = approach_speed(q - ranges[j, 0] + min(v, 0.0) * horizon, deceleration, horizon)
-        bounds.upper[j] = (min(up, joint.speed) - v) / horizon
-        bounds.lower[j] = min((-min(down, joint.speed) - v) / horizon, bounds.upper[j])
+        jerk = joint.rate * terms.inverse[j, j]
+        bounds.upper[j] = min(_hardest(up - v, delay, jerk, horizon), (joint.speed - v) / horizon)
+        lower = -min(_hardest(down + v, delay, jerk, horizon), (joint.speed + v) / horizon)
+        bounds.lower[j] = min(lower, bounds.upper[j])
+        if joint.tips and terms.grounded[j]:
+            bounds.lower[j], bounds.upper[j] = -math.inf, math.inf
 
 
 @kernel
@@ -77,7 +94,11 @@ def _ranges(model: Model) -> Array:
 
 
 class JointLimiter(Limiter):
-    """A joint that starts outside its range may only come back, and is not thrown."""
+    """A joint that starts outside its range may only come back, and is not thrown.
+
+    An ankle that is stepped on is not braked. Its foot tips before the joint is overloaded, and a
+    torque that is meant to stop the whole body would fling that foot, and the robot with it.
+    """
 
     name = "joints"
     priority = Priority.JOINTS
@@ -88,7 +109,8 @@ class JointLimiter(Limiter):
         ranges = _ranges(limits.robot.model)
         size = len(ranges)
         margin = np.minimum(limits["joints.margin"], 0.05 * np.ptp(ranges, axis=1))
-        self._joints = records(size, lower=float, upper=float, speed=float, rate=float)
+        self._joints = records(size, lower=float, upper=float, speed=float, rate=float, tips=bool)
+        self._ankles = ankle_joints(limits.robot.model) if context.estimate.feet else False
         self._joints["lower"] = ranges[:, 0] + margin
         self._joints["upper"] = ranges[:, 1] - margin
         # These reach out to a joint that starts outside, and follow it in.
@@ -110,6 +132,7 @@ class JointLimiter(Limiter):
             self._mode = mode
             self._joints["speed"] = self.context.profile.speed(rules_of(mode))
             self._joints["rate"] = self.context.profile.rate(rules_of(mode))
+            self._joints["tips"] = self._ankles & (mode.support is Support.STEPPING)
         if not self.estimate.continues:
             self._ranges_now[:] = _ANYWHERE
         self._find_bounds(self.estimate.latency)

@@ -1,0 +1,55 @@
+"""A force that goes on pushing a standing robot, as the offset d by which it shifts the pressure.
+
+With it the capture point xi runs away from the centre of pressure z as d xi/dt = omega (xi - z + d).
+Points of the floor are complex numbers.
+"""
+
+import numpy as np
+
+from gems_description.model import Array
+
+# In frequencies of the body's pendulum:
+_SLOW = 3.0  # a quicker estimate would act as a damper, and ring on elastic legs
+_QUICK = 14.0
+_SLACK = 0.2  # half lengths of a sole, by which the quick estimate may fall short
+
+
+class LastingForce:
+    """The estimate rises slowly, and falls at once when the force ends. So it cannot keep up a ringing.
+
+    Args:
+        sole: Half its length [m].
+        state: From `new_state`, if that is kept elsewhere.
+    """
+
+    def __init__(self, sole: float, state: Array | None = None) -> None:
+        self._sole = sole
+        self._state = (self.new_state() if state is None else state).view(complex)
+
+    @staticmethod
+    def new_state() -> Array:
+        return np.zeros(8)
+
+    @property
+    def offset(self) -> complex:
+        """d, in the world [m]."""
+        return complex(self._state[3])
+
+    def forget(self, point: complex) -> None:
+        """Start anew, with the capture point there."""
+        self._state[:] = point, 0, 0, 0
+
+    def update(self, point: complex, pressure: complex, frequency: float, dt: float) -> None:
+        """Take the capture `point`, after `dt` seconds with that centre of `pressure`."""
+        last, quick, rough, slow = self._state.tolist()
+        sample = (point - last) / (frequency * dt) - point + pressure
+        quick += min(_QUICK * frequency * dt, 1.0) * (sample - quick)
+        share = min(_SLOW * frequency * dt, 1.0)
+        # No robot stands under more, so that is a blow.
+        rough += share * (quick * min(2 * self._sole / (abs(quick) + 1e-9), 1.0) - rough)
+        slow += share * (rough - slow)
+        if size := abs(slow):
+            left = max((quick / slow).real + _SLACK * self._sole / size, 0.0)
+            if left < 1:
+                rough = slow = left * slow
+        self._state[:] = point, quick, rough, slow

@@ -1,0 +1,96 @@
+"""What a swinging foot does when it meets something: it stops pushing, and swings anew from there.
+
+It is lifted over what is as low as an edge. From anything else it draws back, and lands beside it.
+"""
+
+from typing import NamedTuple
+
+from gems_control.estimation.floor import EDGE, SCUFFING
+from gems_control.kernels.compiled import Record, Records, bind, helper, kernel
+from gems_control.kernels.small_matrices import norm, subtract, triple
+from gems_control.legs.gait import SWINGING, Gait
+from gems_control.legs.gait_goals import GaitGoals
+from gems_control.legs.motion import Motion
+from gems_control.legs.soles import direction, on_floor
+
+_LAG = 0.02  # m behind its goal, from which a foot that hardly moves is held up
+_HARDLY = 0.3  # share of its goal's speed
+_STILL = 0.1  # m/s
+_STRETCHED = 0.98  # share of its length, at which a leg holds its own foot back
+_DRAWING_BACK = 0.015  # m
+_RISING = 0.4  # progress up to which a foot is on its way up
+
+
+class _Tables(NamedTuple):
+    gait: Record
+    root: Record
+    soles: Records
+    body: Record
+    feet: Records
+    floor: Records
+
+
+@helper
+def _swing_anew(t: _Tables, progress: float) -> None:
+    gait = t.gait
+    gait.swing_position = gait.foothold = on_floor(t.feet[1 - gait.stance].position)
+    gait.swing_velocity = 0j
+    gait.progress = progress
+    t.root.steps = -1
+
+
+@helper
+def _stub(t: _Tables, ahead: complex) -> None:
+    gait = t.gait
+    low = t.floor[1 - gait.stance].clearance < SCUFFING
+    if low and gait.progress < _RISING:
+        _swing_anew(t, 0.1)
+        return
+    _swing_anew(t, min(max(gait.progress, 0.5), 0.7))
+    gait.free = -ahead
+    gait.wall = gait.foothold = gait.swing_position - _DRAWING_BACK * ahead
+    gait.wall_is_high = True
+
+
+@helper
+def _step_off(t: _Tables) -> None:
+    """The way that the foot came is free. One that came from nowhere goes outward."""
+    gait = t.gait
+    foot = t.feet[1 - gait.stance]
+    back = gait.lifted_from - on_floor(foot.position)
+    came = abs(back) > foot.half_length
+    _swing_anew(t, _RISING)
+    gait.free = back / abs(back) if came else 1j * foot.side * direction(foot.heading)
+    way = _DRAWING_BACK + 2.0 * (foot.half_length if came else foot.half_width)
+    gait.wall = gait.swing_position + way * gait.free
+    gait.wall_is_high = False
+
+
+@kernel
+def _feel(t: _Tables, struck: float) -> None:
+    gait = t.gait
+    if gait.phase != SWINGING or gait.touched:
+        return
+    index = 1 - gait.stance
+    foot = t.feet[index]
+    lag = on_floor(t.body.centre_velocity) if struck else gait.swing_position - on_floor(foot.position)
+    leg = subtract(triple(foot.pose, 9), triple(foot.hip, 0))
+    if abs(lag) > _LAG and (struck or norm(leg) < _STRETCHED * foot.length):
+        ahead = lag / abs(lag)
+        speed = (on_floor(foot.velocity) / ahead).real
+        if speed < _STILL + _HARDLY * abs(gait.swing_velocity):
+            _stub(t, ahead)
+            return
+    propped = foot.position[2] - t.soles[index].position[2] > 0.5 * _LAG
+    if propped and foot.velocity[2] > -_STILL and t.soles[index].velocity[2] < -_STILL:
+        if t.floor[index].clearance > EDGE:
+            _step_off(t)
+
+
+class Stumbling:
+    """`floor` is the estimated one under each foot."""
+
+    def __init__(self, motion: Motion, gait: Gait, goals: GaitGoals, floor: Records) -> None:
+        tables = _Tables(gait.state, goals.root, goals.soles, motion.body, motion.feet, floor)
+        self.feel = bind(_feel, tables, floats=1)
+        """``feel(struck)`` follows the goals' advance. Pass 1 if a leg is known to have hit something."""
