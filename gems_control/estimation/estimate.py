@@ -47,6 +47,7 @@ class Estimate:
 
     robot: Robot
     terms: Terms
+    calm_terms: Terms
     bodies: Bodies
     residuals: Residuals
     deviations: Records

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from gems_control.dynamics.elasticity import limb_frequency
+from gems_control.dynamics.elasticity import limb_frequency, rigid_band
 from gems_control.estimation.base_estimate import BaseEstimator
 from gems_control.estimation.delay import DelayMeter
 from gems_control.estimation.deviation import deviations, follow_deviation
@@ -57,6 +57,8 @@ class Estimator:
         feet = feet_of(robot.model) if self._feet else []
         self._each_leg = [leg_joints(robot.model, [foot]) for foot in feet]
         self._sent = memory.keep("sent", lambda: np.zeros(robot.nv))
+        self._calm = memory.keep("calm rates", lambda: np.zeros(robot.nv))
+        self._band = rigid_band(robot.model) if self._feet else math.inf
         self._ripple = memory.keep("ripple", lambda: np.zeros(robot.nv))
         felt = terms._replace(base_velocity=support.felt_velocity)
         self._observer = observer = MomentumObserver(
@@ -79,6 +81,7 @@ class Estimator:
         self.estimate = Estimate(
             robot=support.robot,
             terms=read_only(terms),
+            calm_terms=read_only(terms._replace(v=self._calm)),
             bodies=read_only(support.bodies),
             residuals=read_only(observer.residuals),
             deviations=read_only(deviating),
@@ -99,6 +102,7 @@ class Estimator:
         self.estimate.continues = states.dt > 0
         self.support.load(states.q, states.v)
         self.support.catch_up()
+        self._calm[:] = self.support.terms.v
         self._gain = self._forces.fit_to_ripple(self._ripple)
         self._forces.update()
 
@@ -125,6 +129,7 @@ class Estimator:
         if renewed := not 0 < states.dt < _SHORT_STEP:
             self.catch_up()
         self._sent[:] = sent
+        self._calm_rates(dt)
         self._observe(states)
         estimate.latency = self.timing.latency
         self._follow_deviation(states.dt)
@@ -140,6 +145,13 @@ class Estimator:
         if max(self._forces.point_share, self._forces.joint_share) >= 1:
             self._update_links()  # Now, so that a stop can name the link.
         return renewed
+
+    def _calm_rates(self, dt: float) -> None:
+        v = self.support.terms.v
+        if (feet := self._feet) and feet.stepping and feet.estimator.elastic:
+            swinging = self._legs & ~feet.terms.grounded
+            v = v + swinging * math.exp(-self._band * dt) * (self._calm - v)
+        self._calm[:] = v
 
     def _forget_the_ground(self, feet: Feet) -> None:
         """A leg that lifts would carry the ground's force along in its residuals."""

@@ -19,7 +19,7 @@ NEAR_GROUND = 0.01
 FIRM = 0.15
 """Share of the weight that no sensor's bias is taken to reach."""
 
-_BOUNCE = 0.06  # s
+_BOUNCE = 0.15  # s in which a foot lands, tips over an edge and takes the weight
 _ZEROING = 0.05  # s in which a raised foot's reading becomes its sensor's zero
 _PATIENCE = 0.025  # s for which a bad reading is ridden through
 _LOAD_STEP = 0.3  # share of the weight that is believed at once

@@ -13,7 +13,8 @@ from gems_control.legs.gait_goals import GaitGoals
 from gems_control.legs.motion import Motion
 from gems_control.legs.soles import direction
 
-_TILTED = 0.04  # rad from the floor, which is more than a leg's gears give
+_TILTED = 0.04  # rad from the floor
+_GIVE = 0.05  # rad more, by which three gears of 7,000 N m/rad twist with the weight on a sole's end
 _RAISED = 0.01  # m over the floor, from which a foot has landed on something
 _BEARING = 0.4  # share of the weight under which a sole has come to lie
 _OWN_EDGE = 0.7  # half lengths, beyond which a sole tips about its own end
@@ -43,9 +44,10 @@ def _find(t: _Tables) -> None:
             facing = direction(foot.heading)
             tilt = foot.pitch + (t.root.slope / facing).real
             pressure = (t.supports[index].pressure / facing).real
-            if tilt > _TILTED and foot.rear == -math.inf and pressure < _OWN_EDGE * foot.half_length:
+            most = _TILTED + _GIVE * abs(pressure) / foot.half_length
+            if tilt > most and foot.rear == -math.inf and pressure < _OWN_EDGE * foot.half_length:
                 foot.rear = pressure + _CLEAR
-            if tilt < -_TILTED and foot.front == math.inf and pressure > -_OWN_EDGE * foot.half_length:
+            if tilt < -most and foot.front == math.inf and pressure > -_OWN_EDGE * foot.half_length:
                 foot.front = pressure - _CLEAR
 
 

@@ -43,6 +43,7 @@ _SHIFT_RATE = 5.0  # 1/s at which a standing robot moves its capture point
 _LONGEST_START = 0.8  # s
 _QUICK_TRANSFER = 0.03  # s, when a step is urgent
 _TOUCHDOWN = 0.05  # share of the weight
+_PRESSED = 0.12  # share of the weight that keeps a foot from bouncing when it has landed
 _SAG = 0.005  # m by which a loaded leg seems longer than it is
 _DUE = 0.93  # progress until which a foot that is down early waits for the body
 _OVERDUE = 1.5  # progress at which a foot that has felt no ground counts as down
@@ -169,7 +170,7 @@ def _swing(t: GaitTables, dt: float) -> None:
         pressed or not state.feels_ground
     )
     if state.touched:
-        press(t, pressure, 0.5, 1.0 - 2.0 * _TOUCHDOWN)
+        press(t, pressure, 0.5, 1.0 - _PRESSED)
     else:
         press(t, pressure, 1.0, 1.0)
     if state.progress > (_DUE if state.touched else _OVERDUE):
@@ -194,8 +195,8 @@ def _transfer(t: GaitTables, dt: float) -> None:
     error -= (at_end - ahead) * math.exp(-frequency * left)
     urgent = (error / way).real * abs(way) > 0.5 * stance.half_length
     state.progress = min(state.progress + dt / (_QUICK_TRANSFER if urgent else duration), 1.0)
-    least = max(1.5 * state.progress - 0.5, 0.3 * state.progress)
-    most = min(0.05 + 2.5 * state.progress, 1.0)
+    least = max(1.5 * state.progress - 0.5, 0.3 * state.progress, _PRESSED)
+    most = min(_PRESSED + 2.5 * state.progress, 1.0)
     press(t, pressure + t.settings.capture_gain * error, least, most)
     if state.progress >= 1.0:
         _lift(t)

@@ -17,8 +17,10 @@ _RISEN = 0.2  # progress at which a foot is 0.4 lifts high
 _LEISURELY = 4.7  # m/s^2; times its time squared, a way that leaves a swing some reserve
 _SWING_RESERVE = 0.11  # rad that a swinging foot's ankle keeps from its limit
 _STANCE_RESERVE = 0.06  # rad, past which a standing foot's heel rises
+_ROUNDING = 0.15  # rad before that reserve is reached, from which the toes begin to give way
 _SHORT_STEP = 0.25  # leg lengths, up to which a foot lifts off flat
 _TOE_OFF = 0.6  # rad per leg length beyond that
+_ROLLING = 0.02  # s in which the pressure moves to the toes; a jump would rattle the gears
 _LIGHTLY = 0.6  # share of the load
 _STRETCH = 0.988  # share of its length to which a leg is straightened
 _CROUCH = 0.01  # leg lengths by which the root is lower while it walks
@@ -28,6 +30,7 @@ _HEIGHT_RATE = 15.0  # 1/s at which the height's goal follows
 _CLIMBING_SPEED = 0.2  # m/s at which it rises at most; it sinks twice as fast
 _SETTLING_SPEED = 0.05  # m/s, likewise, while the robot stands
 _STARTING_SPEED = 0.015  # m/s, likewise, before the first step; a jolt would rattle the gears
+_RESTFUL = 0.3  # share by which the root's springs are slower at a stand, where backlash would hunt
 _CLIMBING = 2.5  # m/s^2 at which that speed changes, so that an edge does not jolt the body
 
 
@@ -94,8 +97,11 @@ def _point_toes(t: _Tables, index: int, planned: float, rate: float, reserve: fl
     sole = t.soles[index]
     needed = foot.pitch - _slope_pitch(t, foot.heading) + reserve - foot.ankle_room
     pitch_rate = foot.velocity[3] * foot.pose[3] + foot.velocity[4] * foot.pose[4]
-    sole.pitch = max(needed, planned)
-    sole.pitch_rate = pitch_rate - foot.ankle_rate if needed > planned else rate
+    # In a swing the corner between the two is rounded, or its jolt would rattle the gears.
+    width = 1e-9 + 2.0 * _ROUNDING * min(max(t.gait.progress, 0.0) / 0.2, 1.0) * sole.swings
+    share = min(max(0.5 + (needed - planned) / width, 0.0), 1.0)
+    sole.pitch = max(needed, planned + 0.5 * width * share**2)
+    sole.pitch_rate = rate + share * (pitch_rate - foot.ankle_rate - rate)
 
 
 @helper
@@ -223,6 +229,7 @@ def _move_root(t: _Tables, dt: float) -> None:
     rate = min(max(_HEIGHT_RATE * (height - root.height), -2.0 * fastest), fastest)
     root.climb_rate += min(max(rate - root.climb_rate, -_CLIMBING * dt), _CLIMBING * dt)
     root.height += dt * root.climb_rate
+    root.ease = min(root.ease + dt, _RESTFUL) if gait.phase == STANDING else max(root.ease - dt, 0.0)
     # Half way between the feet by the end of each step.
     facing = stance.heading + 0.5 * _wrapped(gait.landing_heading - stance.heading)
     if gait.phase == STANDING:
@@ -250,6 +257,7 @@ def _advance(t: _Tables, dt: float) -> None:
             free = support.share < _LIGHTLY or pressure > 0.7 * foot.half_length
             sole.on_toes = sole.pitch > 0.0 and way > 0.5 * foot.half_length and free
             sole.heading = foot.heading
+        sole.rolled = min(sole.rolled + dt / _ROLLING, 1.0) * sole.on_toes
     _follow_ground(t)
     if gait.phase == SWINGING and not gait.touched:
         _move_swinging_foot(t, dt)
@@ -265,6 +273,7 @@ def _take_up(t: _Tables, stance: float) -> float:
     t.soles[t.gait.stance].on_toes = foot.ankle_room < 1.5 * _STANCE_RESERVE
     _follow_ground(t)
     root.climb_rate = 0.0
+    root.ease = _RESTFUL * (not t.gait.stepping)
     root.height = t.body.pose[11]
     root.heading = math.atan2(t.body.pose[1], t.body.pose[0])
     root.steps = -1
@@ -300,6 +309,7 @@ class GaitGoals:
             standing_height=float,
             height=float,
             climb_rate=float,
+            ease=float,  # share by which its springs are slower
             heading=float,
             turn_rate=float,
             ground=float,  # under the stance foot
@@ -315,6 +325,7 @@ class GaitGoals:
             2,
             swings=bool,
             on_toes=bool,
+            rolled=float,  # how far the pressure has moved to them, from 0 to 1
             position=(float, 3),
             velocity=(float, 3),
             acceleration=(float, 3),

@@ -140,7 +140,7 @@ def _spring(settings: Record, frequency: float, error: Triple, rate_error: Tripl
 def _ask_of_root(p: _Problem, s: _Inputs) -> None:
     body = s.body
     root = s.root
-    frequency = s.settings.body_frequency
+    frequency = (1.0 - root.ease) * s.settings.body_frequency
     angular = triple(body.velocity, 3)
     error = (0.0, 0.0, root.height - body.pose[11])
     rising = _spring(s.settings, frequency, error, (0.0, 0.0, root.climb_rate - body.velocity[2]))
@@ -197,7 +197,8 @@ def _pressure_lever(s: _Inputs, index: int) -> Triple:
     """From a sole's centre to where it presses on the ground."""
     foot = s.feet[index]
     local = s.supports[index].pressure * complex(math.cos(foot.heading), -math.sin(foot.heading))
-    along = min(foot.half_length, max(foot.front, 0.0)) if s.soles[index].on_toes else local.real
+    toes = min(foot.half_length, max(foot.front, 0.0))
+    along = local.real + s.soles[index].rolled * (toes - local.real)
     return combine(along, triple(foot.pose, 0), local.imag, triple(foot.pose, 3))
 
 

@@ -66,25 +66,45 @@ def _step_off(t: _Tables) -> None:
     gait.wall_is_high = False
 
 
+@helper
+def _held_back(t: _Tables) -> complex:
+    """The direction in which the foot does not follow its goal, or zero."""
+    gait = t.gait
+    foot = t.feet[1 - gait.stance]
+    if norm(subtract(triple(foot.pose, 9), triple(foot.hip, 0))) > _STRETCHED * foot.length:
+        return 0j
+    lag = gait.swing_position - on_floor(foot.position)
+    speed = abs(gait.swing_velocity)
+    if speed < _STILL / _HARDLY:
+        still = abs(on_floor(foot.velocity)) < _STILL
+        return complex(lag / abs(lag)) if still and abs(lag) > _LAG else 0j
+    ahead = complex(gait.swing_velocity / speed)
+    slow = (on_floor(foot.velocity) / ahead).real < _HARDLY * speed
+    return ahead if slow and (lag / ahead).real > _LAG else 0j
+
+
+@helper
+def _propped_up(t: _Tables) -> bool:
+    index = 1 - t.gait.stance
+    foot = t.feet[index]
+    goal = t.soles[index]
+    above = foot.position[2] - goal.position[2] > 0.5 * _LAG and t.floor[index].clearance > EDGE
+    return bool(above and goal.velocity[2] < -_STILL < foot.velocity[2])
+
+
 @kernel
 def _feel(t: _Tables, struck: float) -> None:
-    gait = t.gait
-    if gait.phase != SWINGING or gait.touched:
+    if t.gait.phase != SWINGING or t.gait.touched:
         return
-    index = 1 - gait.stance
-    foot = t.feet[index]
-    lag = on_floor(t.body.centre_velocity) if struck else gait.swing_position - on_floor(foot.position)
-    leg = subtract(triple(foot.pose, 9), triple(foot.hip, 0))
-    if abs(lag) > _LAG and (struck or norm(leg) < _STRETCHED * foot.length):
-        ahead = lag / abs(lag)
-        speed = (on_floor(foot.velocity) / ahead).real
-        if speed < _STILL + _HARDLY * abs(gait.swing_velocity):
-            _stub(t, ahead)
-            return
-    propped = foot.position[2] - t.soles[index].position[2] > 0.5 * _LAG
-    if propped and foot.velocity[2] > -_STILL and t.soles[index].velocity[2] < -_STILL:
-        if t.floor[index].clearance > EDGE:
-            _step_off(t)
+    ahead = _held_back(t)
+    walking = on_floor(t.body.centre_velocity)
+    if struck and abs(walking) > _STILL:
+        speed = (on_floor(t.feet[1 - t.gait.stance].velocity) / walking).real
+        ahead = walking / abs(walking) if speed < 1.0 else ahead
+    if ahead != 0.0:
+        _stub(t, ahead)
+    elif _propped_up(t):
+        _step_off(t)
 
 
 class Stumbling:

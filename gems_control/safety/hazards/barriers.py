@@ -118,6 +118,7 @@ def _add_barrier(
     barrier.room = gap - pair.margin_now
     barrier.on_legs = on_legs
     barrier.carried = carried
+    barrier.sliding = norm(cross(normal, velocity_at(t.relative, point)))
     barrier.deceleration = mobility * (min(force, standing_brake) if on_legs else force)
     twist_a = bodies.twists[pair.body_a]
     twist_b = bodies.twists[pair.body_b]

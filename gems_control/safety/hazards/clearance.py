@@ -121,7 +121,8 @@ class Clearances:
             drift=float,
             deceleration=float,
             on_legs=bool,
-            carried=float,  # speed along the row that comes from legs which it leaves out
+            sliding=float,  # the speed across the normal
+                carried=float,  # speed along the row that comes from legs which it leaves out
         )
         rows["pair"] = -1
         tables = Tables(

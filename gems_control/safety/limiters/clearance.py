@@ -50,8 +50,12 @@ def _bound_approaches(
             acceleration += t.matrix[row, j] * t.acceleration[j]
             drift += t.matrix[row, j] * t.surplus[j]
         room = barrier.room - max(closing, 0.0) * horizon
-        if barrier.on_legs and stepping and room > 0.0:  # Legs pass each other closely, at speed.
-            continue
+        if barrier.on_legs and stepping:
+            # Legs pass each other closely, at speed. To brake one that will miss would trip it.
+            margin = t.pairs[barrier.pair].margin_now
+            aside = barrier.sliding * horizon * (min(a, b) > _ROOT_BODY)
+            if math.hypot(max(room + margin, 0.0), aside) > margin and barrier.room > 0.0:
+                continue
         allowed = max(approach_speed(room, barrier.deceleration, horizon), -_RETREAT)
         needed = (closing - allowed) / horizon
         if barrier.on_legs:
@@ -75,7 +79,7 @@ class ClearanceLimiter(Limiter):
         self._clearances = context.hazards.clearances
         tables = self._clearances.tables
         self.constraints = Constraints.unused(*tables.matrix.shape)._replace(rows=tables.matrix)
-        robot = (context.estimate.terms, context.estimate.bodies.sources)
+        robot = (context.estimate.calm_terms, context.estimate.bodies.sources)
         self._bound = bind(_bound_approaches, self.constraints, tables, *robot, floats=3)
         self.braked = 0
 

@@ -116,7 +116,7 @@ class JointLimiter(Limiter):
         # These reach out to a joint that starts outside, and follow it in.
         self._ranges_now = context.memory.keep("joints", lambda: np.tile(_ANYWHERE, (size, 1)))
         self.constraints = Constraints.unused(size, size)._replace(rows=np.eye(size))
-        arrays = (self.constraints, context.command, context.estimate.terms)
+        arrays = (self.constraints, context.command, context.estimate.calm_terms)
         self._find_bounds = bind(_find_bounds, self._joints, self._ranges_now, *arrays, floats=1)
         self._worst_joint = bind(_worst_joint, *arrays)
         self._braked = 0
