@@ -57,16 +57,20 @@ def imu_of(model: Model) -> Sensor:
     )
 
 
-def leg_joints(model: Model, feet: Sequence[Foot] = ()) -> NDArray[np.bool_]:
-    """For each actuated joint, whether it lies between the root and one of those `feet`, or any."""
+def leg_joints(model: Model) -> NDArray[np.bool_]:
+    """For each actuated joint, whether it lies between the root and a foot."""
+    return joints_above(model, [foot.link for foot in feet_of(model)])
+
+
+def joints_above(model: Model, links: Sequence[str]) -> NDArray[np.bool_]:
+    """For each actuated joint, whether it lies between the root and one of those links."""
     joint_to = {joint.child: joint for joint in model.joints.values()}
-    legs = set()
-    for foot in feet or feet_of(model):
-        link = foot.link
+    above = set()
+    for link in links:
         while joint := joint_to.get(link):
-            legs.add(joint.mimic.leader if joint.mimic else joint.name)
+            above.add(joint.mimic.leader if joint.mimic else joint.name)
             link = joint.parent
-    return np.array([joint.name in legs for joint in model.actuated])
+    return np.array([joint.name in above for joint in model.actuated])
 
 
 def standing_height(model: Model) -> float:

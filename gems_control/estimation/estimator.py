@@ -20,7 +20,7 @@ from gems_control.estimation.timing import Timing
 from gems_control.kernels.compiled import bind
 from gems_control.sensing.joints import JointSensors
 from gems_description.errors import InputError
-from gems_description.feet import feet_of, leg_joints
+from gems_description.feet import feet_of, joints_above, leg_joints
 from gems_description.model import Array
 
 _PERIOD_DIGITS = 5  # to 10 microseconds, so that jitter does not make the delay flicker
@@ -55,7 +55,7 @@ class Estimator:
         self._feet = support if isinstance(support, Feet) else None
         self._legs = leg_joints(robot.model) if self._feet else None
         feet = feet_of(robot.model) if self._feet else []
-        self._each_leg = [leg_joints(robot.model, [foot]) for foot in feet]
+        self._each_leg = [joints_above(robot.model, [foot.link]) for foot in feet]
         self._sent = memory.keep("sent", lambda: np.zeros(robot.nv))
         self._calm = memory.keep("calm rates", lambda: np.zeros(robot.nv))
         self._band = rigid_band(robot.model) if self._feet else math.inf
