@@ -32,6 +32,7 @@ class Estimate:
     Attributes:
         robot: With its payloads, and with a floating base if it stands.
         terms: Its dynamics, which lag the state by one step.
+        calm_terms: The same, without the rattle of a swinging leg's motors on their gears.
         bodies: How each rigid body moves.
         residuals: The external torque at each joint.
         deviations: Per joint, how its acceleration differs from the commanded one.

@@ -6,7 +6,7 @@ landing (Khadiv et al., arXiv 1704.01271).
 
 import math
 
-from gems_control.kernels.compiled import helper
+from gems_control.kernels.compiled import Record, helper
 from gems_control.legs.soles import (
     GaitTables,
     borne_out,
@@ -77,6 +77,12 @@ def capture_lead(t: GaitTables, velocity: complex, heading: float, side: float) 
 
 
 @helper
+def before_wall(state: Record, point: complex) -> complex:
+    """The nearest point on this side of what a foot has met."""
+    return complex(point - min(((point - state.wall) * state.free.conjugate()).real, 0.0) * state.free)
+
+
+@helper
 def reachable(t: GaitTables, foothold: complex, remaining: float) -> complex:
     """The nearest foothold that the swinging foot can get to in time, clear of the other and a wall."""
     state = t.state
@@ -92,7 +98,7 @@ def reachable(t: GaitTables, foothold: complex, remaining: float) -> complex:
     foothold = hip + (foothold - hip) * min(
         _FROM_HIP * stance.length / (abs(foothold - hip) + 1e-9), 1.0
     )
-    foothold -= min(((foothold - state.wall) * state.free.conjugate()).real, 0.0) * state.free
+    foothold = before_wall(state, foothold)
     local = (foothold - on_floor(stance.position)) / facing
     twist = abs(wrapped(state.landing_heading - stance.heading))
     narrowest = 2.0 * stance.half_width + _FOOT_GAP + stance.half_length * twist

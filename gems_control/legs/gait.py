@@ -13,6 +13,7 @@ from gems_control.legs.build import Build
 from gems_control.legs.footholds import (
     COMMITTED,
     PLANNED_SOLE,
+    before_wall,
     capture_lead,
     choose_landing,
     next_stride,
@@ -103,8 +104,22 @@ def _side_by_side(t: GaitTables) -> bool:
 
 
 @helper
+def _escape(t: GaitTables) -> complex:
+    """By how much the capture point is about to be beyond the soles, where a step could follow it."""
+    state = t.state
+    point = on_floor(t.body.capture_point)
+    middle = between_feet(t, 0.5)
+    beyond = beyond_soles(t, point + _WARNING * t.body.frequency * (point - middle))
+    if (beyond * state.free.conjugate()).real < -0.5 * abs(beyond):
+        return 0j
+    return beyond
+
+
+@helper
 def _can_stand(t: GaitTables) -> bool:
     state = t.state
+    if state.free != 0.0:  # A step to tidy up might kick what is there again.
+        return bool(abs(_escape(t)) < 1e-6)
     stance = t.feet[state.stance]
     point = on_floor(t.body.capture_point)
     offset = point - between_feet(t, share_of_second(t, point))
@@ -117,7 +132,7 @@ def _stand(t: GaitTables) -> None:
     state = t.state
     _enter(state, STANDING)
     state.reference = on_floor(t.body.capture_point)
-    state.velocity = state.free = 0j
+    state.velocity = 0j
     state.turn_rate = 0.0
     first = t.feet[0].heading
     state.landing_heading = first + 0.5 * wrapped(t.feet[1].heading - first)
@@ -134,7 +149,7 @@ def _land(t: GaitTables) -> None:
         share = way.real / (state.velocity.real * (state.time + t.settings.transfer_time))
         state.trim = clip(state.trim + _TRIM_GAIN * clip(1.0 - share, 0.1), _LARGEST_TRIM)
     state.stance = 1 - state.stance
-    state.free *= state.wall_is_high
+    state.free *= state.halts
     if _can_stand(t):
         _stand(t)
     else:
@@ -149,7 +164,7 @@ def _swing(t: GaitTables, dt: float) -> None:
     sole = on_floor(stance.position)
     heading = stance.heading + 0.5 * wrapped(state.landing_heading - stance.heading)
     usual = sole + next_stride(t, state.velocity, -stance.side) * direction(heading)
-    usual += _AVOIDING * _TIDY * stance.length * state.away
+    usual = before_wall(state, usual + _AVOIDING * _TIDY * stance.length * state.away)
     lead = capture_lead(t, next_velocity(t, state.velocity), state.landing_heading, stance.side)
     lean = pressure_lean(t)
     state.progress += dt / state.pace
@@ -215,14 +230,6 @@ def _shift(t: GaitTables, goal: complex, dt: float) -> None:
 
 
 @helper
-def _escape(t: GaitTables) -> complex:
-    """By how much the capture point is about to be beyond the soles."""
-    point = on_floor(t.body.capture_point)
-    middle = between_feet(t, 0.5)
-    return beyond_soles(t, point + _WARNING * t.body.frequency * (point - middle))
-
-
-@helper
 def _step_out(t: GaitTables) -> None:
     """Step at once: sideways with the foot on that side, else with the one further from a person.
 
@@ -260,6 +267,7 @@ def _on_both_feet(t: GaitTables, dt: float) -> None:
         point = on_floor(t.body.capture_point)
         calm = max(abs(point - middle), abs(point - on_floor(t.body.centre))) < _SETTLED
         state.stepping &= not ((calm and state.time > _LEAST_REST) or state.time > _LONGEST_REST)
+        state.free *= state.stepping
         if state.may_step and _wants_to_walk(state):
             leading = state.command.imag if state.command.imag else state.commanded_turn
             state.stance = 1 if leading * t.feet[0].side > 0.0 else 0
@@ -271,8 +279,8 @@ def _on_both_feet(t: GaitTables, dt: float) -> None:
 def _advance(t: GaitTables, dt: float) -> None:
     state = t.state
     state.time += dt
-    if state.wall_is_high and state.free != 0.0:
-        state.command = 0j
+    if state.halts and state.free != 0.0:
+        state.command = state.velocity = 0j
         state.commanded_turn = 0.0
     if state.phase in (STANDING, STARTING):
         _on_both_feet(t, dt)
@@ -292,7 +300,7 @@ def _take_up(t: GaitTables, progress: float) -> None:
     """Start from the robot as it is. A foot in the air has made that `progress` of its swing."""
     state = t.state
     _stand(t)
-    state.command = 0j
+    state.command = state.free = 0j
     state.commanded_turn = 0.0
     state.stance = 1 if t.contacts[1].trust > t.contacts[0].trust else 0
     if not state.stepping:
@@ -362,7 +370,7 @@ class Gait:
             pressure=complex,  # the centre of it, as asked for
             wall=complex,  # a point that no foothold may pass
             free=complex,  # the direction away from that, or zero
-            wall_is_high=bool,  # then it counts until the robot stands, and else for one swing
+            halts=bool,  # whether the walk ends there; else the wall counts for one swing
         )
         self.state["width"] = build.width
         self.state["weight"] = weight

@@ -46,10 +46,10 @@ def _stub(t: _Tables, ahead: complex) -> None:
     if low and gait.progress < _RISING:
         _swing_anew(t, 0.1)
         return
-    _swing_anew(t, min(max(gait.progress, 0.5), 0.7))
+    _swing_anew(t, min(max(gait.progress, 0.5), 0.8))
     gait.free = -ahead
     gait.wall = gait.foothold = gait.swing_position - _DRAWING_BACK * ahead
-    gait.wall_is_high = True
+    gait.halts = True
 
 
 @helper
@@ -63,7 +63,7 @@ def _step_off(t: _Tables) -> None:
     gait.free = back / abs(back) if came else 1j * foot.side * direction(foot.heading)
     way = _DRAWING_BACK + 2.0 * (foot.half_length if came else foot.half_width)
     gait.wall = gait.swing_position + way * gait.free
-    gait.wall_is_high = False
+    gait.halts = False
 
 
 @helper
@@ -74,13 +74,11 @@ def _held_back(t: _Tables) -> complex:
     if norm(subtract(triple(foot.pose, 9), triple(foot.hip, 0))) > _STRETCHED * foot.length:
         return 0j
     lag = gait.swing_position - on_floor(foot.position)
-    speed = abs(gait.swing_velocity)
-    if speed < _STILL / _HARDLY:
-        still = abs(on_floor(foot.velocity)) < _STILL
-        return complex(lag / abs(lag)) if still and abs(lag) > _LAG else 0j
-    ahead = complex(gait.swing_velocity / speed)
-    slow = (on_floor(foot.velocity) / ahead).real < _HARDLY * speed
-    return ahead if slow and (lag / ahead).real > _LAG else 0j
+    way = gait.foothold - gait.lifted_from
+    ahead = complex(way / (abs(way) + 1e-9))
+    wanted = (gait.swing_velocity * ahead.conjugate()).real
+    slow = (on_floor(foot.velocity) * ahead.conjugate()).real < max(_HARDLY * wanted, _STILL)
+    return ahead if slow and (lag * ahead.conjugate()).real > _LAG else 0j
 
 
 @helper
@@ -94,7 +92,8 @@ def _propped_up(t: _Tables) -> bool:
 
 @kernel
 def _feel(t: _Tables, struck: float) -> None:
-    if t.gait.phase != SWINGING or t.gait.touched:
+    gait = t.gait
+    if gait.phase != SWINGING or gait.touched or gait.progress > 1.0:
         return
     ahead = _held_back(t)
     walking = on_floor(t.body.centre_velocity)
