@@ -10,6 +10,7 @@ from support import ROOT
 
 from gems_control import InputError, Robot, simulate
 from gems_control.bench import walk
+from gems_control.bench.floors import block
 from gems_control.bench.injection import FAULTS
 from gems_control.bench.single_faults import in_a_copy
 from gems_control.bench.standing import upright
@@ -137,7 +138,7 @@ def test_the_hold_does_not_lift_a_foot_again_that_has_just_landed(striding):
 
 def test_a_sole_that_rattles_on_a_low_edge_is_no_reason_to_stop(limits):
     edge = 0.29
-    robot = walking_rig(limits, seed=102, obstacles=(walk.block(limits, edge, 0.005),))
+    robot = walking_rig(limits, seed=102, obstacles=(block(limits, edge, 0.005),))
     walk_for(robot, 4.0, walk.USUAL)
     assert failure_of(robot) == ""
     assert robot.soles()[:, 0].min() > edge + 0.6
@@ -247,7 +248,7 @@ def test_a_walk_faster_than_the_safety_file_permits_is_stopped(striding):
 
 
 def test_a_swinging_foot_that_strikes_something_stops_the_gate(limits):
-    robot = walking_rig(limits, seed=2, obstacles=(walk.block(limits, 0.2, 0.15),))
+    robot = walking_rig(limits, seed=2, obstacles=(block(limits, 0.2, 0.15),))
     touches = []
     robot.on_step = lambda: touches.append(robot.simulation.plant.contact_force > 0)
     walk_for(robot, 3.0, Velocity(0.2))

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from gems_control.bench import bystanders
+from gems_control.bench import bystanders, floors
 from gems_control.bench.single_faults import in_a_copy
 from gems_control.bench.specimens import Specimen
 from gems_control.bench.walking import (
@@ -33,9 +33,8 @@ from gems_control.safety import Limits
 from gems_control.safety.regions import REGIONS
 from gems_control.scripting import RefusedError
 from gems_control.simulation.rig import Rig
-from gems_control.simulation.scene import Obstacle, Payload
+from gems_control.simulation.scene import Payload
 from gems_description.errors import GemsError
-from gems_description.feet import standing_height
 from gems_description.generate import generate_urdf
 from gems_description.paths import shipped
 
@@ -52,8 +51,7 @@ _CATCHES = 10  # likewise
 _LONGEST_WAY = 1.0  # m to a stand, after a shove or from 0.8 m/s
 _ARMS_REACH = 0.9  # m from the root to a hand or a stepping foot
 _RECOVERY = 2.0  # s for which a pushed robot must walk on
-_SLAB_LENGTH = 0.6  # m
-_CLEAR = 0.3  # m past it, by which both feet have crossed
+_RUN_IN = 0.3  # m in which it comes up to 0.5 m/s
 _TOLERANCE = 0.05  # of the speed, at 0.8 m/s
 _LOOSE_TOLERANCE = 0.15  # of any other, which is measured over a few steps
 
@@ -149,12 +147,6 @@ def wander(robot: Rig, seconds: float, seed: int) -> str:
         else:
             walk_for(robot, duration, Velocity(*numbers.tolist()))
     return failure_of(robot)
-
-
-def block(limits: Limits, edge: float, height: float) -> Obstacle:
-    """A slab on the floor, that begins `edge` metres ahead."""
-    centre = (edge + _SLAB_LENGTH / 2, 0.0, height / 2 - standing_height(limits.robot.model))
-    return Obstacle("slab", centre, (_SLAB_LENGTH, 2.0, height), friction=0.8)
 
 
 def _copy(trial: Callable[..., Result], *arguments: object) -> Result:
@@ -342,14 +334,9 @@ class _Bench:
 
     def slabs(self) -> None:
         def trial(height: float, seed: int) -> str:
-            edge = np.random.default_rng(seed).uniform(0.25, 0.5)
-            robot = self._rig(seed, obstacles=(block(self._limits, edge, height),))
-            past = edge + _SLAB_LENGTH + _CLEAR
-            end = robot.simulation.time + 4 * _RUN_UP
-            while robot.soles()[:, 0].min() < past and not failure_of(robot):
-                walk_for(robot, 0.2, USUAL)
-                if robot.simulation.time > end:
-                    robot.gate.stop("it gets no further")
+            edge = np.random.default_rng(seed).uniform(0.25, 0.5) + _RUN_IN
+            robot = self._rig(seed, obstacles=(floors.block(self._limits, edge, height),))
+            floors.cross(robot, edge, USUAL)
             return _fate(robot)
 
         for height in (0.03, 0.02, 0.01):

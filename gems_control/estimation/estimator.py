@@ -149,7 +149,7 @@ class Estimator:
     def _calm_rates(self, dt: float) -> None:
         v = self.support.terms.v
         if (feet := self._feet) and feet.stepping and feet.estimator.elastic:
-            swinging = self._legs & ~feet.terms.grounded
+            swinging = np.logical_and(self._legs, ~feet.terms.grounded)
             v = v + swinging * math.exp(-self._band * dt) * (self._calm - v)
         self._calm[:] = v
 
@@ -157,7 +157,9 @@ class Estimator:
         """A leg that lifts would carry the ground's force along in its residuals."""
         residuals = self._observer.residuals
         grounded = feet.terms.grounded
-        for leg, clearance in zip(self._each_leg, feet.estimator.floor.feet["clearance"].tolist(), strict=True):
+        for leg, clearance in zip(
+            self._each_leg, feet.estimator.floor.feet["clearance"].tolist(), strict=True
+        ):
             if clearance < SCUFFING:
                 grounded = grounded | leg
         residuals.slow[self._legs] = residuals.fast[grounded] = residuals.smooth[grounded] = 0.0

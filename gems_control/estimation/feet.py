@@ -42,7 +42,13 @@ class Trend:
 
 @kernel
 def _find_pressure(
-    wrenches: Array, response: Array, terms: Terms, sent: Array, poses: Array, soles: Array, room: Array
+    wrenches: Array,
+    response: Array,
+    terms: Terms,
+    sent: Array,
+    poses: Array,
+    soles: Array,
+    room: Array,
 ) -> tuple[float, float]:
     """Where on the floor the `sent` torque presses."""
     total = moment = ZERO
@@ -92,7 +98,9 @@ class Feet(Support):
         self.lasting = LastingForce(half_sole(robot.model), lasting)
         self._sent = np.zeros(len(robot.joint_names))
         arrays = (self.terms, self._sent, self.capture.poses, estimator.soles, np.zeros(6))
-        self._find_pressure = bind(_find_pressure, self.ground.wrenches, self.ground.response, *arrays)
+        self._find_pressure = bind(
+            _find_pressure, self.ground.wrenches, self.ground.response, *arrays
+        )
         self._compute()
 
     @property

@@ -13,6 +13,7 @@ _DESCENT = 0.005  # m under its highest, from which a foot is coming down
 _LYING = (0.06, 0.25)  # s after a landing, between which a sole neither bounces nor rolls off
 _STEP_MEMORY = 0.08  # s over which its tilt is averaged then
 _STANDING_MEMORY = 0.5  # s, likewise
+_LAG = 0.01  # s over which positions give a velocity
 _STEEPEST = 0.2
 
 
@@ -52,9 +53,17 @@ def _follow(
     floor.x, floor.y = slope.real, slope.imag
     for f in range(tilts.size):
         contact = contacts[f]
-        rise = floor.x * (soles[f, 0] - soles[firmest, 0]) + floor.y * (soles[f, 1] - soles[firmest, 1])
+        rise = floor.x * (soles[f, 0] - soles[firmest, 0]) + floor.y * (
+            soles[f, 1] - soles[firmest, 1]
+        )
+        for axis in range(3):
+            way = soles[f, axis] - tilts[f].lagging[axis] if dt else 0.0
+            tilts[f].velocity[axis] = way / (_LAG + dt)
+            tilts[f].lagging[axis] = soles[f, axis] - way + dt * tilts[f].velocity[axis]
         tilts[f].clearance = contact.height - contacts[firmest].ground - rise
-        tilts[f].highest = contact.height if contact.planted else max(tilts[f].highest, contact.height)
+        tilts[f].highest = (
+            contact.height if contact.planted else max(tilts[f].highest, contact.height)
+        )
         landing = stepping and contact.height < tilts[f].highest - _DESCENT
         if landing and tilts[f].clearance < EDGE and contact.load > LOADED * weight:
             contact.ground = contact.height
@@ -72,11 +81,20 @@ class Floor:
     Attributes:
         slope: Its gradient along the world's `x` and `y`.
         feet: For each, the gradient on which it last lay, and its lowest corner's `clearance` [m].
+            Its `velocity` is from the encoders' positions alone, whatever a controller meant.
     """
 
     def __init__(self, contacts: FootContacts, feet: Records, soles: Array, weight: float) -> None:
         self.slope = record(x=float, y=float)
-        self.feet = records(len(feet), x=float, y=float, clearance=float, highest=float)
+        self.feet = records(
+            len(feet),
+            x=float,
+            y=float,
+            clearance=float,
+            highest=float,
+            lagging=(float, 3),
+            velocity=(float, 3),
+        )
         self.memory = {"floor": self.slope, "floor under the feet": self.feet}
         arrays = (self.slope, self.feet, contacts.feet, feet, soles)
         self.update = bind(_follow, *arrays, weight, floats=2)

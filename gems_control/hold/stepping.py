@@ -12,6 +12,7 @@ _OVERSHOOT = 0.02  # m outside the soles, from which the capture point is still 
 _LAG = 0.01  # s over which positions give a velocity
 _DISAGREEMENT = 0.6  # share by which that may differ from the estimated one
 _NEAR = 2.0  # heights of the root, within which a catch could reach a person
+_WALKING = 0.15  # m/s over the last step, which a catch that has just begun does not have
 _UPRIGHT = 0.9  # share of its standing height under which the root is too low to step from
 
 
@@ -43,6 +44,7 @@ class SteppingHold(StandingHold):
     def engage(self, settle_time: float) -> None:
         super().engage(settle_time)
         self.walker.restart(stepping=self.feet.stepping)
+        self.walker.gait.state["may_climb"] = abs(self.feet.trend.velocity) > _WALKING
 
     def back_off(self, excess: Array) -> None:
         super().back_off(excess)

@@ -14,7 +14,9 @@ from gems_control.legs.motion import Motion
 from gems_control.legs.soles import direction
 
 _TILTED = 0.04  # rad from the floor
-_GIVE = 0.05  # rad more, by which three gears of 7,000 N m/rad twist with the weight on a sole's end
+_GIVE = (
+    0.05  # rad more, by which three gears of 7,000 N m/rad twist with the weight on a sole's end
+)
 _RAISED = 0.01  # m over the floor, from which a foot has landed on something
 _BEARING = 0.4  # share of the weight under which a sole has come to lie
 _OWN_EDGE = 0.7  # half lengths, beyond which a sole tips about its own end
@@ -57,6 +59,8 @@ class Edges:
     def __init__(
         self, motion: Motion, gait: Gait, goals: GaitGoals, contacts: Records, floor: Records
     ) -> None:
-        tables = _Tables(gait.state, gait.supports, goals.root, goals.soles, motion.feet, contacts, floor)
+        tables = _Tables(
+            gait.state, gait.supports, goals.root, goals.soles, motion.feet, contacts, floor
+        )
         self.find = bind(_find, tables)
         """``find()`` follows the goals' advance."""

@@ -22,6 +22,7 @@ _PREVIEW = 4  # steps
 PLANNED_SOLE = 0.6  # share of the sole that a foothold counts on, while that is enough
 COMMITTED = 0.07  # s before landing, from which the foothold stays
 _SHORTEST = 0.6  # share of its usual time in which a swing may be over
+_SHORTEST_CLIMB = 0.9  # likewise onto a kerb; a quicker leg would throw the body up
 _LONGEST = 1.15
 _TIMINGS = 23
 _HASTE_COST = 0.3  # m^2/s^2, of a swing that is not as long as usual
@@ -79,7 +80,9 @@ def capture_lead(t: GaitTables, velocity: complex, heading: float, side: float) 
 @helper
 def before_wall(state: Record, point: complex) -> complex:
     """The nearest point on this side of what a foot has met."""
-    return complex(point - min(((point - state.wall) * state.free.conjugate()).real, 0.0) * state.free)
+    return complex(
+        point - min(((point - state.wall) * state.free.conjugate()).real, 0.0) * state.free
+    )
 
 
 @helper
@@ -115,8 +118,9 @@ def choose_landing(t: GaitTables, usual: complex, lead: complex) -> None:
     sole = on_floor(stance.position)
     offset = on_floor(t.body.capture_point) - sole
     least = math.inf
+    shortest = _SHORTEST_CLIMB if state.rise else _SHORTEST
     for index in range(_TIMINGS):
-        pace = t.settings.swing_time * (_SHORTEST + (_LONGEST - _SHORTEST) * index / (_TIMINGS - 1))
+        pace = t.settings.swing_time * (shortest + (_LONGEST - shortest) * index / (_TIMINGS - 1))
         remaining = (1.0 - state.progress) * pace
         growth = math.exp(t.body.frequency * (remaining + 0.5 * t.settings.transfer_time))
         needed = (growth * offset - (usual + lead - sole)) / (growth - 1.0)

@@ -7,7 +7,7 @@ on its error moves z within the sole.
 
 import math
 
-from gems_control.estimation.floor import SCUFFING
+from gems_control.estimation.floor import EDGE, SCUFFING
 from gems_control.kernels.compiled import Record, Records, bind, helper, kernel, record, records
 from gems_control.legs.build import Build
 from gems_control.legs.footholds import (
@@ -45,6 +45,7 @@ _LONGEST_START = 0.8  # s
 _QUICK_TRANSFER = 0.03  # s, when a step is urgent
 _TOUCHDOWN = 0.05  # share of the weight
 _PRESSED = 0.12  # share of the weight that keeps a foot from bouncing when it has landed
+_STEEPEST = 0.25  # gradient between two soles, one of which may be on its toes
 _SAG = 0.005  # m by which a loaded leg seems longer than it is
 _DUE = 0.93  # progress until which a foot that is down early waits for the body
 _OVERDUE = 1.5  # progress at which a foot that has felt no ground counts as down
@@ -53,7 +54,7 @@ _TIDY = 0.1  # leg lengths by which the feet may be from their places, for the r
 _AVOIDING = 0.5  # share of that by which a foothold gives way to a person
 _SETTLED = 0.02  # m between the capture point and the centre of mass, and the feet's middle
 _LEAST_REST = 0.3  # s on both feet before stepping counts as over
-_LONGEST_REST = 2.0  # s, after which it does even if the robot has not settled
+_LONGEST_REST = 1.2  # s, after which it does even unsettled; the gate waits 1.5 s for a step
 _WARNING = 0.03  # s ahead at which the capture point is judged, for a step from standing
 _TRIM_GAIN = 0.25  # share of a step's error in speed that the next makes up for
 _LARGEST_TRIM = 0.15  # share of the speed
@@ -84,6 +85,8 @@ def _lift(t: GaitTables) -> None:
     foot = t.feet[1 - state.stance]
     _enter(state, SWINGING)
     state.steps += 1
+    state.may_climb |= _wants_to_walk(state)
+    state.rise = 0.0
     state.pace = t.settings.swing_time
     state.swing_position = on_floor(foot.position)
     state.swing_velocity = on_floor(foot.velocity)
@@ -118,13 +121,21 @@ def _escape(t: GaitTables) -> complex:
 @helper
 def _can_stand(t: GaitTables) -> bool:
     state = t.state
-    if state.free != 0.0:  # A step to tidy up might kick what is there again.
+    if state.free != 0.0 or state.rise:  # A step to tidy up might kick what is there again.
         return bool(abs(_escape(t)) < 1e-6)
     stance = t.feet[state.stance]
     point = on_floor(t.body.capture_point)
     offset = point - between_feet(t, share_of_second(t, point))
     caught = abs(offset - in_sole(stance, offset, PLANNED_SOLE)) < 1e-6
     return _side_by_side(t) and caught and not _wants_to_walk(state)
+
+
+@helper
+def _astride(t: GaitTables) -> float:
+    """By how much one sole is higher than the other, if no slope or edge explains that. Else 0."""
+    apart = on_floor(t.feet[1].position) - on_floor(t.feet[0].position)
+    rise = abs(t.feet[1].position[2] - t.feet[0].position[2])
+    return float(rise) if rise > max(_STEEPEST * abs(apart), EDGE) else 0.0
 
 
 @helper
@@ -181,6 +192,9 @@ def _swing(t: GaitTables, dt: float) -> None:
     foot = t.feet[1 - state.stance]
     high = foot.position[2] - stance.position[2] > SCUFFING - _SAG
     pressed &= not high or abs(state.foothold - on_floor(foot.position)) < 0.5 * foot.half_length
+    pressed |= (
+        state.rise > 0.0 and contact.load > _TOUCHDOWN * state.weight and state.progress > 0.75
+    )
     state.touched |= state.progress > (0.6 if state.feels_ground else 1.0) and (
         pressed or not state.feels_ground
     )
@@ -268,6 +282,8 @@ def _on_both_feet(t: GaitTables, dt: float) -> None:
         calm = max(abs(point - middle), abs(point - on_floor(t.body.centre))) < _SETTLED
         state.stepping &= not ((calm and state.time > _LEAST_REST) or state.time > _LONGEST_REST)
         state.free *= state.stepping
+        state.rise *= state.stepping or _astride(t) > 0.0
+        state.may_climb &= state.stepping
         if state.may_step and _wants_to_walk(state):
             leading = state.command.imag if state.command.imag else state.commanded_turn
             state.stance = 1 if leading * t.feet[0].side > 0.0 else 0
@@ -279,7 +295,7 @@ def _on_both_feet(t: GaitTables, dt: float) -> None:
 def _advance(t: GaitTables, dt: float) -> None:
     state = t.state
     state.time += dt
-    if state.halts and state.free != 0.0:
+    if state.rise or (state.halts and state.free != 0.0):
         state.command = state.velocity = 0j
         state.commanded_turn = 0.0
     if state.phase in (STANDING, STARTING):
@@ -301,9 +317,10 @@ def _take_up(t: GaitTables, progress: float) -> None:
     state = t.state
     _stand(t)
     state.command = state.free = 0j
+    state.rise = _astride(t) if progress < 0.0 else 0.0
     state.commanded_turn = 0.0
     state.stance = 1 if t.contacts[1].trust > t.contacts[0].trust else 0
-    if not state.stepping:
+    if not state.stepping or state.rise:
         return
     stance = t.feet[state.stance]
     state.velocity = complex(
@@ -368,6 +385,8 @@ class Gait:
             lifted_from=complex,
             touched=bool,  # whether the swinging foot is down already
             pressure=complex,  # the centre of it, as asked for
+            may_climb=bool,  # whether these steps are a walk's, or end one
+            rise=float,  # of the kerb that it climbs or has climbed
             wall=complex,  # a point that no foothold may pass
             free=complex,  # the direction away from that, or zero
             halts=bool,  # whether the walk ends there; else the wall counts for one swing

@@ -14,6 +14,7 @@ _BELOW_GROUND = 0.003  # m at which a foot aims, since a late landing is worse t
 _SEARCH_SPEED = 0.4  # m/s of a foot that has not met the ground
 _EARLY = 0.015  # s before landing at which the foot is over its foothold
 _RISEN = 0.2  # progress at which a foot is 0.4 lifts high
+_CLIMB = 0.45  # progress by which a foot is as high as a kerb
 _LEISURELY = 4.7  # m/s^2; times its time squared, a way that leaves a swing some reserve
 _SWING_RESERVE = 0.11  # rad that a swinging foot's ankle keeps from its limit
 _STANCE_RESERVE = 0.06  # rad, past which a standing foot's heel rises
@@ -88,6 +89,10 @@ def _follow_ground(t: _Tables) -> None:
     sole = t.soles[t.gait.stance]
     raised = max(stance.pitch - _slope_pitch(t, stance.heading), 0.0) if sole.on_toes else 0.0
     t.root.ground = stance.position[2] - stance.half_length * math.sin(raised)
+    other = t.feet[1 - t.gait.stance].position
+    drop = _ground(t, complex(other[0], other[1])) - other[2]
+    if t.gait.phase != SWINGING and drop > EDGE:  # One foot is on a kerb.
+        t.root.ground -= drop
 
 
 @helper
@@ -149,6 +154,8 @@ def _move_swinging_foot(t: _Tables, dt: float) -> None:
     # Where there is time for that, it rises over an edge before it sets off.
     if gait.progress < _RISEN and abs(way) < _LEISURELY * time**2:
         way = 0j
+    if gait.rise and gait.progress < _CLIMB - 0.1:
+        way = 0j
     root.swing_acceleration += dt * _jerk(way, gait.swing_velocity, root.swing_acceleration, time)
     gait.swing_velocity += dt * root.swing_acceleration
     gait.swing_position += dt * gait.swing_velocity
@@ -170,9 +177,12 @@ def _move_swinging_foot(t: _Tables, dt: float) -> None:
     height = root.swing_offset + descent * done**2 * (3.0 - 2.0 * done) + lift * arch
     rate = (descent * 6.0 * done * (1.0 - done) / span + lift * slope) / gait.pace
     acceleration = lift * curvature / gait.pace**2
+    climbed = min(progress / _CLIMB, 1.0)
+    height += gait.rise * climbed**2 * (3.0 - 2.0 * climbed)
+    rate += gait.rise * 6.0 * climbed * (1.0 - climbed) / (_CLIMB * gait.pace)
     if remaining < 0.0:
-        height += _SEARCH_SPEED * remaining
-        rate = -_SEARCH_SPEED
+        rate = -_SEARCH_SPEED * (2.0 if gait.rise else 1.0)
+        height -= rate * remaining
         acceleration = 0.0
     sole.position[0] = gait.swing_position.real
     sole.position[1] = gait.swing_position.imag
@@ -214,7 +224,9 @@ def _move_root(t: _Tables, dt: float) -> None:
     place = complex(stance.position[0], stance.position[1])
     height = min(usual, _highest(t, gait.stance, place, stance.position[2], min(remaining, 0.1)))
     if gait.phase == SWINGING:
-        landing = _highest(t, 1 - gait.stance, gait.foothold, _ground(t, gait.foothold), remaining)
+        landing = _highest(
+            t, 1 - gait.stance, gait.foothold, _ground(t, gait.foothold) + gait.rise, remaining
+        )
         # The floor may be lower than it seems, and the leg must still reach it.
         landing = min(landing, max(landing - 0.5 * EDGE, usual - _READY * stance.length))
         height = min(height, landing + 0.1 * max(remaining - 0.15, 0.0))
@@ -229,7 +241,9 @@ def _move_root(t: _Tables, dt: float) -> None:
     rate = min(max(_HEIGHT_RATE * (height - root.height), -2.0 * fastest), fastest)
     root.climb_rate += min(max(rate - root.climb_rate, -_CLIMBING * dt), _CLIMBING * dt)
     root.height += dt * root.climb_rate
-    root.ease = min(root.ease + dt, _RESTFUL) if gait.phase == STANDING else max(root.ease - dt, 0.0)
+    root.ease = (
+        min(root.ease + dt, _RESTFUL) if gait.phase == STANDING else max(root.ease - dt, 0.0)
+    )
     # Half way between the feet by the end of each step.
     facing = stance.heading + 0.5 * _wrapped(gait.landing_heading - stance.heading)
     if gait.phase == STANDING:
@@ -335,7 +349,14 @@ class GaitGoals:
             pitch_rate=float,
         )
         tables = _Tables(
-            self.root, self.soles, gait.state, gait.supports, settings, motion.body, motion.feet, slope
+            self.root,
+            self.soles,
+            gait.state,
+            gait.supports,
+            settings,
+            motion.body,
+            motion.feet,
+            slope,
         )
         self.advance = bind(_advance, tables, floats=1)
         """``advance(dt)`` follows the gait's."""

@@ -35,7 +35,9 @@ class Lean:
         self._sole = sole
         self._in_vain_for = 0.0
 
-    def answer(self, offset: complex, rest: complex, moved: complex, dt: float) -> tuple[complex, complex]:
+    def answer(
+        self, offset: complex, rest: complex, moved: complex, dt: float
+    ) -> tuple[complex, complex]:
         """How far to move the body, and the part of the offset to press against [m].
 
         Args:

@@ -52,8 +52,10 @@ class Walker:
         self.motion = motion = Motion(robot, build)
         self.gait = Gait(motion, build, settings, estimator.contacts.feet, GRAVITY * robot.mass)
         self.goals = GaitGoals(motion, build, settings, self.gait, estimator.floor.slope)
-        self._stumbling = Stumbling(motion, self.gait, self.goals, estimator.floor.feet)
-        self._edges = Edges(motion, self.gait, self.goals, estimator.contacts.feet, estimator.floor.feet)
+        self._stumbling = Stumbling(motion, self.gait, self.goals, estimator)
+        self._edges = Edges(
+            motion, self.gait, self.goals, estimator.contacts.feet, estimator.floor.feet
+        )
         self.torques = GaitTorques(robot, build, motion, self.gait, self.goals, settings, friction)
         filtered = np.full(len(build.legs), estimator.elastic)
         self._links = LinkSide(estimator.kinematics, *estimator.by_encoders, filtered)

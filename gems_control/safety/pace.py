@@ -2,6 +2,7 @@
 
 import math
 
+from gems_control.estimation.floor import EDGE
 from gems_control.estimation.foot_contacts import NEAR_GROUND
 from gems_control.safety.checks import Checks
 from gems_control.safety.separation import Separation
@@ -27,13 +28,11 @@ class Pace:
             return None
         feet = checks.estimate.feet
         self._has_stepped |= feet.stepping
-        if self._has_stepped:
+        if feet.stepping:
             self._mismatch = 0.0
         elif feet.estimator.contacts.all_firm and feet.trend.balanced_for > _SETTLED:
             self._mismatch = feet.estimator.mismatch()
-        if (
-            self._mismatch > NEAR_GROUND
-        ):  # The gait could not tell a raised foot from a planted one.
+        if self._uneven:
             return 0.0
         shares = {"heating": (1 - checks.hazards.heat.hottest) / (1 - _SLOW_FROM)}
         if supply := checks.hazards.supply:
@@ -53,11 +52,17 @@ class Pace:
         cut = _SPEED_STEP * math.floor((1 - self._share) * speed / _SPEED_STEP + 1e-9)
         return min(speed - cut, apart)
 
+    @property
+    def _uneven(self) -> bool:
+        """At first it may be offsets, with which no gait can tell a raised foot from a planted one."""
+        return self._mismatch > (EDGE if self._has_stepped else NEAR_GROUND)
+
     def warning(self, stepping: bool) -> str | None:
-        if self._mismatch > NEAR_GROUND:
+        if self._uneven:
+            calibrate = "" if self._has_stepped else ", and run gems commission --standing"
             return (
                 f"no walk is permitted: the soles seem {1e3 * self._mismatch:.0f} mm from one plane; "
-                "start on a flat floor, and run gems commission --standing"
+                f"start on a flat floor{calibrate}"
             )
         if self._share > 0.95 or not stepping:
             return None

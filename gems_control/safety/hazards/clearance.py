@@ -122,7 +122,7 @@ class Clearances:
             deceleration=float,
             on_legs=bool,
             sliding=float,  # the speed across the normal
-                carried=float,  # speed along the row that comes from legs which it leaves out
+            carried=float,  # speed along the row that comes from legs which it leaves out
         )
         rows["pair"] = -1
         tables = Tables(
