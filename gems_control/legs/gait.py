@@ -39,6 +39,11 @@ from gems_control.legs.soles import (
 STANDING, STARTING, SWINGING, TRANSFERRING = range(4)
 """The phases. To start is to shift the weight onto one foot, and to transfer from one to the other."""
 
+KERB = 0.2
+"""The leg lengths by which a foot is lifted onto a kerb."""
+CLIMB = 0.45
+"""The progress by which it is that high."""
+
 _TWIST = 0.4  # rad between the feet
 _SHIFT_RATE = 5.0  # 1/s at which a standing robot moves its capture point
 _LONGEST_START = 0.8  # s
@@ -55,6 +60,7 @@ _AVOIDING = 0.5  # share of that by which a foothold gives way to a person
 _SETTLED = 0.02  # m between the capture point and the centre of mass, and the feet's middle
 _LEAST_REST = 0.3  # s on both feet before stepping counts as over
 _LONGEST_REST = 1.2  # s, after which it does even unsettled; the gate waits 1.5 s for a step
+_JOLT = 0.06  # s for which a landing shakes the capture point
 _WARNING = 0.03  # s ahead at which the capture point is judged, for a step from standing
 _TRIM_GAIN = 0.25  # share of a step's error in speed that the next makes up for
 _LARGEST_TRIM = 0.15  # share of the speed
@@ -161,6 +167,7 @@ def _land(t: GaitTables) -> None:
         state.trim = clip(state.trim + _TRIM_GAIN * clip(1.0 - share, 0.1), _LARGEST_TRIM)
     state.stance = 1 - state.stance
     state.free *= state.halts
+    state.rise = max(state.rise, _astride(t))
     if _can_stand(t):
         _stand(t)
     else:
@@ -265,7 +272,8 @@ def _step_out(t: GaitTables) -> None:
 @helper
 def _on_both_feet(t: GaitTables, dt: float) -> None:
     state = t.state
-    if state.may_step and abs(_escape(t)) > 1e-6:
+    jolted = state.phase == STANDING and state.steps > 0 and state.time < _JOLT
+    if state.may_step and abs(_escape(t)) > (_SETTLED if jolted else 1e-6):
         _step_out(t)
     elif state.phase == STARTING:
         stance = t.feet[state.stance]
@@ -332,6 +340,10 @@ def _take_up(t: GaitTables, progress: float) -> None:
     if progress >= 0.0 and not bounced:
         _plan_step(t)
         _lift(t)
+        height = t.feet[1 - state.stance].position[2] - stance.position[2]
+        if state.may_climb and height > 0.8 * KERB * stance.length:
+            state.rise = KERB * stance.length
+            progress = CLIMB
         state.progress = progress
         state.time = progress * state.pace
         state.foothold = reachable(t, state.swing_position, (1.0 - progress) * state.pace)

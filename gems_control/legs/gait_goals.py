@@ -6,15 +6,15 @@ from typing import NamedTuple
 from gems_control.estimation.floor import EDGE
 from gems_control.kernels.compiled import Record, Records, bind, helper, kernel, record, records
 from gems_control.legs.build import Build
-from gems_control.legs.gait import STANDING, STARTING, SWINGING, TRANSFERRING, Gait
+from gems_control.legs.gait import CLIMB, STANDING, STARTING, SWINGING, TRANSFERRING, Gait
 from gems_control.legs.motion import Motion
 
 _LANDING_SLOPE = 1.6  # of the swing's arch at its end, in lifts per swing
 _BELOW_GROUND = 0.003  # m at which a foot aims, since a late landing is worse than an early one
 _SEARCH_SPEED = 0.4  # m/s of a foot that has not met the ground
+_HASTE = 5.0  # m/s^2 by which that grows over a kerb, which may be much lower than it reaches
 _EARLY = 0.015  # s before landing at which the foot is over its foothold
 _RISEN = 0.2  # progress at which a foot is 0.4 lifts high
-_CLIMB = 0.45  # progress by which a foot is as high as a kerb
 _LEISURELY = 4.7  # m/s^2; times its time squared, a way that leaves a swing some reserve
 _SWING_RESERVE = 0.11  # rad that a swinging foot's ankle keeps from its limit
 _STANCE_RESERVE = 0.06  # rad, past which a standing foot's heel rises
@@ -124,6 +124,11 @@ def _toe_off(t: _Tables, index: int) -> None:
 
 
 @helper
+def _lift_of(t: _Tables) -> float:
+    return float(t.settings.lift * (0.3 if t.gait.rise else 1.0))
+
+
+@helper
 def _begin_swing(t: _Tables) -> None:
     gait = t.gait
     foot = t.feet[1 - gait.stance]
@@ -134,7 +139,8 @@ def _begin_swing(t: _Tables) -> None:
     sole.turn_rate = 0.0
     tilt = abs(foot.pitch - _slope_pitch(t, foot.heading))
     height = foot.position[2] - foot.half_length * math.sin(tilt) - _ground(t, gait.swing_position)
-    t.root.swing_offset = height - t.settings.lift * _arch(min(gait.progress, 1.0))[0]
+    t.root.swing_offset = height - _lift_of(t) * _arch(min(gait.progress, 1.0))[0]
+    t.root.swing_offset -= gait.rise * (gait.progress >= CLIMB)
     t.root.first_pitch = max(foot.pitch - _slope_pitch(t, foot.heading), 0.0)
     t.root.first_progress = min(gait.progress, 0.95)
 
@@ -154,7 +160,7 @@ def _move_swinging_foot(t: _Tables, dt: float) -> None:
     # Where there is time for that, it rises over an edge before it sets off.
     if gait.progress < _RISEN and abs(way) < _LEISURELY * time**2:
         way = 0j
-    if gait.rise and gait.progress < _CLIMB - 0.1:
+    if gait.rise and gait.progress < 0.75 * CLIMB:
         way = 0j
     root.swing_acceleration += dt * _jerk(way, gait.swing_velocity, root.swing_acceleration, time)
     gait.swing_velocity += dt * root.swing_acceleration
@@ -170,19 +176,20 @@ def _move_swinging_foot(t: _Tables, dt: float) -> None:
     reserve = _STANCE_RESERVE + fading * (_SWING_RESERVE - _STANCE_RESERVE)
     _point_toes(t, index, pitch, pitch_rate, reserve)
     arch, slope, curvature = _arch(progress)
-    lift = t.settings.lift
+    lift = _lift_of(t)
     span = 1.0 - root.first_progress
     done = (progress - root.first_progress) / span
     descent = -_BELOW_GROUND - root.swing_offset
     height = root.swing_offset + descent * done**2 * (3.0 - 2.0 * done) + lift * arch
     rate = (descent * 6.0 * done * (1.0 - done) / span + lift * slope) / gait.pace
     acceleration = lift * curvature / gait.pace**2
-    climbed = min(progress / _CLIMB, 1.0)
+    climbed = min(progress / CLIMB, 1.0)
     height += gait.rise * climbed**2 * (3.0 - 2.0 * climbed)
-    rate += gait.rise * 6.0 * climbed * (1.0 - climbed) / (_CLIMB * gait.pace)
+    rate += gait.rise * 6.0 * climbed * (1.0 - climbed) / (CLIMB * gait.pace)
     if remaining < 0.0:
-        rate = -_SEARCH_SPEED * (2.0 if gait.rise else 1.0)
-        height -= rate * remaining
+        haste = _HASTE if gait.rise else 0.0
+        height += (_SEARCH_SPEED - 0.5 * haste * remaining) * remaining
+        rate = haste * remaining - _SEARCH_SPEED
         acceleration = 0.0
     sole.position[0] = gait.swing_position.real
     sole.position[1] = gait.swing_position.imag

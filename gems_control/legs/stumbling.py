@@ -11,7 +11,7 @@ from gems_control.estimation.floor import EDGE, SCUFFING
 from gems_control.estimation.foot_contacts import FIRM
 from gems_control.kernels.compiled import Record, Records, bind, helper, kernel
 from gems_control.kernels.small_matrices import norm, subtract, triple
-from gems_control.legs.gait import SWINGING, Gait
+from gems_control.legs.gait import CLIMB, KERB, SWINGING, Gait
 from gems_control.legs.gait_goals import GaitGoals
 from gems_control.legs.motion import Motion
 from gems_control.legs.soles import direction, on_floor
@@ -24,7 +24,6 @@ _HARDLY = 0.3  # share of its goal's speed
 _STILL = 0.1  # m/s
 _STRETCHED = 0.98  # share of its length, at which a leg holds its own foot back
 _DRAWING_BACK = 0.015  # m
-_KERB = 0.2  # leg lengths
 _CATCHABLE = 0.3  # half lengths of a sole that the capture point may be past a foot yet to land
 _RISING = 0.4  # progress up to which a foot is on its way up
 
@@ -53,7 +52,7 @@ def _swing_anew(t: _Tables, progress: float) -> None:
 def _stub(t: _Tables, ahead: complex) -> None:
     gait = t.gait
     low = t.floor[1 - gait.stance].clearance < SCUFFING
-    if gait.rise and t.floor[1 - gait.stance].clearance < gait.rise:
+    if gait.rise and gait.progress < CLIMB + 0.15:  # It has yet to set off.
         return
     if low and gait.progress < _RISING:
         _swing_anew(t, 0.1)
@@ -62,7 +61,7 @@ def _stub(t: _Tables, ahead: complex) -> None:
     beyond = ((on_floor(t.body.capture_point) - on_floor(foot.position)) / ahead).real
     if gait.may_climb and gait.away == 0.0 and beyond > _CATCHABLE * foot.half_length:
         gait.may_climb = False
-        gait.rise = _KERB * foot.length
+        gait.rise = KERB * foot.length
         gait.velocity = 0j
         _swing_anew(t, 0.0)
         gait.time = 0.0
