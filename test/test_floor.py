@@ -63,12 +63,12 @@ def test_a_lasting_force_is_found_from_a_pendulums_motion_and_forgotten_when_it_
     lasting = LastingForce(sole=0.125)
     frequency, point, dt = 3.2, 0j, 0.001
     found = []
-    for offset in [0.1 - 0.05j] * 1500 + [0j] * 100:
-        pressure = 3 * point
-        point += dt * frequency * (point - pressure + offset)
+    for offset in [0j] * 1500 + [0.1 - 0.05j] * 1500 + [0j] * 100:
+        pressure = 3 * point  # Its model is off by 3 cm.
+        point += dt * frequency * (point - pressure + offset + 0.03)
         lasting.update(point, pressure, frequency, dt)
         found.append(lasting.offset)
-    assert found[1499] == pytest.approx(0.1 - 0.05j, abs=0.002)
+    assert found[2999] == pytest.approx(0.1 - 0.05j, abs=0.002)
     assert abs(found[-1]) < 0.03
 
 

@@ -9,9 +9,15 @@ import numpy as np
 from gems_description.model import Array
 
 # In frequencies of the body's pendulum:
-_SLOW = 3.0  # a quicker estimate would act as a damper, and ring on elastic legs
+_SLOW = 3.5  # a quicker estimate would act as a damper, and ring on elastic legs
 _QUICK = 14.0
 _SLACK = 0.2  # half lengths of a sole, by which the quick estimate may fall short
+_ZEROING = 1.2  # s at the start, in which an offset is taken for the model's error
+_LARGEST_ERROR = 0.35  # half lengths of a sole
+
+
+def _within(value: complex, most: float) -> complex:
+    return value if abs(value) <= most else value * most / abs(value)
 
 
 class LastingForce:
@@ -28,7 +34,7 @@ class LastingForce:
 
     @staticmethod
     def new_state() -> Array:
-        return np.zeros(8)
+        return np.zeros(12)
 
     @property
     def offset(self) -> complex:
@@ -36,20 +42,24 @@ class LastingForce:
         return complex(self._state[3])
 
     def forget(self, point: complex) -> None:
-        """Start anew, with the capture point there."""
-        self._state[:] = point, 0, 0, 0
+        """Start anew, with the capture point there. The model's error stays known."""
+        self._state[:4] = point, 0, 0, 0
 
     def update(self, point: complex, pressure: complex, frequency: float, dt: float) -> None:
         """Take the capture `point`, after `dt` seconds with that centre of `pressure`."""
-        last, quick, rough, slow = self._state.tolist()
-        sample = (point - last) / (frequency * dt) - point + pressure
+        last, quick, rough, slow, error, age = self._state.tolist()
+        sole = self._sole
+        sample = (point - last) / (frequency * dt) - point + pressure - error
         quick += min(_QUICK * frequency * dt, 1.0) * (sample - quick)
         share = min(_SLOW * frequency * dt, 1.0)
-        # No robot stands under more, so that is a blow.
-        rough += share * (quick * min(2 * self._sole / (abs(quick) + 1e-9), 1.0) - rough)
-        slow += share * (rough - slow)
+        if age.real < _ZEROING:
+            error = _within(error + share * quick, _LARGEST_ERROR * sole)
+        else:
+            rough += _within(share * (quick - rough), sole * frequency * dt)  # Quicker is a blow.
+            rough = _within(rough, 2 * sole)
+            slow += share * (rough - slow)
         if size := abs(slow):
-            left = max((quick / slow).real + _SLACK * self._sole / size, 0.0)
+            left = max((quick / slow).real + _SLACK * sole / size, 0.0)
             if left < 1:
                 rough = slow = left * slow
-        self._state[:] = point, quick, rough, slow
+        self._state[:] = point, quick, rough, slow, error, age + dt

@@ -17,8 +17,9 @@ from gems_description.feet import half_sole
 from gems_description.model import Array
 
 # In half lengths of a sole:
-_DOUBTFUL = (0.2, 0.5)  # of the force's offset; a model's error gives up to the first
+_DOUBTFUL = (0.12, 0.35)  # of the force's offset; friction and noise give up to the first
 _FURTHEST = 0.65  # of the body from the feet's middle; the rest is the way to brake in
+_PRESSING = 0.5  # of the offset
 _SHARE = 0.6  # of the offset, by which the body leans
 _HEADWAY = 0.25  # share of its lean that the body must have made
 _PATIENCE = 1.0  # s without that, after which the force is taken to come from something fixed
@@ -58,7 +59,7 @@ class Lean:
         leaned *= min(max(_FURTHEST * self._sole, abs(rest)) / (abs(leaned) + 1e-9), 1.0)
         shift = leaned - rest
         in_vain = (moved * shift.conjugate()).real < _HEADWAY * abs(shift) ** 2
-        pressing = abs(offset) > most * self._sole
+        pressing = abs(offset) > _PRESSING * self._sole
         self._in_vain_for = self._in_vain_for + dt * pressing if in_vain else 0.0
         return shift, borne
 
@@ -99,10 +100,11 @@ class MechanismLean:
         self._forces = [program.force_starts[part.name] for part in on_centre]
         self._springs = [part for part in on_centre if part.type.__name__ == "LinearSpring"]
 
-    def against_felt(self, tau: Array, soles: Array, dt: float) -> None:
+    def against_felt(self, tau: Array, soles: Array, shortfall: complex, dt: float) -> None:
         """As `against`, for the force that its own springs and dampers bear. A `dt` of 0 starts anew.
 
         That leaves out what the mechanism's hands carry or press on, which it has asked of the ground.
+        The `shortfall` [N] is the stance's, of the step before.
         """
         if not self._springs:
             return
@@ -111,7 +113,7 @@ class MechanismLean:
         centre = complex(x, y)
         point = centre + complex(*self._centre_velocity()) / frequency
         if dt:
-            pressure = centre - self._force / (self._mass * frequency**2)
+            pressure = centre - (self._force - shortfall) / (self._mass * frequency**2)
             self._lasting.update(point, pressure, frequency, dt)
         else:
             self._lasting.forget(point)

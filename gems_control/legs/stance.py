@@ -22,7 +22,7 @@ from gems_control.kernels.small_matrices import (
     triple,
 )
 from gems_control.vmc.controller import Controller
-from gems_description.feet import feet_of
+from gems_description.feet import Foot, feet_of
 from gems_description.files.document import Section, read_document
 from gems_description.model import Array
 from gems_description.paths import shipped
@@ -31,6 +31,7 @@ from gems_description.paths import shipped
 # the weight comes first; the body may turn a little for the sake of a horizontal force.
 _PRIORITIES = (1.0, 1.0, 10.0, 3.0, 3.0, 1.0)
 _SPREAD = 0.03  # Cost of each force, which shares the load out among the corners.
+_TORQUE_ERROR = 0.1
 _NO_PUSH = 1e-6  # N; DAQP's tolerance
 
 
@@ -128,6 +129,12 @@ def _stand_on(s: _Sharing, frames: Frames, coupling: Coupling) -> None:
                 )
 
 
+def _corners(foot: Foot, margin: float, real: bool) -> Array:
+    """Real drives may give more torque than is asked. A sole that then tips onto its edge rattles."""
+    reach = np.append(foot.half_sizes * (1 - real * _TORQUE_ERROR), 0.0)
+    return np.asarray(foot.centre + np.clip(foot.corners(margin) - foot.centre, -reach, reach))
+
+
 class Stance:
     """Shares a wrench among the corners of the soles, by non-negative least squares.
 
@@ -146,13 +153,14 @@ class Stance:
         self.feet = feet_of(robot.model)
         load = mechanism.settings["stance.load"]
         self.loads = controller.program.numbers[load.start : load.start + load.size]
+        real = any(joint.drive.friction_uncertainty for joint in robot.model.actuated)
         side = mechanism.option("stance.friction")
         edges = np.array([(side, 0, 1), (-side, 0, 1), (0, side, 1), (0, -side, 1)])
         wrenches = np.array(
             [
                 [
                     (*edge, *np.cross(corner, edge))
-                    for corner in foot.corners(mechanism.option("stance.margin"))
+                    for corner in _corners(foot, mechanism.option("stance.margin"), real)
                     for edge in edges
                 ]
                 for foot in self.feet
@@ -201,6 +209,11 @@ class Stance:
         )
         if outcome > 0:  # Otherwise the last guess stands, in which no edge pulls either.
             sharing.pushes[:] = np.where(pushes > _NO_PUSH, pushes, 0.0)
+
+    def shortfall(self) -> complex:
+        """Of the level force that was last wanted, what the soles could not give [N], as x + iy."""
+        sharing = self._sharing
+        return complex(*(sharing.wanted[:2] - sharing.matrix[:2] @ sharing.pushes).tolist())
 
     def wrenches(self) -> Array:
         """The force and torque last asked of the ground, for each foot in its own frame."""
