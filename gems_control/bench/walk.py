@@ -4,7 +4,6 @@ Where several trials begin alike, the process is forked, and the copy gets the p
 """
 
 import cmath
-import contextlib
 import functools
 import math
 import tempfile
@@ -34,7 +33,6 @@ from gems_control.safety.regions import REGIONS
 from gems_control.scripting import RefusedError
 from gems_control.simulation.rig import Rig
 from gems_control.simulation.scene import Payload
-from gems_description.errors import GemsError
 from gems_description.generate import generate_urdf
 from gems_description.paths import shipped
 
@@ -129,10 +127,7 @@ def walks_on(robot: Rig, impulse: complex) -> str:
 def _fate(robot: Rig) -> str:
     if not failure_of(robot):
         return ""
-    with contextlib.suppress(GemsError):  # A fall on elastic legs may be too much for MuJoCo.
-        if comes_to_stand(robot):
-            return "stands"
-    return "falls"
+    return "stands" if comes_to_stand(robot) else "falls"
 
 
 def wander(robot: Rig, seconds: float, seed: int) -> str:

@@ -8,7 +8,7 @@ from gems_control.bench.standing import standing_rig, upright
 from gems_control.runtime.steering import send_velocity
 from gems_control.safety import Limits
 from gems_control.simulation.rig import Rig
-from gems_description.errors import InputError
+from gems_description.errors import GemsError, InputError
 
 _COMMAND_PERIOD = 0.05  # s
 _PUSH_TIME = 0.1  # s
@@ -70,9 +70,12 @@ def fallen(rig: Rig) -> bool:
 def comes_to_stand(rig: Rig, within: float = 6.0) -> bool:
     """Run until the gate sees no more stepping, and say whether it then stands."""
     gate = rig.gate
-    rig.run(0.3)
-    rig.run(within, lambda: gate.lowering or not gate.stepping)
-    rig.run(0.2)
+    try:
+        rig.run(0.3)
+        rig.run(within, lambda: gate.lowering or not gate.stepping)
+        rig.run(0.2)
+    except GemsError:  # A fall on elastic legs may be too much for MuJoCo.
+        return False
     return upright(rig) and not gate.stepping and not gate.handing_over
 
 
