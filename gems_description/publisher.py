@@ -19,7 +19,7 @@ from gems_description.errors import GemsError
 from gems_description.files.quantities import to_si
 from gems_description.generate import generate_urdf, load_urdf
 from gems_description.identification import identified
-from gems_description.signals import end_at_once, on_ending
+from gems_description.signals import end_at_once, on_ending, wait_while_held
 
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 
@@ -42,6 +42,7 @@ def _publish(node: Node) -> None:
 def main() -> int:
     """Run the node until it is interrupted."""
     end_at_once()
+    wait_while_held()
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     node = Node("gems_description")
     endings: list[bool] = []

@@ -12,6 +12,8 @@ from collections.abc import Callable
 from typing import Any, NoReturn
 
 INTERRUPTED = 130
+HELD = "GEMS_HELD"
+"""The variable that makes `wait_while_held` wait."""
 _RETRY = 0.01  # s after which a swallowed interrupt is raised again
 
 
@@ -24,6 +26,12 @@ def on_ending(handle: Callable[[], object]) -> None:
 def end_at_once(code: int = 0) -> None:
     """From now on SIGINT and SIGTERM end the process on the spot. For one that holds nothing yet."""
     on_ending(lambda: os._exit(code))
+
+
+def wait_while_held() -> None:
+    """A node may be started early, to do its imports. It goes on when its standard input is closed."""
+    if os.environ.pop(HELD, ""):
+        sys.stdin.read()
 
 
 class Interrupts:

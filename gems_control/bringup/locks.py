@@ -31,8 +31,13 @@ def lock_role(role: str, namespace: str) -> socket.socket:
     Raises:
         GemsError: If another program holds it.
     """
+    return _lock(address_of(role, namespace), occupied(role, namespace))
+
+
+def address_of(role: str, namespace: str) -> str:
+    """Of the socket that `lock_role` binds."""
     domain = (os.environ.get("ROS_DOMAIN_ID") or "0").lstrip("0")
-    return _lock(f"{role} {domain} {namespace}", occupied(role, namespace))
+    return _address(f"{role} {domain} {namespace}")
 
 
 def lock_gazebo() -> socket.socket:
@@ -41,13 +46,17 @@ def lock_gazebo() -> socket.socket:
         "gazebo.launch.py is already running: end it, "
         "or give this one another GZ_PARTITION and ROS_DOMAIN_ID"
     )
-    return _lock(f"gazebo {os.environ.get('GZ_PARTITION', '')}", refusal)
+    return _lock(_address(f"gazebo {os.environ.get('GZ_PARTITION', '')}"), refusal)
 
 
-def _lock(name: str, refusal: GemsError) -> socket.socket:
+def _address(name: str) -> str:
+    return f"\0gems_control/{hashlib.sha256(name.encode()).hexdigest()}"
+
+
+def _lock(address: str, refusal: GemsError) -> socket.socket:
     lock = socket.socket(socket.AF_UNIX)
     try:
-        lock.bind(f"\0gems_control/{hashlib.sha256(name.encode()).hexdigest()}")
+        lock.bind(address)
     except OSError as error:
         lock.close()
         if error.errno == errno.EADDRINUSE:

@@ -18,11 +18,13 @@ from gems_control.bringup.process_list import BAD_INPUT as BAD_INPUT
 from gems_control.bringup.process_list import Process
 from gems_control.bringup.transport import keep_discovery_local, without_shared_memory
 from gems_description.errors import GemsError
+from gems_description.signals import HELD
 
 _PR_SET_PDEATHSIG = 1
 _RESTART_DELAY = 0.5  # s
 _MOST_RESTARTS = 5  # in a row, each within `_SETTLED` of the last
 _SETTLED = 30.0  # s
+_CAN_BE_HELD = ("description", "simulator", "vmc", "safety")
 _GRACE = 4.0  # s from SIGTERM to SIGKILL
 
 
@@ -113,27 +115,38 @@ class System:
 
     def __enter__(self) -> "System":
         for name in self.commands:
-            self.start(name)
+            if name not in self._children:
+                self.start(name)
+            elif held := self.process(name).stdin:
+                held.close()
         return self
 
+    def start_held(self) -> None:
+        """Before entering: let the nodes do their imports, but not touch ROS. `close` ends them."""
+        for name in (name for name in self.commands if name in _CAN_BE_HELD):
+            self.start(name, held=True)
+
     def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
         # The gate first: it needs the plant to bring the robot to rest.
         others = [name for name in self._children if name != "safety"]
         self.end(*(self._children.keys() - others))
         self.end(*others)
         self._folder.cleanup()
 
-    def start(self, name: str) -> None:
+    def start(self, name: str, held: bool = False) -> None:
         child = self._children.setdefault(name, _Child(self.commands[name]))
         child.started = time.monotonic()
         child.restart_at = None
         # Its own session keeps a terminal's Ctrl-C from ending all nodes at once.
         child.process = subprocess.Popen(
             child.command,
-            stdin=subprocess.DEVNULL,
+            stdin=subprocess.PIPE if held else subprocess.DEVNULL,
             stdout=self.output,
             stderr=self.output,
-            env=self._environment,
+            env=self._environment | {HELD: "1" * held},
             start_new_session=True,
             preexec_fn=die_with_parent(),
         )

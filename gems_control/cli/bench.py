@@ -14,6 +14,7 @@ def register(commands: Any) -> None:
     ).add_subparsers(metavar="BENCHMARK", required=True)
     command(kinds, "law", "one step of the control law, beside virtualmodelcontrol", _law)
     _add_seed(command(kinds, "solve", "the gate's solve on a Panda, beside cbfpy", _solve))
+    command(kinds, "step", "each cycle's phases in one process, beside Pinocchio's calls", _step)
     _register_loop(kinds)
     endurance = command(kinds, "endurance", "walking and reaching by turns, at length", _endurance)
     _add_number(endurance, "--minutes", 60.0, "of real time")
@@ -185,6 +186,12 @@ def _faults(options: argparse.Namespace) -> int:
 
 def _law(_: argparse.Namespace) -> int:
     from gems_control.bench.law import run
+
+    return 0 if run() else 1
+
+
+def _step(_: argparse.Namespace) -> int:
+    from gems_control.bench.step import run
 
     return 0 if run() else 1
 

@@ -4,6 +4,7 @@ import argparse
 import functools
 from typing import Any
 
+from gems_control.bringup.stop_line import ask_for_stop
 from gems_control.cli.common import add_client_options, command, connect
 
 _SERVICES = {
@@ -35,6 +36,9 @@ def _state(options: argparse.Namespace) -> int:
 
 
 def _trigger(name: str, options: argparse.Namespace) -> int:
+    if name == "stop" and (state := ask_for_stop(f"/{options.namespace.strip('/')}")):
+        print(state)
+        return 0
     with connect(options) as client:
         print(client.trigger(f"safety/{name}"))
     return 0

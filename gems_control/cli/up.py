@@ -103,9 +103,13 @@ def run(options: argparse.Namespace) -> int:
     setup = dataclasses.replace(setup, mount=options.mount or mount_of_mechanism(setup))
     with lock_role(SYSTEM, checked_namespace(setup.namespace)):
         system = System(setup, running_description=running_description(setup))
-        for warning in preflight(setup, system.plan):
-            _say(f"warning: {warning}")
         system.hasten(get_rmw_implementation_identifier(), checked=True)
+        try:
+            for warning in preflight(setup, system.plan, system.start_held):
+                _say(f"warning: {warning}")
+        except BaseException:
+            system.close()
+            raise
         if setup.attaches and not importlib.util.find_spec("controller_manager_msgs"):
             del system.commands["handover"]
             _say(

@@ -3,8 +3,10 @@
 import math
 
 import numpy as np
+from numpy.typing import NDArray
 
 from gems_control.dynamics.elasticity import limb_frequency, rigid_band
+from gems_control.dynamics.snapshot import Terms
 from gems_control.estimation.base_estimate import BaseEstimator
 from gems_control.estimation.delay import DelayMeter
 from gems_control.estimation.deviation import deviations, follow_deviation
@@ -13,11 +15,11 @@ from gems_control.estimation.feet import Feet
 from gems_control.estimation.floor import SCUFFING
 from gems_control.estimation.forces import Forces
 from gems_control.estimation.memory import Memory
-from gems_control.estimation.observer import MomentumObserver
+from gems_control.estimation.observer import MomentumObserver, Residuals
 from gems_control.estimation.settings import Settings
 from gems_control.estimation.support import Gantry, Support
 from gems_control.estimation.timing import Timing
-from gems_control.kernels.compiled import bind
+from gems_control.kernels.compiled import Records, bind, kernel
 from gems_control.sensing.joints import JointSensors
 from gems_description.errors import InputError
 from gems_description.feet import feet_of, joints_above, leg_joints
@@ -25,6 +27,29 @@ from gems_description.model import Array
 
 _PERIOD_DIGITS = 5  # to 10 microseconds, so that jitter does not make the delay flicker
 _SHORT_STEP = 0.003  # s by which the dynamics may lag the state
+
+
+@kernel
+def _calm_rates(calm: Array, terms: Terms, each_leg: NDArray[np.bool_], memory: float) -> None:
+    """A swinging leg's rates keep that share of their last values. Others are as they are."""
+    for j in range(calm.size):
+        swinging = False
+        for leg in range(len(each_leg)):
+            swinging |= each_leg[leg, j] and not terms.grounded[j]
+        calm[j] = terms.v[j] + (memory * (calm[j] - terms.v[j]) if swinging else 0.0)
+
+
+@kernel
+def _forget_the_ground(
+    r: Residuals, terms: Terms, each_leg: NDArray[np.bool_], floor: Records
+) -> None:
+    """A leg that lifts, or scuffs an edge, would carry the ground's force along in its residuals."""
+    for leg in range(floor.size):
+        for j in range(r.slow.size):
+            if each_leg[leg, j]:
+                r.slow[j] = 0.0
+                if terms.grounded[j] or floor[leg].clearance < SCUFFING:
+                    r.fast[j] = r.smooth[j] = 0.0
 
 
 def support_for(settings: Settings, base: BaseEstimator | None, memory: Memory) -> Support:
@@ -54,8 +79,6 @@ class Estimator:
         self.timing = memory.keep("timing", lambda: Timing(plant.period, settings.plant_delay))
         self._feet = support if isinstance(support, Feet) else None
         self._legs = leg_joints(robot.model) if self._feet else None
-        feet = feet_of(robot.model) if self._feet else []
-        self._each_leg = [joints_above(robot.model, [foot.link]) for foot in feet]
         self._sent = memory.keep("sent", lambda: np.zeros(robot.nv))
         self._calm = memory.keep("calm rates", lambda: np.zeros(robot.nv))
         self._band = rigid_band(robot.model) if self._feet else math.inf
@@ -64,6 +87,13 @@ class Estimator:
         self._observer = observer = MomentumObserver(
             robot, felt, self._sent, memory, bool(self._feet)
         )
+        links = [foot.link for foot in feet_of(robot.model)] if self._feet else []
+        each_leg = np.array([joints_above(robot.model, [link]) for link in links], dtype=bool)
+        each_leg = each_leg.reshape(len(links), robot.nv)
+        self._calm_rates = bind(_calm_rates, self._calm, terms, each_leg, floats=1)
+        if self._feet:
+            arrays = (observer.residuals, terms, each_leg, self._feet.estimator.floor.feet)
+            self._forget_the_ground = bind(_forget_the_ground, *arrays)
         self._delay_meter = DelayMeter(observer, terms, self._sent, memory)
         self._delay_basis = (0, 0.0, 0.0)
         self._forces = Forces(settings, support, observer, memory)
@@ -129,7 +159,8 @@ class Estimator:
         if renewed := not 0 < states.dt < _SHORT_STEP:
             self.catch_up()
         self._sent[:] = sent
-        self._calm_rates(dt)
+        shaking = self._feet and self._feet.stepping and self._feet.estimator.elastic
+        self._calm_rates(math.exp(-self._band * dt) if shaking else 0.0)
         self._observe(states)
         estimate.latency = self.timing.latency
         self._follow_deviation(states.dt)
@@ -138,31 +169,13 @@ class Estimator:
             feet.follow_trend(dt)
             feet.feel_lasting_force(sent, dt * estimate.continues)
             if stepping := feet.stepping:
-                self._forget_the_ground(feet)
+                self._forget_the_ground()
         self._forces.update()
         # Each landing shakes every link, so no change of the residuals says anything then.
         self._links_due = (dt if estimate.continues and not stepping else 0.0, following)
         if max(self._forces.point_share, self._forces.joint_share) >= 1:
             self._update_links()  # Now, so that a stop can name the link.
         return renewed
-
-    def _calm_rates(self, dt: float) -> None:
-        v = self.support.terms.v
-        if (feet := self._feet) and feet.stepping and feet.estimator.elastic:
-            swinging = np.logical_and(self._legs, ~feet.terms.grounded)
-            v = v + swinging * math.exp(-self._band * dt) * (self._calm - v)
-        self._calm[:] = v
-
-    def _forget_the_ground(self, feet: Feet) -> None:
-        """A leg that lifts would carry the ground's force along in its residuals."""
-        residuals = self._observer.residuals
-        grounded = feet.terms.grounded
-        for leg, clearance in zip(
-            self._each_leg, feet.estimator.floor.feet["clearance"].tolist(), strict=True
-        ):
-            if clearance < SCUFFING:
-                grounded = grounded | leg
-        residuals.slow[self._legs] = residuals.fast[grounded] = residuals.smooth[grounded] = 0.0
 
     def _observe(self, states: JointSensors) -> None:
         timing = self.timing

@@ -106,7 +106,7 @@ class Feet(Support):
     @property
     def root_height(self) -> float:
         """Over the lowest sole [m]."""
-        return float(self.estimator.q[2] - self.estimator.soles[:, 2].min())
+        return float(self.estimator.q[2] - min(self.estimator.soles[:, 2].tolist()))
 
     @property
     def place(self) -> complex:

@@ -108,6 +108,7 @@ class FootContacts:
             trust=float,
             spikes=int,
         )
+        self._planted, self._loads = self.feet["planted"], self.feet["load"]
         self.load = weight
         self.fault: str | None = None
         self._failed = -1
@@ -125,7 +126,7 @@ class FootContacts:
     @property
     def all_firm(self) -> bool:
         """Whether each foot is planted, with more load than a bias could account for."""
-        return bool((self.feet["planted"] & (self.feet["load"] > FIRM * self._weight)).all())
+        return all(self._planted.tolist()) and min(self._loads.tolist()) > FIRM * self._weight
 
     @property
     def share_carried(self) -> float:

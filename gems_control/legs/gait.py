@@ -127,7 +127,7 @@ def _escape(t: GaitTables) -> complex:
 @helper
 def _can_stand(t: GaitTables) -> bool:
     state = t.state
-    if state.free != 0.0 or state.rise:  # A step to tidy up might kick what is there again.
+    if state.met or state.rise:  # A step to tidy up might kick what is there again.
         return bool(abs(_escape(t)) < 1e-6)
     stance = t.feet[state.stance]
     point = on_floor(t.body.capture_point)
@@ -292,6 +292,7 @@ def _on_both_feet(t: GaitTables, dt: float) -> None:
         state.free *= state.stepping
         state.rise *= state.stepping or _astride(t) > 0.0
         state.may_climb &= state.stepping
+        state.met &= state.stepping
         if state.may_step and _wants_to_walk(state):
             leading = state.command.imag if state.command.imag else state.commanded_turn
             state.stance = 1 if leading * t.feet[0].side > 0.0 else 0
@@ -399,6 +400,7 @@ class Gait:
             pressure=complex,  # the centre of it, as asked for
             may_climb=bool,  # whether these steps are a walk's, or end one
             rise=float,  # of the kerb that it climbs or has climbed
+            met=bool,  # whether a foot has met something since the robot last stood
             wall=complex,  # a point that no foothold may pass
             free=complex,  # the direction away from that, or zero
             halts=bool,  # whether the walk ends there; else the wall counts for one swing

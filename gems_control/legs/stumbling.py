@@ -70,7 +70,8 @@ def _stub(t: _Tables, ahead: complex) -> None:
     _swing_anew(t, min(max(gait.progress, 0.5), 0.8))
     gait.free = -ahead
     gait.wall = gait.foothold = gait.swing_position - _DRAWING_BACK * ahead
-    gait.halts = True
+    gait.halts = gait.may_climb  # A catch may need to step past it with the other foot.
+    gait.met = True
 
 
 @helper
@@ -85,6 +86,7 @@ def _step_off(t: _Tables) -> None:
     way = _DRAWING_BACK + 2.0 * (foot.half_length if came else foot.half_width)
     gait.wall = gait.swing_position + way * gait.free
     gait.halts = False
+    gait.met = True
 
 
 @helper

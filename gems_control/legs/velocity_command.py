@@ -32,6 +32,8 @@ class VelocityCommand:
         self._turn_rate = 0.0
         self._age = 0.0
         self._stopping = False
+        self._asked: tuple[object, ...] = ()  # what `_given` was last worked out for
+        self._given = (0j, 0.0)
         self.destination: FloorPose | None = None
         self.arrived = False
         self.cut = ""
@@ -94,7 +96,11 @@ class VelocityCommand:
         if not permitted:
             self.cut = "not begun, as the gate holds the robot or permits no walking; its diagnostics say why"
             return 0j, 0.0
-        return self._within_limits(permitted)
+        asked = (self._velocity, self._turn_rate, permitted, self._settings.tobytes(), self.cut)
+        if asked != self._asked:
+            self._given = self._within_limits(permitted)
+            self._asked = (*asked[:-1], self.cut)
+        return self._given
 
     def _within_limits(self, permitted: float) -> tuple[complex, float]:
         settings = self._settings

@@ -87,6 +87,7 @@ class Simulation:
         model = flawed(model, scene, self._random)
         model = _with_soles_on(model, scene.slope) if standing else model
         self.truth = Robot(model)
+        self.root = model.root
         self.plant = engine(model, scene.obstacles, scene.slope if standing else None)
         _check_plant(self.plant, model)
         real = any(isinstance(joint.drive, TrueDrive) for joint in model.actuated)

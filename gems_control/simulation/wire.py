@@ -173,7 +173,5 @@ def sample_of(simulation: Simulation) -> Sample:
         loads=readings.loads.tolist() if readings else [],
         battery=(battery.voltage, battery.current),
         passive=state[0, simulation.passive].tolist() if len(simulation.passive) else None,
-        people=Sighting(stamp, simulation.truth.model.root, simulation.people())
-        if readings
-        else None,
+        people=Sighting(stamp, simulation.root, simulation.people()) if readings else None,
     )

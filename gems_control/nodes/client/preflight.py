@@ -8,6 +8,7 @@ import json
 import os
 import sys
 import time
+from collections.abc import Callable
 from pathlib import Path
 
 from rclpy.utilities import get_rmw_implementation_identifier
@@ -44,10 +45,13 @@ def running_description(setup: Setup) -> str:
         return str(description.data)
 
 
-def preflight(setup: Setup, planned: Plan) -> list[str]:
+def preflight(
+    setup: Setup, planned: Plan, meanwhile: Callable[[], None] = lambda: None
+) -> list[str]:
     """Check the installation and the namespace, and compile the kernels if that is still to do.
 
-    If the robot is simulated, this also confines the process to its host.
+    If the robot is simulated, this also confines the process to its host. `meanwhile` is called
+    once the installation is sound, while it still listens for another robot.
 
     Returns:
         The warnings to show, the plan's among them.
@@ -66,6 +70,7 @@ def preflight(setup: Setup, planned: Plan) -> list[str]:
         discovered = time.monotonic() + rivals.discovery_time()
         check_installation()
         compile_once(setup.mount)
+        meanwhile()
         time.sleep(max(discovered - time.monotonic(), 0.0))
         if brings_plant:
             rivals.refuse_manager(client.node)

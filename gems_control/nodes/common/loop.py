@@ -40,7 +40,7 @@ from gems_description.errors import GemsError, InputError
 from gems_description.files.document import to_choice, to_flag
 from gems_description.files.quantities import to_si
 from gems_description.robot_file import RobotFile, adapted_urdf
-from gems_description.signals import end_at_once, on_ending
+from gems_description.signals import end_at_once, on_ending, wait_while_held
 
 Result = TypeVar("Result")
 _CHORE_PERIOD = 0.1  # s
@@ -274,6 +274,7 @@ def run(name: str, make: Callable[[], LoopNode]) -> int:
         node.closing = True
 
     end_at_once()
+    wait_while_held()
     code = 0
     try:
         if "fastrtps" in get_rmw_implementation_identifier():

@@ -15,6 +15,7 @@ from diagnostic_msgs.msg import DiagnosticStatus, KeyValue
 from std_msgs.msg import String
 from std_srvs.srv import SetBool, Trigger
 
+from gems_control.bringup.stop_line import StopLine
 from gems_control.dynamics import Robot
 from gems_control.nodes import topics
 from gems_control.nodes.common.contacts import ContactTopics
@@ -123,12 +124,16 @@ class SafetyNode(LoopNode):
             gate, urdf, self._recordings, 1e6 * self._recordings_size, self.get_logger().info
         )
         # A stop comes last, so that a reset that waited beside it cannot undo it.
-        self._polled = [
+        self._polled: list[PolledService | StopLine] = [
             self._offer("~/tare", lambda: f"largest bias {gate.tare():.2f} N m"),
             self._offer("~/reset", cycle.reset),
             PolledService(self, SetBool, topics.AREA_CLEAR, self._declare_clear),
-            self._offer("~/stop", lambda: gate.stop("asked for on safety/stop")),
+            self._offer("~/stop", self._stop),
         ]
+        try:
+            self._polled.append(StopLine(self.get_namespace(), self._stop))
+        except GemsError as error:  # The gates then stop each other, as rivals.
+            self.get_logger().warning(str(error))
         # Only now, or a client that acts on the state would send its call to a killed predecessor.
         self._state = self.create_publisher(String, topics.GATE_STATE, topics.LATCHED)
         self._status = self.create_publisher(DiagnosticStatus, topics.GATE_STATUS, topics.LATCHED)
@@ -164,6 +169,10 @@ class SafetyNode(LoopNode):
                     service.serve()
         if self._heat:
             self._heat.keep(at_once=True)
+
+    def _stop(self) -> str:
+        self._gate.stop("asked for on safety/stop")
+        return self._gate.state
 
     def _restore_limits(self) -> None:
         try:
