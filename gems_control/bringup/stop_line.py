@@ -12,7 +12,7 @@ from collections.abc import Callable
 from gems_control.bringup.locks import address_of, lock_role
 
 _GATE = "a gate"
-_PATIENCE = 0.5  # s for an answer; a gate that is still starting gives none
+_PATIENCE = 2.0  # s for an answer; a gate that is still starting gives none
 
 
 def ask_for_stop(namespace: str) -> str | None:

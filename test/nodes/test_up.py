@@ -18,6 +18,7 @@ from support import ROOT, gems_command, public_urdf
 from gems_control.bringup import Setup
 from gems_control.bringup.priority import is_permitted
 from gems_control.bringup.processes import System, node_command
+from gems_control.bringup.stop_line import ask_for_stop
 from gems_control.nodes import topics
 from gems_control.nodes.client.client import Client, JointLog
 from gems_control.nodes.client.session import FIRST_START, private_session
@@ -82,6 +83,21 @@ def test_a_bad_mechanism_ends_up_with_one_line(write, old, new, cause):
         for line in result.stderr.splitlines()
         if line.startswith(f"vmc: {path}: ") and cause in line
     ]
+
+
+def test_a_stop_from_the_gates_host_needs_no_ros_and_reaches_only_its_namespace(start):
+    robot = start()
+    namespace = robot.system.plan.namespace
+    assert ask_for_stop(f"{namespace}x") is None
+    robot.log.run(0.05)
+    assert robot.client.gate_state == "running"
+    without_ros = (
+        "import sys; sys.modules['rclpy'] = None; from gems_control.cli.main import main; main()"
+    )
+    command = [sys.executable, "-c", without_ros, "stop", "--namespace", namespace]
+    said = subprocess.run(command, capture_output=True, text=True, timeout=60)
+    assert said.stdout == "stopped: asked for on safety/stop\n"
+    robot.client.wait_for_gate("stopped")
 
 
 def test_nothing_starts_beside_a_robot_that_runs(start):
