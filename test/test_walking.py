@@ -333,8 +333,8 @@ def test_limits_that_suffice_only_to_stand_are_flagged(limits, path, value):
 
 
 def test_no_direction_is_faster_than_the_gate_permits():
-    speeds = {"forward_speed": 0.3, "backward_speed": 1.0, "sideways_speed": 0.5}
-    command = VelocityCommand(speeds | {"turn_rate": 0.5, "timeout": 0.5})
+    names = ["forward_speed", "backward_speed", "sideways_speed", "turn_rate", "timeout"]
+    command = VelocityCommand(np.rec.fromrecords([(0.3, 1.0, 0.5, 0.5, 0.5)], names=names)[0])
     command.set_velocity(-1.0, 0.2, 0.0)
     assert abs(command.advance(0.4, 0.001)[0]) == pytest.approx(0.4)
     assert command.cut.endswith("by the gate")

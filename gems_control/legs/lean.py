@@ -17,7 +17,7 @@ from gems_description.feet import half_sole
 from gems_description.model import Array
 
 # In half lengths of a sole:
-_DOUBTFUL = (0.12, 0.35)  # of the force's offset; friction and noise give up to the first
+_DOUBTFUL = (0.2, 0.5)  # of the force's offset; friction, noise or a touch give up to the first
 _FURTHEST = 0.65  # of the body from the feet's middle; the rest is the way to brake in
 _PRESSING = 0.5  # of the offset
 _SHARE = 0.6  # of the offset, by which the body leans
