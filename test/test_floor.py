@@ -59,6 +59,14 @@ def test_a_lean_of_120_newtons_that_ends_at_once_moves_no_foot(limits, mechanism
         assert in_a_copy(lambda force=force: bystanders.lean(rig, force))()
 
 
+def test_it_does_not_lean_against_the_gate_that_brakes_its_ankles(limits):
+    rig = standing_rig(limits, 3)
+    rig.set(coordinates__centre__goal=[-0.01, 0, 0.85])
+    rig.run(2.5)
+    assert rig.gate.state.startswith("limited: joint limit")
+    assert rig.centre()[2] == pytest.approx(0.85, abs=0.015)
+
+
 def test_a_lasting_force_is_found_from_a_pendulums_motion_and_forgotten_when_it_ends():
     lasting = LastingForce(sole=0.125)
     frequency, point, dt = 3.2, 0j, 0.001

@@ -45,8 +45,13 @@ class LastingForce:
         """Start anew, with the capture point there. The model's error stays known."""
         self._state[:4] = point, 0, 0, 0
 
-    def update(self, point: complex, pressure: complex, frequency: float, dt: float) -> None:
-        """Take the capture `point`, after `dt` seconds with that centre of `pressure`."""
+    def update(
+        self, point: complex, pressure: complex, frequency: float, dt: float, sure: bool = True
+    ) -> None:
+        """Take the capture `point`, after `dt` seconds with that centre of `pressure`.
+
+        Unless it is `sure` that this pressure has acted, the estimate can only fall.
+        """
         last, quick, rough, slow, error, age = self._state.tolist()
         sole = self._sole
         sample = (point - last) / (frequency * dt) - point + pressure - error
@@ -54,7 +59,7 @@ class LastingForce:
         share = min(_SLOW * frequency * dt, 1.0)
         if age.real < _ZEROING:
             error = _within(error + share * quick, _LARGEST_ERROR * sole)
-        else:
+        elif sure:
             rough += _within(share * (quick - rough), sole * frequency * dt)  # Quicker is a blow.
             rough = _within(rough, 2 * sole)
             slow += share * (rough - slow)

@@ -100,11 +100,14 @@ class MechanismLean:
         self._forces = [program.force_starts[part.name] for part in on_centre]
         self._springs = [part for part in on_centre if part.type.__name__ == "LinearSpring"]
 
-    def against_felt(self, tau: Array, soles: Array, shortfall: complex, dt: float) -> None:
+    def against_felt(
+        self, tau: Array, soles: Array, shortfall: complex, limited: bool, dt: float
+    ) -> None:
         """As `against`, for the force that its own springs and dampers bear. A `dt` of 0 starts anew.
 
         That leaves out what the mechanism's hands carry or press on, which it has asked of the ground.
-        The `shortfall` [N] is the stance's, of the step before.
+        The `shortfall` [N] is the stance's, of the step before. What a gate does that has
+        `limited` the torque feels like such a force, and must not be fought.
         """
         if not self._springs:
             return
@@ -114,7 +117,7 @@ class MechanismLean:
         point = centre + complex(*self._centre_velocity()) / frequency
         if dt:
             pressure = centre - (self._force - shortfall) / (self._mass * frequency**2)
-            self._lasting.update(point, pressure, frequency, dt)
+            self._lasting.update(point, pressure, frequency, dt, sure=not limited)
         else:
             self._lasting.forget(point)
         self._force = self.against(self._lasting.offset, tau, soles, dt)

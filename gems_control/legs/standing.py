@@ -37,7 +37,9 @@ class StandingController(LiveController):
         tau = self.law(estimator.q, estimator.v, dt)
         on_both = all(estimator.contacts.on_ground.tolist()) and all(self.stance.loads.tolist())
         leans = on_both and not starting and not self._outgoing
-        self._lean.against_felt(tau, estimator.soles, self.stance.shortfall(), dt * leans)
+        self._lean.against_felt(
+            tau, estimator.soles, self.stance.shortfall(), self._limited, dt * leans
+        )
         return self.stance.joint_torques(tau)
 
     def _take_stance_from_robot(self) -> None:
