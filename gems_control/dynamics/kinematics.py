@@ -80,7 +80,7 @@ class Kinematics:
             chain[row, : len(rates)] = rates
         placement = np.array([f.placement.homogeneous[:3].T for f in frames]).reshape(-1, 12)
         return Frames(
-            _joint_poses(self.data),
+            joint_poses(self.data),
             self.data.J.reshape(6, -1).T,
             np.array([frame.parentJoint for frame in frames], dtype=np.int64),
             placement,
@@ -89,7 +89,7 @@ class Kinematics:
         )
 
 
-def _joint_poses(data: Any) -> Array:
+def joint_poses(data: Any) -> Array:
     """All of ``data.oMi`` as one view. Reading the poses one by one costs 1 µs each."""
     first = data.oMi[0].rotation
     for index in range(len(data.oMi)):

@@ -227,7 +227,8 @@ class GateCycle:
         self._record(latency)
         if timers.since_beat == 0.0 and gate.estimator:
             self._watch_people(link)
-        gate.checks.note_margins(self._lowest_margins)
+        if timers.since_beat == 0.0 or gate.running != self._was_running:
+            gate.checks.note_margins(self._lowest_margins)
         gate.report("internal", Fault.INTERNAL, None)
 
     def _send(self, link: GateLink, torque: Array) -> None:

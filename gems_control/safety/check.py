@@ -97,10 +97,12 @@ class Monitor(Check):
 
     Attributes:
         heading: Under which diagnostics show it, if not under its name.
+        slow: Whether its evidence takes so long to change that 200 looks a second are enough.
     """
 
     heading: ClassVar[str] = ""
     stage: ClassVar[Stage] = Stage.STATE
+    slow: ClassVar[bool] = False
 
     def judge(self) -> Fault | None:
         raise NotImplementedError

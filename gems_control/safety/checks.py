@@ -77,6 +77,8 @@ DERATERS: list[type[Derater]] = [DroopDerater, HeatingDerater]
 
 CHECK_VALUES = ("force", "joint_torque_share", "predicted_peak", "bus_voltage", "heat")
 
+_SLOW_PERIOD = 0.005  # s
+
 Kind = TypeVar("Kind", bound=Check)
 
 
@@ -154,6 +156,8 @@ class Checks:
         )
         self._contact = self[ContactMonitor]
         self._at_work: dict[Stage, list[Monitor]] = {}
+        self._slow: list[Monitor] = []
+        self._since_slow = 0.0
         self._with_margin = [
             m for m in self.monitors.values() if type(m).margin is not Monitor.margin
         ]
@@ -177,7 +181,9 @@ class Checks:
         rules = rules_of(self._lasting.situation.mode)
         names = [name for name in rules.monitors if name in self.monitors and name not in without]
         monitors = [self.monitors[name] for name in names]
-        self._at_work = {stage: [m for m in monitors if m.stage is stage] for stage in Stage}
+        quick = [monitor for monitor in monitors if not monitor.slow]
+        self._at_work = {stage: [m for m in quick if m.stage is stage] for stage in Stage}
+        self._slow = [monitor for monitor in monitors if monitor.slow]
         self.limiting.choose(rules.limiters)
         self._lasting.exit.rate[:] = self.profile.rate(rules)
 
@@ -187,6 +193,7 @@ class Checks:
         stepping = self._lasting.situation.mode.support is Support.STEPPING
         if (feet := self.estimate.feet) and feet.stepping != stepping:
             feet.expect_steps(stepping)
+            self.hazards.sites.update()
         for check in (*self.monitors.values(), *self.limiters.values()):
             check.enter(before)
 
@@ -204,11 +211,7 @@ class Checks:
 
     def judge(self, stage: Stage, supervisor: Supervisor, dt: float) -> None:
         """Tell the supervisor what the mode's monitors of that stage find, for `dt` seconds more."""
-        for monitor in self._at_work[stage]:
-            if fault := monitor.judge():
-                supervisor.find(monitor.name, fault, monitor.describe, dt)
-            else:
-                supervisor.clear(monitor.name)
+        _judge(self._at_work[stage], supervisor, dt)
 
     def screen(self) -> Callable[[], str] | None:
         """If `request` must not be used, what says why."""
@@ -226,6 +229,10 @@ class Checks:
         self._catch_up()
         self.hazards.take_command()
         self.judge(Stage.COMMAND, supervisor, dt)
+        self._since_slow += dt
+        if self._since_slow > _SLOW_PERIOD - dt / 2:
+            _judge(self._slow, supervisor, self._since_slow)
+            self._since_slow = 0.0
 
     def values(self) -> tuple[float, ...]:
         """The present figures that `CHECK_VALUES` names."""
@@ -254,6 +261,14 @@ class Checks:
             if figures := monitor.figures():
                 shown.setdefault(monitor.heading or monitor.name, {}).update(figures)
         return shown
+
+
+def _judge(monitors: list[Monitor], supervisor: Supervisor, dt: float) -> None:
+    for monitor in monitors:
+        if fault := monitor.judge():
+            supervisor.find(monitor.name, fault, monitor.describe, dt)
+        elif monitor.name in supervisor.suspects:
+            supervisor.clear(monitor.name)
 
 
 def _on_this_mount(at_work_in: Collection[Mode], on_feet: bool) -> bool:

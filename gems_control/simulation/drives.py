@@ -5,11 +5,19 @@ import math
 import numpy as np
 
 from gems_control.dynamics.robot import Robot
+from gems_control.estimation.firmware import FirmwareGravity
 from gems_control.hold.joints import joint_gains
+from gems_control.kernels.compiled import bind, kernel
 from gems_control.simulation.true_drives import TrueDrive
 from gems_description.model import Array, Model
 
 _ASSUMED_PEAK_CURRENT = 10.0  # A, for a drive that reports current but declares no torque constant
+
+
+@kernel
+def _saturate(torque: Array, peak: Array) -> None:
+    for j in range(torque.size):
+        torque[j] = min(max(torque[j], -peak[j]), peak[j])
 
 
 class Drives:
@@ -26,32 +34,40 @@ class Drives:
 
     def __init__(self, declared: Model, truth: Robot, period: float) -> None:
         self._peak = np.array([joint.effort for joint in declared.actuated])
-        self._firmware = Robot(declared) if declared.plant.adds_gravity else None
+        self._firmware = FirmwareGravity(Robot(declared)) if declared.plant.adds_gravity else None
         self._stiffness, self._damping = joint_gains(truth, np.minimum(self._peak, 1e4), period / 2)
         # Behind an elastic gear the loop acts on the rotor alone, which bears less gain.
         drives = [joint.drive for joint in truth.model.actuated]
         rotors = np.array([d.reflected_inertia if d.stiffness else math.inf for d in drives])
         self._damping = np.minimum(self._damping, rotors / period / 2)
         self._stiffness = np.minimum(self._stiffness, rotors / period**2 / 4)
+        self._torque = np.zeros(len(self._peak))
+        self._saturate = bind(_saturate, self._torque, self._peak)
         self._offset: Array | float = 0.0
         self.held_at: Array | None = None
 
     def settle(self, q: Array, load: Array) -> None:
         """Hold `q` as if since long ago: with the set point that makes up for the `load` [N m]."""
         self.held_at = q
-        self._offset = load - (self._firmware.gravity_torque(q) if self._firmware else 0.0)
+        self._offset = load - self._added(q)
+
+    def _added(self, q: Array) -> Array | float:
+        if not self._firmware:
+            return 0.0
+        self._firmware.update(q)
+        return self._firmware.torque
 
     def torque(self, command: Array | None, q: Array, v: Array) -> Array:
-        """The motors' torque for a command or, with None, for holding where they are."""
+        """The motors' torque for a command or, with None, for holding where they are. Reused."""
         if command is None:
             self.held_at = q if self.held_at is None else self.held_at
             command = self._offset - self._stiffness * (q - self.held_at) - self._damping * v
         else:
             self.held_at = None
             self._offset = 0.0
-        if self._firmware:
-            command = command + self._firmware.gravity_torque(q)
-        return np.minimum(np.maximum(command, -self._peak), self._peak)
+        np.add(command, self._added(q), out=self._torque)
+        self._saturate()
+        return self._torque
 
 
 class Encoders:

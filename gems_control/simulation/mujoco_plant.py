@@ -1,10 +1,13 @@
 """The MuJoCo plant."""
 
+import functools
 import math
 from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from gems_control.dynamics.coupling import Indices
+from gems_control.kernels.compiled import kernel
 from gems_control.simulation.gears import Gears
 from gems_control.simulation.mujoco_model import body_name, compile_model
 from gems_control.simulation.objects import Solids
@@ -16,6 +19,24 @@ from gems_description.feet import feet_of
 from gems_description.model import Array, Model
 
 _FASTEST_SURFACE = 50.0  # m/s
+
+
+@kernel
+def _find_losses(
+    losses: Array,
+    rates: Indices,
+    velocity: Array,
+    inertia_per_step: Array,
+    damping: Array,
+    before: Array,
+    rubbing: Indices,
+    friction: Array,
+) -> None:
+    for j, rate in enumerate(rates):
+        losses[j] = inertia_per_step[rate] * (velocity[rate] - before[j])
+        losses[j] += damping[rate] * velocity[rate]
+        for row in range(rubbing.size):
+            losses[j] -= friction[row] * (rubbing[row] == rate)
 
 
 class MujocoPlant:
@@ -63,7 +84,12 @@ class MujocoPlant:
         self._coulomb = self.model.dof_frictionloss[self._rates]
         shares = np.array([joint.drive.load_friction for joint in model.moving])
         self._load_friction = shares if shares.any() else None
-        self.drive_losses = np.zeros(len(joints)) if model.plant.effort == "link" else None
+        losses = np.zeros(len(joints))
+        rotors = (self.model.dof_armature / self.period, self.model.dof_damping)
+        self._find_losses = functools.partial(
+            _find_losses, losses, self._motor_rates, self._qvel, *rotors
+        )
+        self.drive_losses = losses if model.plant.effort == "link" else None
         """What each rotor and its friction took in the last step [N m], where sensors sit behind them."""
         self.contact_force = 0.0
         self.place(np.array([joint.ready for joint in model.moving]))
@@ -100,12 +126,14 @@ class MujocoPlant:
         self._applied[self._motor_rates] = torque
         for body, wrench in self._pushes.items():
             self._apply(body, self.data.xpos[body], wrench[:3], wrench[3:])
-        self.contact_force = max(map(self._press, range(len(self.obstacles))), default=0.0)
+        self.contact_force = 0.0
+        for index in range(len(self.obstacles)):
+            self.contact_force = max(self.contact_force, self._press(index))
         self._mujoco.mj_step2(self.model, self.data)
         if self.solids.geoms:
             self.contact_force = max(self.contact_force, self.solids.measure())
         if self.drive_losses is not None:
-            self.drive_losses = self._find_drive_losses()
+            self._find_drive_losses()
         if self._feet:
             self._mujoco.mj_rnePostConstraint(self.model, self.data)
             self._loads = np.array([force.dot(normal) for force, normal in self._feet])
@@ -120,14 +148,10 @@ class MujocoPlant:
                 "the simulation diverged; do the URDF's light links have rotor inertia?"
             )
 
-    def _find_drive_losses(self) -> Array:
+    def _find_drive_losses(self) -> None:
         data = self.data
-        dry = data.efc_type == self._mujoco.mjtConstraint.mjCNSTR_FRICTION_DOF
-        friction = np.bincount(data.efc_id[dry], data.efc_force[dry], self.model.nv)
-        rates = self._motor_rates
-        v = self._qvel[rates]
-        rotors = self.model.dof_armature[rates] * (v - self.motor_v) / self.period
-        return rotors + self.model.dof_damping[rates] * v - friction[rates]
+        dry = slice(data.ne, data.ne + data.nf)  # MuJoCo's rows of friction follow its equalities.
+        self._find_losses(self.motor_v, data.efc_id[dry], data.efc_force[dry])
 
     def _apply(self, body: int, point: Array, force: Array, torque: Array) -> None:
         self._mujoco.mj_applyFT(self.model, self.data, force, torque, point, body, self._applied)

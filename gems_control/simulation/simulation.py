@@ -118,6 +118,7 @@ class Simulation:
         self._noise = np.array(
             [[scene.position_noise], [scene.velocity_noise], [scene.torque_noise]]
         )
+        self._noisy = bool(self._noise.any())
         self._effort = np.zeros(len(self.joint_names))
         self._settle(self.plant.q[self.actuated])
 
@@ -210,6 +211,6 @@ class Simulation:
         if self._geared:
             np.copyto(state[0], self._geared.motor_q, where=self._encoders.on_motor)
             np.copyto(state[1], self._geared.motor_v, where=self._encoders.on_motor)
-        if self._noise.any():
+        if self._noisy:
             state += self._noise * self._random.standard_normal(state.shape)
         return self._encoders.report(state)

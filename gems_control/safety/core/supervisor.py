@@ -24,6 +24,7 @@ class Supervisor:
         latch: `WAITING`, `FOLLOWING` or `HOLDING`. Only `resume` leads to `FOLLOWING`.
         cause: Of the stop, or empty.
         findings: The faults that count now, by their sources.
+        suspects: The sources that have seen evidence, whether that counts yet or not.
         steps: Whether the robot steps.
         commanding: False while something else drives the robot.
         mode: As of the last `settle`.
@@ -37,6 +38,7 @@ class Supervisor:
         self.commanding = True
         self._in_place = Support.STANDING if on_feet else Support.FIXED
         self._lasted: dict[str, float] = {}
+        self.suspects = self._lasted.keys()
         self.mode = Mode(self.latch, self._in_place)
 
     def find(self, source: str, fault: Fault, describe: Callable[[], str], dt: float = 0.0) -> None:

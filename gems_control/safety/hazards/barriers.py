@@ -25,11 +25,13 @@ from gems_control.kernels.small_matrices import (
 from gems_description.model import Array
 
 _NEAR = 0.04  # m beyond its margin, within which a pair at rest gets a row
+_REST = 0.005  # s between two looks at a pair that is further than that, and than its speed reaches
 _LOOK_AHEAD = 3.0  # horizons after which a second point of a pair may be the nearest
 
 
 class Tables(NamedTuple):
     pairs: Records
+    due: Array  # for each, the time of the next look
     manifolds: Records
     rows: Records
     matrix: Array  # for each of those, the rate of its gap per unit of each joint's
@@ -132,11 +134,11 @@ def _add_barrier(
 
 
 @helper
-def slack(pair: Record) -> float:
+def _slack(pair: Record) -> float:
     """Its gap in margins, or minus infinity if it was clear and now touches."""
-    if pair["gap"] <= 0.0 and pair["margin_now"] >= pair["margin"] / 2:
+    if pair.gap <= 0.0 and pair.margin_now >= pair.margin / 2:
         return -math.inf
-    return float(pair["gap"] / pair["margin"])
+    return float(pair.gap / pair.margin)
 
 
 @helper
@@ -171,11 +173,17 @@ def find_barriers(
     brake: float,
     horizon: float,
     now: float,
-) -> int:
-    """Measure every pair, and give a row to each that is near. Returns the tightest, or -1."""
+) -> tuple[int, float]:
+    """Measure the pairs that are due, and give a row to each that is near.
+
+    Returns:
+        The tightest or -1, and its slack.
+    """
     used = 0
     tightest = -1
     for index in range(t.pairs.size):
+        if t.due[index] > now:
+            continue
         pair = t.pairs[index]
         pose_a = bodies.poses[pair.body_a]
         pose_b = bodies.poses[pair.body_b]
@@ -199,9 +207,12 @@ def find_barriers(
         stands_still = bodies.planted[pair.body_a] and (
             bodies.planted[pair.body_b] or pair.body_b == 0
         )
+        if pair.gap > reach:
+            phase = index / t.pairs.size  # Spreads the far pairs over the periods.
+            t.due[index] = (math.floor(now / _REST - phase) + 1.0 + phase) * _REST
         if pair.gap > reach or stands_still:
             continue
-        if tightest < 0 or slack(pair) < slack(t.pairs[tightest]):
+        if tightest < 0 or _slack(pair) < _slack(t.pairs[tightest]):
             tightest = index
         manifold = t.manifolds[index]
         remember(manifold, pose_a, pose_b, pair.gap, normal, point, now)
@@ -217,7 +228,7 @@ def find_barriers(
                 used = _add_barrier(t, bodies, terms, used, index, gap, point, normal, brake)
     for row in range(used, t.rows.size):
         t.rows[row].pair = -1
-    return tightest
+    return tightest, _slack(t.pairs[tightest]) if tightest >= 0 else math.inf
 
 
 @kernel

@@ -72,6 +72,7 @@ class Clearances:
         pairs: For each, the `gap` [m], which is a lower bound while they are far apart, and the
             `margin` [m].
         tightest: The pair that is nearest for its margin, or -1.
+        slack: Its gap in margins, or minus infinity if it was clear and now touches.
         tables: With a row for each near pair.
     """
 
@@ -125,8 +126,10 @@ class Clearances:
             carried=float,  # speed along the row that comes from legs which it leaves out
         )
         rows["pair"] = -1
+        self._due = np.zeros(len(pairs))
         tables = Tables(
             pairs=pairs,
+            due=self._due,
             manifolds=manifolds(len(pairs)),
             rows=rows,
             matrix=np.zeros((_ROWS, command.peak.size)),
@@ -139,6 +142,7 @@ class Clearances:
         self.tables = read_only(tables)
         self.pairs = self.tables.pairs
         self.tightest = -1
+        self.slack = math.inf
         profile = Profile(limits, robot.floating)
         # Half of the body's brake, as the contact limiter may need the rest.
         brake = profile.stature.brake / 2 if robot.floating else math.inf
@@ -161,14 +165,16 @@ class Clearances:
         estimate = self._estimate
         if not estimate.continues:
             self._pairs["margin_now"] = -math.inf
+            self._due[:] = 0.0
         elif estimate.feet and commanding:
             self._learn_surplus(estimate.dt)
         self._clock += estimate.dt
-        self.tightest = self._find_barriers(self.horizon, self._clock)
+        self.tightest, self.slack = self._find_barriers(self.horizon, self._clock)
 
     def accept_pose(self) -> None:
         """A pair that is within its margin now is no fault, and may only move apart."""
         self._pairs["margin_now"] = np.minimum(self._pairs["gap"], self._pairs["margin"])
+        self.slack = math.inf
 
     def words(self, pair: int) -> tuple[str, str, str]:
         """What kind of pair it is, its link, and what that is kept from."""

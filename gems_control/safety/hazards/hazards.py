@@ -40,13 +40,14 @@ class Hazards:
         self.heat = Heat(limits, estimate, memory)
         self.supply = Supply(limits, estimate, command, memory) if "droop.floor" in limits else None
         self.people = memory.keep("area", People)
-        feet = estimate.feet
+        self._feet = feet = estimate.feet
         self.reaction = Reaction(feet, estimate.terms, request, command.peak) if feet else None
 
     def take_dynamics(self, commanding: bool) -> None:
         """The estimate has new dynamics. The gate is `commanding` unless it has handed over."""
         self.clearances.update(commanding)
-        self.sites.update()
+        if not (self._feet and self._feet.stepping):  # No check reads them then.
+            self.sites.update()
 
     def take_state(self) -> None:
         self.heat.update()

@@ -43,7 +43,9 @@ class People:
         return [complex(x, y) for x, y in self._places if x != _FAR]
 
     def nearest(self, here: complex) -> complex | None:
-        return min(self.places, key=lambda place: abs(place - here), default=None)
+        if self._places[0][0] == _FAR:
+            return None
+        return min(self.places, key=lambda place: abs(place - here))
 
     def see(self, places: Sequence[Sequence[float]], age: float, here: Sequence[float]) -> None:
         """Take a tracker's report, which is `age` seconds old."""

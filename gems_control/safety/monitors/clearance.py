@@ -4,7 +4,6 @@ import math
 
 from gems_control.safety.check import Context, Monitor
 from gems_control.safety.core.faults import Fault
-from gems_control.safety.hazards.barriers import slack
 
 
 class ClearanceMonitor(Monitor):
@@ -15,9 +14,7 @@ class ClearanceMonitor(Monitor):
         self._clearances = context.hazards.clearances
 
     def judge(self) -> Fault | None:
-        pair = self._clearances.tightest
-        touches = pair >= 0 and slack(self._clearances.pairs[pair]) == -math.inf
-        return Fault.TOUCH if touches else None
+        return Fault.TOUCH if self._clearances.slack == -math.inf else None
 
     def describe(self) -> str:
         return "{}: {} has reached {}".format(*self._clearances.words(self._clearances.tightest))

@@ -14,6 +14,7 @@ class CollapseMonitor(Monitor):
     """A tighter ``fall.overshoot`` stops sooner, but lowers no sooner."""
 
     name = "collapse"
+    slow = True
 
     def __init__(self, context: Context) -> None:
         super().__init__(context)

@@ -8,6 +8,7 @@ _STOP_AT = 1.1  # times the rated heat
 
 class HeatingMonitor(Monitor):
     name = "heating"
+    slow = True
 
     def judge(self) -> Fault | None:
         return None if self.context.hazards.heat.hottest < _STOP_AT else Fault.HEAT

@@ -36,7 +36,7 @@ class SeparationMonitor(Monitor):
         return self._separation.distance(self._people, self._feet.place)
 
     def judge(self) -> Fault | None:
-        both_down = bool(self._feet.estimator.contacts.on_ground.all())
+        both_down = all(self._feet.estimator.contacts.on_ground.tolist())
         self._needed = self._separation.to_settle
         if self._state.both_down and not both_down:
             self._needed = self._separation.to_lift(abs(self._feet.trend.velocity))

@@ -7,6 +7,7 @@ from gems_control.safety.profile import tolerated_speed
 
 class WalkingSpeedMonitor(Monitor):
     name = "stepping"
+    slow = True
 
     def __init__(self, context: Context) -> None:
         super().__init__(context)
