@@ -32,9 +32,11 @@ def _walk_and_reach(robot: Session, random: Generator) -> None:
 
 
 def run(minutes: float) -> bool:
-    print(f"{minutes:g} min of real time, with noise, delay and wrong masses", flush=True)
+    print(f"{minutes:g} min of strict real time, with noise, delay and wrong masses", flush=True)
     scene = str(shipped("config/flawed_scene.yaml"))
-    setup = Setup(mount="floor", mechanism="walk", scene=scene, priority=USUAL_PRIORITY)
+    setup = Setup(
+        mount="floor", mechanism="walk", scene=scene, priority=USUAL_PRIORITY, strict_time=True
+    )
     random = np.random.default_rng(0)
     stop = ""
     with private_session(setup) as (system, client):

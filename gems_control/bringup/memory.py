@@ -7,7 +7,7 @@ from pathlib import Path
 
 _MCL_CURRENT = 1
 _MCL_ONFAULT = 4
-_START_UP_LIBRARIES = "libllvmlite|libassimp|libcoal|coal_pywrap"  # They load kernels and meshes.
+_START_UP_LIBRARIES = "libllvmlite|libassimp|libcoal|coal_pywrap|libeigenpy|pinocchio_pywrap"
 _READ_ONLY_MAPPING = re.compile(
     rf"^(?P<start>\w+)-(?P<end>\w+) r-.p .*/(?:{_START_UP_LIBRARIES})[^/\n]*\n"
     r"(?:.*\n)*?Anonymous: +(?P<changed>\d+) kB",
@@ -16,7 +16,7 @@ _READ_ONLY_MAPPING = re.compile(
 
 
 def return_free_memory() -> None:
-    """Give back what starting up has freed, and the pages of libraries that the loop never runs.
+    """Give back what starting up has freed, and the pages of libraries that mostly serve the start.
 
     Only pages that equal their file are dropped, so any that is needed again is read back.
     """

@@ -8,12 +8,11 @@ from typing import Any
 from gems_control.bringup import controllers
 from gems_control.bringup.descriptions import describe_robot
 from gems_control.bringup.priority import HOW_TO_PERMIT, is_permitted
-from gems_control.bringup.process_list import PACKAGE, Plan, Process
+from gems_control.bringup.process_list import PACKAGE, Plan, Process, checked_namespace
 from gems_control.bringup.setups import (
     MOUNTS,
     PLANTS,
     Setup,
-    checked_namespace,
     chosen_files,
     default_files,
     find_file,

@@ -2,6 +2,8 @@
 
 import os
 import struct
+import time
+from collections.abc import Callable, Collection
 from concurrent.futures import ThreadPoolExecutor
 
 USUAL_PRIORITY = 45
@@ -14,6 +16,8 @@ HOW_TO_PERMIT = (
 )
 
 _SERVED_FIRST = ("safety", "vmc", "simulator")
+_STARVED_AFTER = 0.5  # s
+_ROAMING = 60.0  # s for which starved threads may run anywhere
 _WAKE_LATENCY = "/dev/cpu_dma_latency"
 
 
@@ -41,6 +45,24 @@ def share_of_processors(node: str, allowed: set[int]) -> set[int]:
     shares = min(len(allowed), len(_SERVED_FIRST))
     turn = min(_SERVED_FIRST.index(node), shares - 1)
     return set(sorted(allowed, reverse=True)[turn::shares])
+
+
+def feed_the_starved(
+    threads: Collection[int], anywhere: set[int], idle_for: Callable[[], float]
+) -> None:
+    """For ever, from a thread with the loop's priority: let `threads` roam if they get no time.
+
+    Otherwise they keep to the loop's processors. On another one, another node's loop would
+    preempt a thread that holds Python's lock, and this node's loop would wait for that.
+    """
+    own = os.sched_getaffinity(0)
+    while True:
+        time.sleep(_STARVED_AFTER)
+        if idle_for() > _STARVED_AFTER:
+            for processors, seconds in ((anywhere, _ROAMING), (own, 0.0)):
+                for thread in threads:
+                    os.sched_setaffinity(thread, processors)
+                time.sleep(seconds)
 
 
 def keep_processors_awake() -> bool:

@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+from gems_description.errors import InputError
+
 PACKAGE = "gems_control"
 BAD_INPUT = 2
 """The exit code of a node that cannot start as configured."""
@@ -46,3 +48,14 @@ class Plan:
     around: list[Process]
     warnings: list[str]
     simulated: bool = False
+
+
+def checked_namespace(given: str) -> str:
+    namespace = given.strip("/")
+    if namespace and not all(
+        part.isidentifier() and part.isascii() for part in namespace.split("/")
+    ):
+        raise InputError(
+            f"namespace '{given}': use letters, digits and underscores, and no digit first"
+        )
+    return f"/{namespace}"

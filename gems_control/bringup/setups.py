@@ -125,14 +125,3 @@ def find_file(given: str, what: str) -> Path:
     raise InputError(
         f"{given}: no such {what} file" + (f". Shipped: {', '.join(names)}" if names else "")
     )
-
-
-def checked_namespace(given: str) -> str:
-    namespace = given.strip("/")
-    if namespace and not all(
-        part.isidentifier() and part.isascii() for part in namespace.split("/")
-    ):
-        raise InputError(
-            f"namespace '{given}': use letters, digits and underscores, and no digit first"
-        )
-    return f"/{namespace}"

@@ -5,11 +5,16 @@ import dataclasses
 import importlib.util
 import sys
 import time
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from gems_control.bringup.installation import check_ros_release
+from gems_control.bringup.process_list import BAD_INPUT, checked_namespace
 from gems_control.cli.common import add_robot_options, command, positive
 from gems_control.viewer.address import free_port
+
+if TYPE_CHECKING:
+    from gems_control.bringup.processes import System
+    from gems_control.nodes.client.lookout import Verdict
 
 
 def register(commands: Any) -> None:
@@ -83,12 +88,34 @@ def _say(line: str) -> None:
 
 def run(options: argparse.Namespace) -> int:
     check_ros_release()
+    from gems_control.bringup.locks import SYSTEM, lock_role
+    from gems_control.bringup.transport import keep_discovery_local
+    from gems_control.nodes.client.lookout import lookout
+
+    namespace = checked_namespace(options.namespace)
+    confined = options.plant != "external" and not options.network
+    warnings = keep_discovery_local() if confined else []
+    with lock_role(SYSTEM, namespace):
+        with lookout(namespace) as verdict:
+            system = _prepared(options, verdict, warnings)
+        for warning in warnings:
+            _say(f"warning: {warning}")
+        with system:
+            try:
+                while system.restart_dead_nodes(_say):
+                    time.sleep(0.1)
+            except KeyboardInterrupt:
+                return 0
+    return BAD_INPUT
+
+
+def _prepared(options: argparse.Namespace, verdict: "Verdict", warnings: list[str]) -> "System":
+    """The checked system, whose nodes are held after their imports. It adds to the `warnings`."""
     from rclpy.utilities import get_rmw_implementation_identifier
 
-    from gems_control.bringup import Setup, checked_namespace
-    from gems_control.bringup.locks import SYSTEM, lock_role
+    from gems_control.bringup import Setup
     from gems_control.bringup.priority import usual_priority
-    from gems_control.bringup.processes import BAD_INPUT, System
+    from gems_control.bringup.processes import System
     from gems_control.bringup.setups import mount_of_mechanism
     from gems_control.nodes.client.preflight import preflight, running_description
 
@@ -101,25 +128,18 @@ def run(options: argparse.Namespace) -> int:
         chosen["priority"] = usual_priority(options.lockstep)
     setup = Setup(**chosen, view_port=free_port() if options.view else 0)
     setup = dataclasses.replace(setup, mount=options.mount or mount_of_mechanism(setup))
-    with lock_role(SYSTEM, checked_namespace(setup.namespace)):
-        system = System(setup, running_description=running_description(setup))
-        system.hasten(get_rmw_implementation_identifier(), checked=True)
-        try:
-            for warning in preflight(setup, system.plan, system.start_held):
-                _say(f"warning: {warning}")
-        except BaseException:
-            system.close()
-            raise
-        if setup.attaches and not importlib.util.find_spec("controller_manager_msgs"):
-            del system.commands["handover"]
-            _say(
-                "warning: this ROS has no controller_manager_msgs, so nothing switches the "
-                "controllers, and NOTHING HANDS THE ROBOT BACK if the gate dies"
-            )
-        with system:
-            try:
-                while system.restart_dead_nodes(_say):
-                    time.sleep(0.1)
-            except KeyboardInterrupt:
-                return 0
-    return BAD_INPUT
+    system = System(setup, running_description=running_description(setup))
+    system.hasten(get_rmw_implementation_identifier(), checked=True)
+    try:
+        preflight(setup, system.plan, verdict, system.start_held)
+    except BaseException:
+        system.close()
+        raise
+    warnings += system.plan.warnings
+    if setup.attaches and not importlib.util.find_spec("controller_manager_msgs"):
+        del system.commands["handover"]
+        warnings.append(
+            "this ROS has no controller_manager_msgs, so nothing switches the "
+            "controllers, and NOTHING HANDS THE ROBOT BACK if the gate dies"
+        )
+    return system

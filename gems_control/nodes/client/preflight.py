@@ -12,7 +12,6 @@ from collections.abc import Callable
 from pathlib import Path
 
 from rclpy.utilities import get_rmw_implementation_identifier
-from sensor_msgs.msg import JointState
 from std_msgs.msg import String
 
 from gems_control.bringup import Plan, Setup, checked_namespace, plan
@@ -23,8 +22,9 @@ from gems_control.bringup.locks import SIMULATOR, lock_role
 from gems_control.bringup.transport import VARIABLES, keep_discovery_local, without_shared_memory
 from gems_control.nodes import topics
 from gems_control.nodes.client.client import Client
+from gems_control.nodes.client.lookout import Verdict, lookout
 from gems_control.nodes.common import rivals
-from gems_control.nodes.common.loop import Inbox
+from gems_control.nodes.common.endpoints import Inbox
 
 _REMINDER = 10.0  # s between messages while waiting
 
@@ -46,39 +46,22 @@ def running_description(setup: Setup) -> str:
 
 
 def preflight(
-    setup: Setup, planned: Plan, meanwhile: Callable[[], None] = lambda: None
-) -> list[str]:
+    setup: Setup, planned: Plan, verdict: Verdict, meanwhile: Callable[[], None] = lambda: None
+) -> None:
     """Check the installation and the namespace, and compile the kernels if that is still to do.
 
-    If the robot is simulated, this also confines the process to its host. `meanwhile` is called
-    once the installation is sound, while it still listens for another robot.
-
-    Returns:
-        The warnings to show, the plan's among them.
+    `meanwhile` is called once the installation is sound, while the lookout still listens.
 
     Raises:
         GemsError: If a dependency is amiss, or another gate or plant is in the namespace.
     """
-    warnings = list(planned.warnings)
-    if planned.simulated and not setup.network:
-        warnings += keep_discovery_local()
     brings_plant = setup.plant != "external"
     if brings_plant:
         lock_role(SIMULATOR, planned.namespace).close()
-    with Client(planned.namespace) as client:
-        states = Inbox(client.node, JointState, topics.STATES)
-        discovered = time.monotonic() + rivals.discovery_time()
-        check_installation()
-        compile_once(setup.mount)
-        meanwhile()
-        time.sleep(max(discovered - time.monotonic(), 0.0))
-        if brings_plant:
-            rivals.refuse_manager(client.node)
-        rivals.refuse_gate(client.node)
-        # Beside real hardware, a gripper's driver may publish states too.
-        if planned.simulated:
-            rivals.refuse_states(client.node, states)
-    return warnings
+    check_installation()
+    compile_once(setup.mount)
+    meanwhile()
+    verdict(brings_plant, planned.simulated)
 
 
 def main() -> int:
@@ -86,7 +69,10 @@ def main() -> int:
     plant, values, folder = sys.argv[1:]
     setup = setup_from_arguments(plant, json.loads(values))
     planned = plan(setup, Path(folder), running_description(setup))
-    planned = dataclasses.replace(planned, warnings=preflight(setup, planned))
+    if planned.simulated and not setup.network:
+        planned.warnings.extend(keep_discovery_local())
+    with lookout(planned.namespace) as verdict:
+        preflight(setup, planned, verdict)
     if "fastrtps" in get_rmw_implementation_identifier():
         os.environ.update(without_shared_memory(os.environ))
     result = {

@@ -28,7 +28,11 @@ from std_msgs.msg import String
 
 from gems_control.bringup import MOUNTS
 from gems_control.bringup.memory import lock_memory, return_free_memory
-from gems_control.bringup.priority import keep_processors_awake, share_of_processors
+from gems_control.bringup.priority import (
+    feed_the_starved,
+    keep_processors_awake,
+    share_of_processors,
+)
 from gems_control.bringup.processes import BAD_INPUT
 from gems_control.bringup.setups import files_beside
 from gems_control.bringup.transport import without_shared_memory
@@ -45,6 +49,14 @@ from gems_description.signals import end_at_once, on_ending, wait_while_held
 Result = TypeVar("Result")
 _CHORE_PERIOD = 0.1  # s
 _GIL_HANDOVER = 5e-5  # s that the loop waits, at most, for another thread's Python code
+
+
+def _start(work: Callable[..., object], *arguments: object) -> int:
+    """Start a thread, and return the system's id of it."""
+    thread = threading.Thread(target=work, args=arguments, daemon=True)
+    thread.start()
+    assert thread.native_id
+    return thread.native_id
 
 
 class LoopNode(Node):
@@ -72,6 +84,7 @@ class LoopNode(Node):
             self.constant("node.cpus", "", "Processors to run on, such as '2,3'; empty for all")
         )
         self._processors = os.sched_getaffinity(0)
+        self._last_chore = time.monotonic()
 
     def create_subscription(
         self, kind: Any, topic: str, callback: Any, *more: Any, **named: Any
@@ -193,7 +206,6 @@ class LoopNode(Node):
         """Do `work` again and again. A failure in it must not end the loop, which holds the robot."""
         if self._priority:
             os.sched_setscheduler(0, os.SCHED_OTHER, os.sched_param(0))
-            os.sched_setaffinity(0, self._processors)  # The loop may leave its own no time.
         while not self.closing:
             try:
                 work()
@@ -204,7 +216,8 @@ class LoopNode(Node):
 
     def _do_chores(self) -> None:
         for chore in self.chores or [lambda: None]:
-            due = time.monotonic() + _CHORE_PERIOD
+            self._last_chore = time.monotonic()
+            due = self._last_chore + _CHORE_PERIOD
             with contextlib.suppress(queue.Empty):
                 while True:
                     self._deferred.get(timeout=max(due - time.monotonic(), 0))()
@@ -254,8 +267,16 @@ class LoopNode(Node):
         gc.freeze()  # A full collection over all that was imported would take 100 ms.
         sys.setswitchinterval(_GIL_HANDOVER)
         self._claim_processor()
-        for work in (self.executor_beside.spin_once, self._do_chores):
-            threading.Thread(target=self._beside, args=[work], daemon=True).start()
+        self._last_chore = time.monotonic()
+        works = (self.executor_beside.spin_once, self._do_chores)
+        beside = [_start(self._beside, work) for work in works]
+        if os.sched_getaffinity(0) != self._processors:
+            _start(
+                feed_the_starved,
+                beside,
+                self._processors,
+                lambda: time.monotonic() - self._last_chore,
+            )
         self.looping = True
         self.loop()
         if self.refusal:

@@ -8,14 +8,17 @@ import os
 import socket
 import sys
 import time
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from sensor_msgs.msg import JointState
 
 from gems_control.bringup.locks import SIMULATOR, lock_role, occupied
 from gems_control.bringup.transport import ON_NETWORK, keep_discovery_local
 from gems_control.nodes import topics
-from gems_control.nodes.common.loop import Inbox, LoopNode
+from gems_control.nodes.common.endpoints import Inbox
+
+if TYPE_CHECKING:
+    from gems_control.nodes.common.loop import LoopNode
 
 # Fast DDS announces a newcomer before that listens, so on one host the reply is often lost. The
 # newcomer then learns of the others from their regular announcements.
@@ -55,7 +58,7 @@ def claim_plant(node: Any, checked: bool = False) -> socket.socket:
     return lock
 
 
-def end_if_manager_appears(node: LoopNode) -> None:
+def end_if_manager_appears(node: "LoopNode") -> None:
     """End a simulator, as one that cannot start, once a controller manager joins its namespace."""
 
     def look() -> None:
