@@ -1,5 +1,6 @@
 """Standing: the wrench that a mechanism wants on the root is asked of the ground, through the legs."""
 
+import math
 from typing import NamedTuple
 
 import daqp
@@ -8,6 +9,7 @@ from numpy.typing import NDArray
 
 from gems_control.dynamics.coupling import Coupling
 from gems_control.dynamics.kinematics import Frames, frame_pose, twist
+from gems_control.dynamics.robot import GRAVITY
 from gems_control.kernels.compiled import bind, helper, kernel
 from gems_control.kernels.small_matrices import (
     ZERO,
@@ -31,6 +33,7 @@ from gems_description.paths import shipped
 # the weight comes first; the body may turn a little for the sake of a horizontal force.
 _PRIORITIES = (1.0, 1.0, 10.0, 3.0, 3.0, 1.0)
 _SPREAD = 0.03  # Cost of each force, which shares the load out among the corners.
+_BEARING = 0.5  # of `stance.load`
 _TORQUE_ERROR = 0.1
 _NO_PUSH = 1e-6  # N; DAQP's tolerance
 
@@ -47,7 +50,7 @@ class _Sharing(NamedTuple):
     loads: Array
     on_ground: NDArray[np.bool_]
     centre: Array  # of mass
-    matrix: Array  # weighted wrench of each push about the centre, over the cost of each
+    matrix: Array  # weighted wrench of each push about the centre
     wanted: Array
     pushes: Array
     tau: Array
@@ -55,6 +58,7 @@ class _Sharing(NamedTuple):
     normal: Array
     inverse: Array
     dual: Array
+    spread: Array  # of one number: the square of each force's present cost
 
 
 @helper
@@ -65,8 +69,28 @@ def _about(point: Triple, pose: Array, wrench: Array) -> tuple[Triple, Triple]:
     return force, add(rotate(pose, triple(wrench, 3)), cross(lever, force))
 
 
+@helper
+def _fit_spread(s: _Sharing, hardest: float) -> None:
+    """Where the soles could not give all, keep the miss from pulling harder than `hardest` [N].
+
+    Else the load would jump from foot to foot for a millimetre of lever, and the legs would ring.
+    """
+    squared_miss = 0.0
+    for i in range(6):
+        miss = s.wanted[i]
+        for k in range(s.pushes.size):
+            miss -= s.matrix[i, k] * s.pushes[k]
+        squared_miss += miss**2
+    bearing = 0
+    for foot in range(s.loads.size):
+        bearing += s.loads[foot] * s.on_ground[foot] > _BEARING
+    shared = bearing > 1 and math.isfinite(squared_miss)
+    s.spread[0] = max(_SPREAD**2, math.sqrt(squared_miss) / hardest if shared else 0.0)
+
+
 @kernel
-def _pose_problem(s: _Sharing, frames: Frames) -> None:
+def _pose_problem(s: _Sharing, frames: Frames, hardest: float) -> None:
+    _fit_spread(s, hardest)
     centre = triple(s.centre, 0)
     feet, edges, _ = s.edges.shape
     force, moment = _about(centre, frames.joint_poses[1], s.tau)
@@ -87,7 +111,7 @@ def _update_pushes(s: _Sharing) -> bool:
     for _ in range(6):
         for i in range(6):
             for j in range(6):
-                s.normal[i, j] = _SPREAD**2 * (i == j)
+                s.normal[i, j] = s.spread[0] * (i == j)
                 for k in range(s.pushes.size):
                     s.normal[i, j] += s.matrix[i, k] * s.matrix[j, k] * (s.pushes[k] > 0.0)
         invert_positive(s.normal, s.inverse)
@@ -172,17 +196,21 @@ class Stance:
             loads=self.loads,
             on_ground=np.ones(len(self.feet), dtype=bool) if on_ground is None else on_ground,
             centre=kinematics.data.com[0],
-            matrix=np.vstack([np.zeros((6, count)), _SPREAD * np.eye(count)]),
-            wanted=np.zeros(6 + count),
+            matrix=np.zeros((6, count)),
+            wanted=np.zeros(6),
             pushes=np.zeros(count),
             tau=np.zeros(robot.nv),
             pose=np.zeros(12),
             normal=np.zeros((6, 6)),
             inverse=np.zeros((6, 6)),
             dual=np.zeros(6),
+            spread=np.zeros(1),
         )
         frames = kinematics.frames([foot.link for foot in self.feet], [True] * len(self.feet))
-        self._pose_problem = bind(_pose_problem, sharing, frames)
+        # The pull that takes the whole weight to the side of one sole.
+        lever = _PRIORITIES[3] * min(foot.half_sizes.min() for foot in self.feet)
+        hardest = GRAVITY * robot.mass / wrenches.shape[1] / float(lever)
+        self._pose_problem = bind(_pose_problem, sharing, frames, hardest)
         self._update_pushes = bind(_update_pushes, sharing)
         self._stand_on = bind(_stand_on, sharing, frames, kinematics.coupling)
 
@@ -201,7 +229,7 @@ class Stance:
         sharing = self._sharing
         count = sharing.pushes.size
         pushes, _, outcome, _ = daqp.solve(
-            sharing.matrix.T @ sharing.matrix,
+            sharing.matrix.T @ sharing.matrix + sharing.spread * np.eye(count),
             -sharing.wanted @ sharing.matrix,
             np.zeros((0, count)),
             np.full(count, 1e30),
