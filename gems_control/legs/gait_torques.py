@@ -60,6 +60,7 @@ _ANY = 0.01
 _GRIP = 0.7  # share of the sole around its centre of pressure that resists a twist
 _PLANTED_DAMPING = 20.0  # 1/s
 _HEADING_SOFTNESS = 0.6  # of the body's frequency; softer, the pelvis swings and heats the waist
+_ELASTIC_DAMPING = 2 / 3  # of that for rigid legs; soft hips ring with all of it
 _TORQUE_SHARE = 0.95
 _SPEED_SHARE = 0.85
 _JOINT_MARGIN = 0.045  # rad
@@ -98,6 +99,7 @@ class _Inputs(NamedTuple):
     soles: Records
     supports: Records
     settings: Record
+    damping: float  # share of the settings'
 
 
 @helper
@@ -132,8 +134,9 @@ def _turn_to(pose: Array, heading: float, pitch: float, slope: complex) -> Tripl
 
 
 @helper
-def _spring(settings: Record, frequency: float, error: Triple, rate_error: Triple) -> Triple:
-    return combine(frequency**2, error, 2.0 * settings.damping_ratio * frequency, rate_error)
+def _spring(s: _Inputs, frequency: float, error: Triple, rate_error: Triple) -> Triple:
+    damping = 2.0 * s.damping * s.settings.damping_ratio * frequency
+    return combine(frequency**2, error, damping, rate_error)
 
 
 @helper
@@ -143,7 +146,7 @@ def _ask_of_root(p: _Problem, s: _Inputs) -> None:
     frequency = (1.0 - root.ease) * s.settings.body_frequency
     angular = triple(body.velocity, 3)
     error = (0.0, 0.0, root.height - body.pose[11])
-    rising = _spring(s.settings, frequency, error, (0.0, 0.0, root.climb_rate - body.velocity[2]))
+    rising = _spring(s, frequency, error, (0.0, 0.0, root.climb_rate - body.velocity[2]))
     for k in range(3):
         p.row[k] = body.pose[3 * k + 2]
     wanted = min(max(rising[2], -_HARDEST_DROP * GRAVITY), _HARDEST_LIFT * GRAVITY)
@@ -152,7 +155,7 @@ def _ask_of_root(p: _Problem, s: _Inputs) -> None:
     rate_error = subtract((0.0, 0.0, root.turn_rate), angular)
     for axis in range(3):
         softness = _HEADING_SOFTNESS if axis == 2 else 1.0
-        turning = _spring(s.settings, softness * frequency, error, rate_error)
+        turning = _spring(s, softness * frequency, error, rate_error)
         for k in range(3):
             p.row[3 + k] = body.pose[3 * k + axis]
         _ask(p, turning[axis], _HEADING if axis == 2 else _TILT)
@@ -171,10 +174,10 @@ def _ask_of_foot(p: _Problem, s: _Inputs, index: int) -> None:
     drift = add(drift, cross(angular, cross(angular, lever)))
     error = _turn_to(foot.pose, sole.heading, sole.pitch, s.root.slope)
     rate = add(scale(sole.pitch_rate, across), (0.0, 0.0, sole.turn_rate * sole.swings))
-    turning = _spring(s.settings, frequency, error, subtract(rate, angular))
+    turning = _spring(s, frequency, error, subtract(rate, angular))
     if sole.swings:
         error = subtract(triple(sole.position, 0), triple(foot.position, 0))
-        pull = _spring(s.settings, frequency, error, subtract(triple(sole.velocity, 0), velocity))
+        pull = _spring(s, frequency, error, subtract(triple(sole.velocity, 0), velocity))
         linear = add(triple(sole.acceleration, 0), pull)
     else:
         linear = scale(-_PLANTED_DAMPING, velocity)
@@ -317,6 +320,7 @@ class GaitTorques:
         goals: GaitGoals,
         settings: Record,
         friction: float,
+        elastic: bool,
     ) -> None:
         legs = np.flatnonzero(leg_joints(robot.model))
         joints = records(
@@ -363,6 +367,7 @@ class GaitTorques:
             soles=goals.soles,
             supports=gait.supports,
             settings=settings,
+            damping=_ELASTIC_DAMPING if elastic else 1.0,
         )
         terms = motion.terms
         self._pose_problem = bind(_pose_problem, problem, inputs, terms, robot.mass, friction)

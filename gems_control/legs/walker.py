@@ -56,7 +56,9 @@ class Walker:
         self._edges = Edges(
             motion, self.gait, self.goals, estimator.contacts.feet, estimator.floor.feet
         )
-        self.torques = GaitTorques(robot, build, motion, self.gait, self.goals, settings, friction)
+        self.torques = GaitTorques(
+            robot, build, motion, self.gait, self.goals, settings, friction, estimator.elastic
+        )
         filtered = np.full(len(build.legs), estimator.elastic)
         self._links = LinkSide(estimator.kinematics, *estimator.by_encoders, filtered)
         self._lasting = LastingForce(half_sole(robot.model))
