@@ -67,12 +67,30 @@ def test_the_ground_is_asked_only_for_what_it_can_give(urdf, random):
             assert abs(x) + abs(y) <= 0.6 * z + 1e-6
             assert abs(pitch + 0.066 * x) <= 0.12 * z + 1e-6
             assert abs(roll - 0.066 * y) <= 0.0425 * z + 1e-6
-        best = nnls(stance._sharing.matrix, stance._sharing.wanted, maxiter=1000)[0]
-        assert stance._sharing.pushes == pytest.approx(best, abs=1e-4)
+        sharing = stance._sharing
+        matrix = np.vstack([sharing.matrix, np.sqrt(sharing.spread) * np.eye(32)])
+        best = nnls(matrix, np.r_[sharing.wanted, np.zeros(32)], maxiter=1000)[0]
+        assert sharing.pushes == pytest.approx(best, abs=1e-4)
     torques = stance.joint_torques(weight)
     ground = dict(zip(("l_foot", "r_foot"), stance.wrenches(), strict=True))
     needed = robot.inverse_dynamics(robot.ready_pose, np.zeros(37), np.zeros(37), external=ground)
     assert needed == pytest.approx(np.r_[np.zeros(6), torques], abs=0.05)
+
+
+def test_a_force_beyond_the_soles_does_not_throw_the_load_on_a_foot_that_is_a_little_ahead(urdf):
+    robot = Robot.from_urdf_text(urdf, floating=True)
+    controller = Controller.from_dict(
+        robot, {"components": {"weight": {"type": "GravityCompensation"}}, "stance": {}}
+    )
+    q = robot.ready_pose
+    for joint, angle in (("l_hip_pitch", 0.005), ("l_ankle_pitch", -0.005)):
+        q[7 + robot.joint_names.index(joint)] += angle
+    stance, tau = Stance(controller), controller.step(q, np.zeros(37), 0.001)
+    tau[0] += 200
+    for _ in range(50):
+        stance.joint_torques(tau)
+    left, right = stance.wrenches()[:, 2]
+    assert abs(stance.shortfall()) > 20 and abs(left - right) < 0.2 * (left + right)
 
 
 @pytest.mark.parametrize("eighth", range(5))
