@@ -11,13 +11,14 @@ from collections.abc import Collection, Iterator
 from gems_description import extension
 from gems_description.errors import unknown
 from gems_description.files.document import Section
+from gems_description.gripper import read_gripper
 from gems_description.inertia import is_possible
 from gems_description.model import MAX_LOAD_FRICTION, REVERSED_CONSTANT, Link, Origin, Sensor
 from gems_description.plant import read_plant
 from gems_description.urdf_reader import read_limits
 from gems_description.urdf_writer import add, add_inertial, numbers
 
-SECTIONS = ("joints", "ready", "limits", "drives", "links", "imu", "feet", "plant")
+SECTIONS = ("joints", "grippers", "ready", "limits", "drives", "links", "imu", "feet", "plant")
 
 # For a joint that turns, and for one that slides.
 UNITS = {
@@ -58,6 +59,7 @@ def adapt(robot: ET.Element, document: Section) -> None:
     free = [name for name, joint in moving.items() if joint.find("mimic") is None]
     if "joints" in document:
         _choose_joints(robot, document, free)
+    _set_grippers(robot, document, {name: moving[name] for name in free})
     passive = {drive.get("joint") for drive in robot.iterfind("gems/drive[@passive='true']")}
     driven = [name for name in free if name not in passive]
 
@@ -113,6 +115,17 @@ def _choose_joints(robot: ET.Element, document: Section, free: list[str]) -> Non
         driven.update(names)
     for name in free:
         extension.set_drive(robot, name, {"passive": name not in driven})
+
+
+def _set_grippers(robot: ET.Element, document: Section, free: dict[str, ET.Element]) -> None:
+    units = {name: _unit("position", joint) for name, joint in free.items()}
+    for name, entry in document.named("grippers").items():
+        gripper = read_gripper(name, entry, units)
+        for joint in gripper.joints:
+            del units[joint]  # No other gripper may have it.
+            for end in ("open", "closed"):
+                _ready_position(free[joint], entry.section(end), joint)
+        extension.set_gripper(robot, gripper)
 
 
 def _set_limits(joint: ET.Element, entry: Section) -> None:

@@ -8,6 +8,9 @@ Other tools ignore it. All values are SI, and they override those of ``<ros2_con
       <drive joint="finger" passive="true"/>
       <sensor name="pelvis_imu" kind="imu" link="pelvis"/>
       <sole link="left_foot" size="0.2 0.08" centre="0.03 0 -0.04"/>
+      <gripper name="hand" width="0.08" max_force="70">
+        <finger joint="finger" open="0.04" closed="0"/>
+      </gripper>
     </gems>
 """
 
@@ -15,6 +18,7 @@ import dataclasses
 import xml.etree.ElementTree as ET
 from collections.abc import Mapping
 
+from gems_description.gripper import Gripper
 from gems_description.model import Model, Sensor, Vector, control_parameter
 from gems_description.urdf_writer import add, numbers
 
@@ -48,6 +52,18 @@ def set_sensor(robot: ET.Element, sensor: Sensor) -> None:
 def set_sole(robot: ET.Element, link: str, size: Vector, centre: Vector) -> None:
     """Give a foot a sole of `size` along its x and y [m], about `centre` [m] in its frame."""
     _entry(robot, "sole", link=link).attrib |= {"size": numbers(*size), "centre": numbers(*centre)}
+
+
+def set_gripper(robot: ET.Element, gripper: Gripper) -> None:
+    """Declare a gripper. Its joints are passive to the arm."""
+    entry = _entry(robot, "gripper", name=gripper.name)
+    entry.clear()
+    for key, value in dataclasses.asdict(gripper).items():
+        if value and not isinstance(value, tuple):
+            entry.set(key, _text(value))
+    for joint, wide, shut in zip(gripper.joints, gripper.open, gripper.closed, strict=True):
+        add(entry, "finger", joint=joint, open=numbers(wide), closed=numbers(shut))
+        set_drive(robot, joint, {"passive": True, "ready": wide})
 
 
 def add_extension(robot: ET.Element, model: Model) -> None:

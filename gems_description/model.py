@@ -7,6 +7,7 @@ from dataclasses import asdict, dataclass, field, replace
 import numpy as np
 from numpy.typing import NDArray
 
+from gems_description.gripper import Gripper
 from gems_description.plant import PlantSettings
 
 Vector = tuple[float, ...]
@@ -183,6 +184,7 @@ class Model:
     joints: dict[str, Joint]
     sensors: tuple[Sensor, ...] = field(default=())
     plant: PlantSettings = field(default_factory=PlantSettings)
+    grippers: tuple[Gripper, ...] = ()
 
     @property
     def root(self) -> str:
@@ -202,6 +204,11 @@ class Model:
     def passive(self) -> list[Joint]:
         """The joints that neither take a command nor follow another, such as a gripper's."""
         return [joint for joint in self.moving if joint.mimic is None and joint.passive]
+
+    def gripper_of(self, joint: Joint) -> Gripper | None:
+        """That which a joint belongs to, or follows."""
+        leader = joint.mimic.leader if joint.mimic else joint.name
+        return next((gripper for gripper in self.grippers if leader in gripper.joints), None)
 
     def with_passive(self, names: Collection[str]) -> "Model":
         """A copy in which these joints, and their followers, are passive too."""

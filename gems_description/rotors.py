@@ -3,6 +3,7 @@
 import dataclasses
 import math
 
+from gems_description.gripper import Gripper
 from gems_description.model import Joint, Model
 
 # Peak torque brings a geared rotor to top speed in about 4 ms on legged robots, and in 6 to 40 ms
@@ -38,6 +39,14 @@ def guessed_rotor_inertia(model: Model, joint: Joint) -> float:
     effort = _effort(model, joint)
     speed = min(max(joint.speed, _SPEEDS[0]), _SPEEDS[1])
     return float(f"{_RUN_UP_TIME * effort / speed:.2g}")
+
+
+def finger_inertia(gripper: Gripper, joint: Joint) -> float:
+    """That of a gripper's motor at one of its joints [kg m^2 or kg]: as declared, or a low guess."""
+    lever = abs(gripper.levers[0])
+    limited = 0 < joint.effort < math.inf and 0 < joint.speed < math.inf
+    pace = joint.effort / joint.speed if limited else gripper.max_force * lever**2 / gripper.speed
+    return joint.drive.reflected_inertia or _RUN_UP_TIME * pace
 
 
 def with_guessed_rotors(model: Model) -> Model:

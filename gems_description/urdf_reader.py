@@ -6,6 +6,7 @@ import xml.etree.ElementTree as ET
 
 from gems_description.errors import InputError, unknown
 from gems_description.files.document import Section
+from gems_description.gripper import Gripper, read_gripper
 from gems_description.inertia import is_possible, without_rounding
 from gems_description.model import (
     MAX_LOAD_FRICTION,
@@ -92,8 +93,9 @@ def parse_urdf(text: str, source: str = "URDF") -> Model:
         raise InputError(f"{source}: {error}") from None
     given = robot.find("gems/plant")
     plant = read_plant(Section({} if given is None else given.attrib, source, "plant"))
+    grippers = tuple(_gripper(each, joints, source) for each in robot.iterfind("gems/gripper"))
     model = Model(
-        robot.get("name", "robot"), links, joints, _sensors(robot), PlantSettings(**plant)
+        robot.get("name", "robot"), links, joints, _sensors(robot), PlantSettings(**plant), grippers
     )
     if not model.actuated:
         raise InputError(
@@ -101,6 +103,15 @@ def parse_urdf(text: str, source: str = "URDF") -> Model:
             "continuous or prismatic one"
         )
     return model
+
+
+def _gripper(element: ET.Element, joints: dict[str, Joint], source: str) -> Gripper:
+    entry: dict[str, object] = dict(element.attrib)
+    name = str(entry.pop("name", ""))
+    for end in ("open", "closed"):
+        entry[end] = {finger.get("joint"): finger.get(end) for finger in element}
+    units = {joint.name: "" for joint in joints.values() if joint.passive}
+    return read_gripper(name, Section(entry, source, f"grippers.{name}"), units)
 
 
 def _floats(text: str | None, what: str, count: int) -> Vector:

@@ -38,7 +38,7 @@ LAYERS = [
     {"simulation", "bags"},
     {"nodes"},
     {"viewer", "scripting"},
-    {"procedures"},
+    {"procedures", "learning"},
     {"demos", "bench"},
     {"cli", "warm_up.py"},
 ]

@@ -17,7 +17,7 @@ import yaml
 
 from gems_control.bags.transforms import floor_transform, link_transforms
 from gems_control.serialization.cdr import RECORDED_FRAME, CommandWriter, JointStateWriter
-from gems_description.errors import GemsError, optional_module
+from gems_description.errors import GemsError, InputError, optional_module
 from gems_description.feet import standing_height
 from gems_description.files.document import nest
 from gems_description.floor import FLOOR_FRAME
@@ -26,6 +26,7 @@ from gems_description.urdf_reader import parse_urdf
 STATES = "/joint_states"
 REQUESTS = "/vmc/effort_request"
 COMMANDS = "/effort_controller/commands"
+COMMANDED = "/safety/commanded"
 CHECKS = "/safety/checks"
 INPUTS = "/safety/inputs"
 CALLS = "/safety/calls"
@@ -39,6 +40,7 @@ STATIC_TRANSFORMS = "/tf_static"
 # A controller or a node would act on these if the bag were played, so they are stored under a
 # prefix. The reader finds a topic by the end of its name.
 _DISARMED = (REQUESTS, COMMANDS, GATE_STATE)
+_COMMANDING = re.compile(r"/vmc/(goal|pose|path|chunk|trajectory)/.*|/gripper/\w+/command")
 _PREFIX = "/black_box"
 _LATCHED = (DESCRIPTION, GATE_STATE, LIMITS, STATIC_TRANSFORMS)
 _TRANSFORM_PERIOD = 20_000_000  # ns
@@ -59,6 +61,11 @@ _TYPES = {
 }
 
 
+def require_new(path: Path) -> None:
+    if path.exists():
+        raise InputError(f"{path}: it exists, and a recording overwrites nothing")
+
+
 @contextlib.contextmanager
 def new_bag(path: Path, *topics: str) -> Iterator[Callable[..., None]]:
     """Gives ``write(topic, time [ns], data)``, for serialized messages or a text.
@@ -75,7 +82,7 @@ def new_bag(path: Path, *topics: str) -> Iterator[Callable[..., None]]:
 
         def connect(topic: str, kind: str) -> None:
             connections[topic] = bag.add_connection(
-                _PREFIX + topic if topic in _DISARMED else topic,
+                _PREFIX + topic if topic in _DISARMED or _COMMANDING.fullmatch(topic) else topic,
                 kind,
                 typestore=store,
                 offered_qos_profiles=[_offered_qos(latched=topic in _LATCHED)],

@@ -30,6 +30,7 @@ description = functools.partial(_start, "description", "gems_description.publish
 vmc = functools.partial(_start, "vmc", "gems_control.nodes.vmc.node")
 safety = functools.partial(_start, "safety", "gems_control.nodes.safety.node")
 simulator = functools.partial(_start, "simulator", "gems_control.nodes.simulator.node")
+grippers = functools.partial(_start, "grippers", "gems_control.nodes.grippers.node")
 activate_effort = functools.partial(
     _start, "activate_effort", "gems_control.nodes.controllers.activate"
 )

@@ -42,6 +42,7 @@ MODULES = {
     "vmc": "gems_control.nodes.vmc.node",
     "safety": "gems_control.nodes.safety.node",
     "simulator": "gems_control.nodes.simulator.node",
+    "grippers": "gems_control.nodes.grippers.node",
     "handover": "gems_control.nodes.controllers.handover",
 }
 ADAPTED_DESCRIPTION = "gems/robot_description"
@@ -81,6 +82,9 @@ def plan(setup: Setup, folder: Path, running_description: str = "") -> Plan:
     nodes = [Process(PACKAGE, "description", {"urdf": str(folder / "robot.urdf")}, restarts=True)]
     if setup.plant != "display":
         nodes += _controller_and_gate(setup, files, folder, simulated)
+        if parse_urdf(urdf).grippers:
+            parameters = {"node.simulated": setup.plant in _OWN_SIMULATORS}
+            nodes.append(Process(PACKAGE, "grippers", parameters, restarts=True))
     around = _views(setup, urdf)
     if setup.plant in _OWN_SIMULATORS:
         nodes.append(_simulator(setup, files, folder))

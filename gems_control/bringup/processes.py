@@ -24,7 +24,7 @@ _PR_SET_PDEATHSIG = 1
 _RESTART_DELAY = 0.5  # s
 _MOST_RESTARTS = 5  # in a row, each within `_SETTLED` of the last
 _SETTLED = 30.0  # s
-_CAN_BE_HELD = ("description", "simulator", "vmc", "safety")
+_CAN_BE_HELD = ("description", "simulator", "vmc", "safety", "grippers")
 _GRACE = 4.0  # s from SIGTERM to SIGKILL
 
 

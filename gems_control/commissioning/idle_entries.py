@@ -26,12 +26,12 @@ def idle_entries(limits: Limits, standing: bool) -> list[str]:
     ]
     if limits["stepping.permitted"] and not has_feet:
         problems.append("stepping.permitted: the robot has no feet; name them in its robot file")
-    if len(limits.exposures) > 1 or limits.zones:
+    if len(limits.exposures) > 1 or limits.zones or limits.surfaces:
         balls = reach_of(model, _solids(limits), standing)
         mount = " on a gantry" if has_feet and not standing else ""
         problems += _regions(limits.exposures[:-1], balls, mount)
         walks = standing and limits["stepping.permitted"]
-        for zone in limits.zones:
+        for zone in (*limits.zones, *(surface.zone for surface in limits.surfaces)):
             problems += _zone(zone, balls, limits["clearance.margin"], walks, mount)
     return problems
 

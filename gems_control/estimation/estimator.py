@@ -132,6 +132,7 @@ class Estimator:
         self.estimate.continues = states.dt > 0
         self.support.load(states.q, states.v)
         self.support.catch_up()
+        self._forces.touches.update()
         self._calm[:] = self.support.terms.v
         self._gain = self._forces.fit_to_ripple(self._ripple)
         self._forces.update()
@@ -204,6 +205,8 @@ class Estimator:
         if behind := self.support.behind:
             self.support.catch_up()
             self._forces.find_noise()
+            if self.settings.surfaces:
+                self._forces.touches.update()
         self._update_links()
         return behind
 

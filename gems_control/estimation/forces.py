@@ -13,8 +13,17 @@ from gems_control.estimation.observer import MomentumObserver, Residuals
 from gems_control.estimation.residual_changes import ResidualChanges
 from gems_control.estimation.settings import Settings
 from gems_control.estimation.support import Support
+from gems_control.estimation.touches import Touches
 from gems_control.kernels.compiled import Record, Records, bind, helper, kernel, records
-from gems_control.kernels.small_matrices import ZERO, dot, norm, solve_symmetric, store, triple
+from gems_control.kernels.small_matrices import (
+    ZERO,
+    combine,
+    dot,
+    norm,
+    solve_symmetric,
+    store,
+    triple,
+)
 from gems_description.model import Array
 
 _NOISE_DEVIATIONS = 5.0
@@ -36,6 +45,9 @@ class _Tables(NamedTuple):
     levels: Array  # per point, the force that stops
     grips: Array  # per point, how far from it an intended contact may act; 0 if none is
     intended: Array
+    patches: Records  # as in `Touches`
+    patch_jacobians: Array
+    fitted: Array
 
 
 @helper
@@ -97,6 +109,38 @@ def _explain(t: _Tables, terms: Terms) -> tuple[float, float]:
     return largest, share
 
 
+@helper
+def _bear_on_surfaces(t: _Tables, r: Residuals) -> float:
+    """Give each surface what it can bear of the residual: a push, and friction. Returns the largest."""
+    largest = 0.0
+    for index in range(t.patches.size):
+        patch = t.patches[index]
+        patch.force = patch.pressing = patch.lasting = 0.0
+        if not patch.near:
+            continue
+        jacobian = t.patch_jacobians[index]
+        normal = triple(patch.normal, 0)
+        _fit(t, jacobian, _PRIOR * patch.most, t.fitted)
+        force = triple(t.fitted, 0)
+        largest = max(largest, norm(force))
+        along = combine(1.0, force, -dot(normal, force), normal)
+        patch.pressing = min(max(dot(normal, force), 0.0), patch.most)
+        grip = min(patch.friction * patch.pressing / max(norm(along), 1e-9), 1.0)
+        force = combine(patch.pressing, normal, grip, along)
+        patch.force = norm(force)
+        evidence = ZERO
+        for j in range(t.joints.size):
+            column = triple(jacobian[:, j], 0)
+            joint = t.joints[j]
+            if joint.felt and norm(column) > 0.0:
+                joint.unexplained -= dot(column, force)
+                evidence = combine(1.0, evidence, r.slow[j] / joint.uncertainty**2, column)
+                t.slack[j] += patch.spread * patch.force
+                t.intended[j] += abs(dot(column, force)) + patch.spread * patch.force
+        patch.lasting = max(dot(normal, solve_symmetric(t.normal, evidence)), 0.0)
+    return largest
+
+
 @kernel
 def _find_noise(joints: Records, terms: Terms) -> None:
     for j in range(joints.size):
@@ -144,7 +188,9 @@ def _locate(
         t.slack[j] = 0.0
         t.intended[j] = 0.0
         joint.unexplained = _beyond(joint, r.fast[j])
+    borne = _bear_on_surfaces(t, r)
     largest, share = _explain(t, terms)
+    largest = max(largest, borne)
     worst = 0.0
     for j in range(t.joints.size):
         joint = t.joints[j]
@@ -161,12 +207,13 @@ class Forces:
 
     Attributes:
         at_points: The force on each watched point [N], in the root's axes.
-        largest: The size of the largest of them [N].
+        largest: The size of the largest of them, or of those on a surface [N].
         point_share: The largest of them, over its point's level.
         joints: For each, its residual's `uncertainty` and the `unexplained` part [N m], and that
             part's `excess`, which is 1 at its threshold.
         joint_share: The largest excess.
-        intended: Per joint, the size of the torque from contacts that a mode permits [N m].
+        intended: Per joint, the size of the torque from contacts that are permitted [N m].
+        touches: Where surfaces may be touched, and with what force.
         links: Finds a force on any link.
     """
 
@@ -209,6 +256,7 @@ class Forces:
             rates = memory.keep("rotor accelerations", lambda: np.zeros((2, robot.nv)))
             self.allow = bind(_allow, joints, rates, observer.residuals, floats=2)
         joints["level"] = settings.joint_levels
+        self.touches = touches = Touches(support.robot, support.bodies, settings.surfaces)
         moved_by = settings.moved_by
         rivals = [[(a <= b).all() or (b <= a).all() for a in moved_by] for b in moved_by]
         tables = _Tables(
@@ -222,9 +270,12 @@ class Forces:
             levels=settings.point_levels,
             grips=np.where(settings.point_levels > settings.level, GRIP, 0.0),
             intended=self.intended,
+            patches=touches.patches,
+            patch_jacobians=touches.jacobians,
+            fitted=np.zeros(3),
         )
         changes = ResidualChanges(support, observer, joints, settings.model_error, memory)
-        self.links = LinkForces(settings, support, changes, self.at_points, memory)
+        self.links = LinkForces(settings, support, changes, self.at_points, touches.patches, memory)
         terms = support.terms
         self._locate = bind(_locate, tables, terms, observer.residuals, settings.model_error)
         self.find_noise = bind(_find_noise, joints, terms)

@@ -20,7 +20,15 @@ from gems_control.estimation.support import Support
 from gems_control.geometry.distances import placed
 from gems_control.geometry.sites import in_body
 from gems_control.kernels.compiled import Record, Records, bind, helper, kernel, record, records
-from gems_control.kernels.small_matrices import dot, norm, scale, solve_symmetric, triple, unit
+from gems_control.kernels.small_matrices import (
+    dot,
+    norm,
+    scale,
+    solve_symmetric,
+    store,
+    triple,
+    unit,
+)
 from gems_description.feet import feet_of
 from gems_description.model import Array
 
@@ -52,8 +60,9 @@ class _Chains(NamedTuple):
 
 
 class _Unknowns(NamedTuple):
-    places: Records  # the feet, then the watched points
-    sizes: Records  # how large a wrench may be at each
+    places: Records  # the feet, then the watched points, then the patches on surfaces
+    sizes: Records  # how large a wrench may be at each foot and point
+    borne: Records  # and at each patch
     basis: Array  # rows q, such that (1 + C C^T)^-1 = 1 - sum of q q^T
     work: Array
 
@@ -108,6 +117,19 @@ def _remember(places: Records, sizes: Records, forces: Array, planted: Array, dt
 
 
 @kernel
+def _remember_patches(places: Records, sizes: Records, patches: Records, dt: float) -> None:
+    """Likewise. A patch that has left its surface stays where it last was."""
+    fading = 1.0 - BASELINE_GAIN * dt
+    for index in range(patches.size):
+        patch = patches[index]
+        size = sizes[index]
+        size.force = max(patch.force, fading * size.force)
+        size.moment = max(patch.spread * patch.force, fading * size.moment)
+        if patch.force > 0.0:
+            store(places[index].offset, 0, triple(patch.offset, 0))
+
+
+@kernel
 def _discount(
     unknowns: _Unknowns, chains: _Chains, poses: Array, signal: Array, left: Array, found: Record
 ) -> float:
@@ -116,7 +138,8 @@ def _discount(
     column = unknowns.work
     for index in range(unknowns.places.size):
         place = unknowns.places[index]
-        size = unknowns.sizes[index]
+        known = unknowns.sizes.size
+        size = unknowns.sizes[index] if index < known else unknowns.borne[index - known]
         if size.force <= _FELT:
             continue
         _find_jacobian(chains, place.body)
@@ -255,6 +278,7 @@ class LinkForces:
         support: Gives the dynamics.
         changes: What the fit goes by.
         forces: Those that are estimated at the watched points [N].
+        patches: Those of `Touches`.
         memory: Where it keeps how large those have lately been.
     """
 
@@ -264,6 +288,7 @@ class LinkForces:
         support: Support,
         changes: ResidualChanges,
         forces: Array,
+        patches: Records,
         memory: Memory,
     ) -> None:
         robot = support.robot
@@ -281,14 +306,17 @@ class LinkForces:
         feet = [(foot.link, foot.centre) for foot in feet_of(robot.model)] if robot.floating else []
         watched = [(link, np.array(offset)) for link, offset in settings.points]
         located = [in_body(robot, link, offset) for link, offset in feet + watched]
-        places = records(
-            len(located),
+        every_place = records(
+            len(located) + len(patches),
             body=int,
             offset=(float, 3),
             level=float,  # the force that stops
             intended=float,  # the same where a mode has raised it, else 0
             weight=float,  # of the payload
         )
+        places = every_place[: len(located)]
+        patch_places = every_place[len(located) :]
+        patch_places["body"] = patches["body"]
         places["body"] = [place.body for place in located]
         places["offset"] = [place.points for place in located]
         points = places[len(feet) :]
@@ -304,7 +332,11 @@ class LinkForces:
         self._chains = chains = _Chains(
             bodies.axes, _supports(bodies), changes.weights, np.zeros((6, size))
         )
-        unknowns = _Unknowns(places, sizes, np.zeros((6 * len(places), size)), np.zeros(size))
+        borne = memory.keep(
+            f"sizes of {len(patches)} patches", lambda: _sizes(np.zeros(len(patches)))
+        )
+        basis = np.zeros((6 * len(every_place), size))
+        unknowns = _Unknowns(every_place, sizes, borne, basis, np.zeros(size))
         fit = _Fit(
             sites=sites,
             left=np.zeros(size),
@@ -318,6 +350,9 @@ class LinkForces:
         )
         prior = (_PRIOR * self._level) ** -2
         self._remember = bind(_remember, places, sizes, forces, bodies.planted, floats=1)
+        self._remember_patches = len(patches) and bind(
+            _remember_patches, patch_places, borne, patches, floats=1
+        )
         self._discount = bind(
             _discount, unknowns, chains, bodies.poses, changes.signal, fit.left, found
         )
@@ -374,6 +409,8 @@ class LinkForces:
         last = self._last
         self.changes.update(dt, gradual)
         self._remember(dt)
+        if self._remember_patches:
+            self._remember_patches(dt)
         last.share = self._fit(SUDDEN) if self.changes.settled else 0.0
         last.band = SUDDEN
         last.since_gradual += dt

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gems_control.dynamics.robot import Robot
+from gems_control.estimation.touches import Touchable
 from gems_control.geometry.sites import Sites
 from gems_description.model import Array, Vector
 
@@ -31,6 +32,7 @@ class Settings(NamedTuple):
         observer_gain: The momentum observer's bandwidth.
         measured_torque: Whether the effort state is used. If not, the command stands in.
         plant_delay: Outside the nodes, from a sensor to the torque.
+        surfaces: What links may touch.
     """
 
     robot: Robot
@@ -49,6 +51,7 @@ class Settings(NamedTuple):
     observer_gain: float
     measured_torque: bool
     plant_delay: float
+    surfaces: Sequence[Touchable] = ()
 
     def same_dynamics(self, other: "Settings") -> bool:
         """Whether both have the same masses and points."""

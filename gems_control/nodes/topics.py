@@ -15,6 +15,7 @@ GOALS = "vmc/goal/"
 TRAJECTORIES = "vmc/trajectory/"
 POSES = "vmc/pose/"
 PATHS = "vmc/path/"
+CHUNKS = "vmc/chunk/"
 VELOCITY = "cmd_vel"
 DESTINATION = "vmc/destination"
 SENDERS = "vmc/sender/"
@@ -52,13 +53,26 @@ LIVELY = QoSProfile(
     depth=1, liveliness=LivelinessPolicy.AUTOMATIC, liveliness_lease_duration=Duration(seconds=0.15)
 )
 """For both ends of a topic that only tells that its publisher is there."""
-MOTIONS = (GOALS, POSES, PATHS, TRAJECTORIES, DESTINATION)
+MOTIONS = (GOALS, POSES, PATHS, CHUNKS, TRAJECTORIES, DESTINATION)
 """The starts of the names of the topics whose messages a sender may sign."""
 
 
 def commands_of(controller: str) -> str:
     """The topic of a forward controller. `COMMANDS` is that of the default one."""
     return f"{controller}/commands"
+
+
+def gripper_command(gripper: str) -> str:
+    return f"gripper/{gripper}/command"
+
+
+def gripper_status(gripper: str) -> str:
+    return f"gripper/{gripper}/status"
+
+
+def simulated_gripper(gripper: str) -> str:
+    """Where a simulated gripper's own firmware takes a width and a force."""
+    return f"simulator/gripper/{gripper}"
 
 
 def trajectory_action(coordinate: str) -> str:

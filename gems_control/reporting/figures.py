@@ -42,9 +42,11 @@ def force_arrow(
 
 
 def solid(group: str, centre: Sequence[float], size: Vector, colour: Vector = GHOST) -> Figure:
-    """A sphere of one radius, or a box of three sides."""
+    """A sphere of one radius, a cylinder of a radius and a length, or a box of three sides."""
     if len(size) == 1:
         return Figure(group, "sphere", [centre], (2 * size[0],) * 3, colour)
+    if len(size) == 2:
+        return Figure(group, "cylinder", [centre], (2 * size[0], 2 * size[0], size[1]), colour)
     return Figure(group, "box", [centre], size, colour)
 
 

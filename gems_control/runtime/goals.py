@@ -133,9 +133,15 @@ def send_joints(
     Raises:
         InputError: If a name is unknown or a position is missing or not finite.
     """
+    return _send(cycle, {part: _joint_goals(cycle, part, names, [positions])[0]})
+
+
+def _joint_goals(
+    cycle: ControlCycle, part: Part, names: Sequence[str], rows: Sequence[Sequence[float]]
+) -> list[list[float]]:
     setting = part.settings["goal"]
-    if not names or len(names) != len(positions):
-        raise InputError(f"it has {len(names)} names and {len(positions)} positions")
+    if not names or len(names) != len(rows[0]):
+        raise InputError(f"it has {len(names)} names and {len(rows[0])} positions")
     for name in set(names) - set(part.signal.axes.names):
         raise InputError(unknown("joint", name, part.signal.axes.names))
 
@@ -147,7 +153,7 @@ def send_joints(
         return list(cycle.live.destination(setting).tolist())
 
     goals = dict(zip(part.signal.axes.names, cycle.commands.call(present_goal), strict=True))
-    return _send(cycle, {part: list((goals | dict(zip(names, positions, strict=True))).values())})
+    return [list((goals | dict(zip(names, row, strict=True))).values()) for row in rows]
 
 
 def send_pose(
@@ -235,6 +241,42 @@ def send_path(
 
     cycle.commands.call(take)
     return list(splines)
+
+
+def send_chunk(cycle: ControlCycle, part: Part, chunk: PosePath | JointTrajectory) -> list[Part]:
+    """Stream timed goals, in place of what is left of the last such chunk.
+
+    Raises:
+        InputError: If a goal cannot be used, or the gate holds the robot.
+    """
+    mechanism = cycle.live.mechanism
+    stops = cycle.stops
+    tables: dict[Part, list[list[float]]] = {}
+    if isinstance(chunk, JointTrajectory):
+        tables[part] = _joint_goals(cycle, part, chunk.names, chunk.points[:, 0].tolist())
+    else:
+        chunk.check()
+        point, turning = moved_by(part, mechanism, chunk.positions, chunk.orientations)
+        to_own = _to_own_frame(cycle, part, chunk.frame)
+        if point and chunk.positions is not None:
+            tables[point] = (chunk.positions @ to_own[:3, :3].T + to_own[:3, 3]).tolist()
+        if turning and chunk.orientations is not None:
+            tables[turning] = [_rotation_vector(to_own, q).tolist() for q in chunk.orientations]
+    if (np.diff(chunk.times) <= 0).any():
+        raise InputError("times must rise from 0")
+    goals = {}
+    for moved, table in tables.items():
+        goal = moved.settings["goal"]
+        goals[goal] = [mechanism.read_changes({goal.path: row})[goal.path] for row in table]
+
+    def take() -> None:
+        _require_running(cycle, stops)
+        for goal, values in goals.items():
+            cycle.live.stream_chunk(goal, chunk.times.tolist(), values)
+            cycle.from_topics.add(goal.path)
+
+    cycle.commands.call(take)
+    return list(tables)
 
 
 def send_trajectory(

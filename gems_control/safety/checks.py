@@ -23,6 +23,7 @@ from gems_control.safety.limiters.droop import DroopDerater
 from gems_control.safety.limiters.heating import HeatingDerater
 from gems_control.safety.limiters.joint_limits import JointLimiter
 from gems_control.safety.limiters.limiting import Limiting
+from gems_control.safety.limiters.surfaces import SurfaceLimiter
 from gems_control.safety.limits import Limits
 from gems_control.safety.monitors.balance import BalanceMonitor
 from gems_control.safety.monitors.bounce import BounceMonitor
@@ -72,7 +73,7 @@ MONITORS: list[type[Monitor]] = [
     WeightMonitor,
     ZonesAhead,
 ]
-LIMITERS: list[type[Limiter]] = [ClearanceLimiter, ContactLimiter, JointLimiter]
+LIMITERS: list[type[Limiter]] = [SurfaceLimiter, ClearanceLimiter, ContactLimiter, JointLimiter]
 DERATERS: list[type[Derater]] = [DroopDerater, HeatingDerater]
 
 CHECK_VALUES = ("force", "joint_torque_share", "predicted_peak", "bus_voltage", "heat")
@@ -149,7 +150,9 @@ class Checks:
             for kind in MONITORS
             if _on_this_mount(modes.MONITORS[kind.name], base is not None) and kind.applies(context)
         }
-        self.limiters: dict[str, Limiter | Derater] = {k.name: k(context) for k in LIMITERS}
+        self.limiters: dict[str, Limiter | Derater] = {
+            k.name: k(context) for k in LIMITERS if k.applies(context)
+        }
         self.limiters |= {k.name: k(context, command.tau) for k in DERATERS if k.applies(context)}
         self.limiting = Limiting(
             list(self.limiters.values()), command, estimate, support.terms, exit

@@ -1,4 +1,4 @@
-"""The parts of a safety file that the user names: points, modes, regions, zones and allowed pairs."""
+"""The parts of a safety file that the user names: points, modes, regions, zones, surfaces and allowed pairs."""
 
 import fnmatch
 import math
@@ -16,11 +16,12 @@ from gems_description.errors import InputError, unknown
 from gems_description.files.document import Section
 from gems_description.model import Model, Origin, Shape, Vector
 
-KEYS = ("points", "regions", "keep_out", "stay_in", "allow", "modes", "mode")
+KEYS = ("points", "regions", "keep_out", "stay_in", "surfaces", "allow", "modes", "mode")
 DEFAULT_MODE = "default"
 
 _NOBODY = "none"  # The region for links that can meet no person.
 _ORIGIN = (0.0, 0.0, 0.0)
+_THINNEST = 0.015  # m, of a hand
 
 
 @dataclass(frozen=True)
@@ -63,6 +64,25 @@ class Zone:
 
 
 @dataclass(frozen=True)
+class Surface:
+    """Something that links may touch.
+
+    Attributes:
+        zone: Its shape, and those links.
+        max_force: With which they may land on it and press on it [N].
+        stiffness: Of it and a link together [N/m].
+        tolerance: By which its place, or a link's, may be off [m].
+        friction: The largest force along it, over that against it.
+    """
+
+    zone: Zone
+    max_force: float
+    stiffness: float = 2e5
+    tolerance: float = 0.005
+    friction: float = 1.0
+
+
+@dataclass(frozen=True)
 class Mode:
     """All points as they are in a mode, and all pairs of links that may touch."""
 
@@ -99,6 +119,7 @@ class Declarations:
         self.zones = [self._zone(name, entry) for name, entry in document.named("keep_out").items()]
         if "stay_in" in document:
             self.zones.append(self._cell(document.section("stay_in")))
+        self.surfaces = [self._surface(*item) for item in document.named("surfaces").items()]
         plain = Mode(points, self._pairs(document))
         self.modes = {DEFAULT_MODE: plain}
         for name, entry in document.named("modes").items():
@@ -180,18 +201,31 @@ class Declarations:
             name, REGIONS.get(name), clamped, self._links(entry), above, below, entry.path
         )
 
-    def _zone(self, name: str, entry: Section) -> Zone:
+    def _zone(self, name: str, entry: Section, *more: str) -> Zone:
         position = self._vector(entry, "position", "m")
         if "plane" not in entry:
-            entry.allow("plane", "box", "radius", "length", "position", "rpy", "links")
+            entry.allow("plane", "box", "radius", "length", "position", "rpy", "links", *more)
             shape = self._shape(entry, position)
             return Zone(name, (primitive(name, shape),), self._links(entry), shape)
-        entry.allow("plane", "position", "links")
+        entry.allow("plane", "position", "links", *more)
         normal = self._vector(entry, "plane", "")
         if not (length := math.hypot(*normal)):
             raise entry.error("plane", "give the normal, which points to the free side")
         plane = HalfSpace(position, tuple(x / length for x in normal))
         return Zone(name, (plane,), self._links(entry), None)
+
+    def _surface(self, name: str, entry: Section) -> Surface:
+        units = {"stiffness": "N/m", "tolerance": "m", "friction": ""}
+        zone = self._zone(name, entry, "max_force", *units)
+        if name in (other.name for other in self.zones):
+            raise entry.error("", "keep_out has that name too, and forbids touching it")
+        force = min(self._force_level(entry, "max_force", link) for link in sorted(zone.links))
+        given = {key: self._positive(entry, key, units[key]) for key in units if key in entry}
+        if given.get("tolerance", 0.0) > _THINNEST:
+            raise entry.error(
+                "tolerance", f"must be at most {_THINNEST:g} m, or a hand would fit in it"
+            )
+        return Surface(zone, force, **given)
 
     def _cell(self, entry: Section) -> Zone:
         entry.allow("box", "radius", "position", "rpy", "links")

@@ -15,6 +15,7 @@ from gems_description.model import Vector
 
 _KEEP_OUT = (0.9, 0.15, 0.15, 0.25)
 _STAY_IN = (0.2, 0.75, 0.3, 0.1)
+_SURFACE = (0.25, 0.55, 1.0, 0.25)
 _PLANE = (2.0, 2.0, 0.002)  # m of it that are drawn
 
 
@@ -31,8 +32,10 @@ def capsules(
 
 
 def zones(limits: Limits, frame: str) -> list[Figure]:
-    """Every zone, in the `frame` that they are given in."""
-    return [_zone(zone)._replace(frame=frame) for zone in limits.zones]
+    """Every zone and surface, in the `frame` that they are given in."""
+    figures = [_zone(zone) for zone in limits.zones]
+    figures += [_zone(s.zone)._replace(group="surfaces", colour=_SURFACE) for s in limits.surfaces]
+    return [figure._replace(frame=frame) for figure in figures]
 
 
 def _zone(zone: Zone) -> Figure:

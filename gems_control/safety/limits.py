@@ -38,6 +38,7 @@ class Limits:
         allowed_pairs: The pairs of links that may touch in it.
         exposures: What each link may hit, by height.
         zones: What links keep out of, or stay in.
+        surfaces: What they may touch.
     """
 
     def __init__(self, robot: Robot, document: Section) -> None:
@@ -62,6 +63,7 @@ class Limits:
         self.allowed_pairs = declared.modes[self.mode].allowed
         self.exposures = declared.exposures
         self.zones = declared.zones
+        self.surfaces = declared.surfaces
         self._derived: dict[str, dict[str, tuple[str, Any]]] = {
             _load_of(mode.points): {} for mode in declared.modes.values()
         }
@@ -205,6 +207,8 @@ class Limits:
             sections["regions"] = [exposure.name for exposure in self.exposures]
         if self.zones:
             sections["zones"] = [zone.name for zone in self.zones]
+        if self.surfaces:
+            sections["surfaces"] = [f"{s.zone.name} with {s.max_force:g} N" for s in self.surfaces]
         return [f"{name}: {', '.join(values)}" for name, values in sections.items()]
 
     def _read(self, section: Section, key: str) -> Any:

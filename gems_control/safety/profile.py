@@ -8,9 +8,11 @@ from numpy.typing import NDArray
 
 from gems_control.dynamics.robot import GRAVITY, Robot
 from gems_control.estimation.settings import Settings
+from gems_control.estimation.touches import Touchable
 from gems_control.geometry.sites import sites_of
 from gems_control.safety.bluntness import in_residual, known_friction
 from gems_control.safety.core.modes import Rules
+from gems_control.safety.declarations import Surface
 from gems_control.safety.limits import Limits
 from gems_control.vmc.stability import sample_poses
 from gems_description.feet import feet_of, leg_joints, standing_height
@@ -24,6 +26,8 @@ STOPPING_WAY = 4.8
 
 AT_REST = 0.05
 """The speed [rad/s or m/s] under which a joint rests, beyond its encoder's ripple."""
+
+_BORNE = 1.5  # times a surface's max_force, beyond which the rest counts as a collision
 
 
 class Stature(NamedTuple):
@@ -133,6 +137,15 @@ class Profile:
             observer_gain=limits["tripwire.observer_gain"],
             measured_torque=limits["tripwire.torque_source"] == "measured",
             plant_delay=limits["timing.plant_delay"],
+            surfaces=[self._touchable(each, {s.link for s in sites}) for each in limits.surfaces],
+        )
+
+    def _touchable(self, surface: Surface, moving: set[str]) -> Touchable:
+        zone = surface.zone
+        solids = [s for s in self._limits.geometry.solids if s.link in zone.links & moving]
+        most = _BORNE * surface.max_force
+        return Touchable(
+            zone.name, zone.obstacles[0], solids, surface.tolerance, most, surface.friction
         )
 
 

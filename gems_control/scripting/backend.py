@@ -2,10 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
+from pathlib import Path
 from typing import Any, Protocol
 
 from gems_control.identification.tap import Tap
 from gems_control.runtime.goals import PosePath
+from gems_control.runtime.grippers import Aim, GripperStatus
 from gems_control.runtime.progress import GoalStatus
 from gems_control.vmc import JointTrajectory
 from gems_control.vmc.mechanism import Mechanism
@@ -58,6 +60,14 @@ class Backend(Protocol):
     def send_path(self, part: Part, path: PosePath | None) -> None: ...
 
     def send_trajectory(self, part: Part, trajectory: JointTrajectory | None) -> None: ...
+
+    def send_chunk(self, part: Part, chunk: PosePath | JointTrajectory) -> None: ...
+
+    def gripper_status(self, name: str) -> GripperStatus: ...
+
+    def send_gripper(self, name: str, aim: Aim, stamp: int) -> None: ...
+
+    def record(self, path: Path) -> AbstractContextManager[None]: ...
 
     def walks(self) -> bool:
         """Whether the running mechanism has a gait."""

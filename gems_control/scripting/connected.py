@@ -2,15 +2,18 @@
 
 import contextlib
 import json
+import math
+import threading
 import time
 from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
 from geometry_msgs.msg import WrenchStamped
 from nav_msgs.msg import Odometry
-from rcl_interfaces.srv import GetParameters
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64MultiArray
@@ -21,12 +24,14 @@ from gems_control.dynamics import Robot
 from gems_control.identification.tap import Tap
 from gems_control.nodes import topics
 from gems_control.nodes.client.client import Client, pose_message
+from gems_control.nodes.client.recorder import Recorder
 from gems_control.nodes.common.endpoints import Inbox
 from gems_control.nodes.vmc.feedback import TYPES, status_of
 from gems_control.nodes.vmc.paths import path_message
 from gems_control.nodes.vmc.trajectories import to_message
 from gems_control.runtime.dumps import plain
 from gems_control.runtime.goals import PosePath
+from gems_control.runtime.grippers import Aim, GripperStatus
 from gems_control.runtime.progress import GoalStatus
 from gems_control.runtime.steering import GAIT
 from gems_control.runtime.values import quantity_of
@@ -40,6 +45,7 @@ from gems_description.files.document import Section, nest
 from gems_description.model import Array
 
 _POLL = 0.001  # s
+_LEAD_IN = 1.0  # s in which the nodes begin to publish what a recorder listens to
 _STALE = 0.25  # s of wall time after which a topic's last message is not used
 # Best effort, so that a listener that falls behind never holds a publisher up.
 _DEEP = QoSProfile(depth=5000, reliability=ReliabilityPolicy.BEST_EFFORT)
@@ -139,9 +145,7 @@ class RosBackend:
         client = self._client
         names = self._robot.joint_names
         controller = self._robot.model.plant.controller
-        request = GetParameters.Request(names=["joints"])
-        (joints,) = client.call(GetParameters, f"{controller}/get_parameters", request).values
-        order = [list(joints.string_array_value).index(name) for name in names]
+        order = list(map(client.joints_of(controller).index, names))
         states = Inbox(client.node, JointState, self._states_topic, _DEEP)
         commands = Inbox(client.node, Float64MultiArray, topics.commands_of(controller), _DEEP)
         reports = Inbox(client.node, DiagnosticArray, topics.DIAGNOSTICS, _DEEP)
@@ -207,17 +211,27 @@ class RosBackend:
     def gait_status(self) -> GoalStatus:
         return self._status_of(GAIT)
 
+    def gripper_status(self, name: str) -> GripperStatus:
+        message = self._latched(topics.gripper_status(name))
+        values = {pair.key: pair.value for pair in message.values}
+        return GripperStatus(
+            float(values["width"]), message.message, int(values["stamp"]), values["refusal"]
+        )
+
     def _status_of(self, name: str) -> GoalStatus:
-        if name not in self._statuses:
-            inbox = Inbox(self._client.node, DiagnosticStatus, topics.STATUS + name, topics.LATCHED)
-            self._statuses[name] = [inbox, None]
-        entry = self._statuses[name]
+        return status_of(self._latched(topics.STATUS + name))
+
+    def _latched(self, topic: str) -> Any:
+        if topic not in self._statuses:
+            inbox = Inbox(self._client.node, DiagnosticStatus, topic, topics.LATCHED)
+            self._statuses[topic] = [inbox, None]
+        entry = self._statuses[topic]
 
         def newest() -> Any:
             entry[1] = entry[0].take_decoded() or entry[1]
             return entry[1]
 
-        return status_of(self._client.wait(topics.STATUS + name, newest))
+        return self._client.wait(topic, newest)
 
     def _publish(self, topic: str, message: Any) -> None:
         self._client.publish(topic, message)
@@ -241,6 +255,34 @@ class RosBackend:
     def send_trajectory(self, part: Part, trajectory: JointTrajectory | None) -> None:
         message = to_message(trajectory) if trajectory else msg.JointTrajectory()
         self._publish(topics.TRAJECTORIES + part.name, message)
+
+    def send_chunk(self, part: Part, chunk: PosePath | JointTrajectory) -> None:
+        message = to_message(chunk) if isinstance(chunk, JointTrajectory) else path_message(chunk)
+        self._publish(topics.CHUNKS + part.name, message)
+
+    def send_gripper(self, name: str, aim: Aim, stamp: int) -> None:
+        message = JointState(name=[name], position=[aim.width], effort=[aim.force])
+        message.header.stamp.sec, message.header.stamp.nanosec = divmod(stamp, 1_000_000_000)
+        self._publish(topics.gripper_command(name), message)
+
+    @contextlib.contextmanager
+    def record(self, path: Path) -> Iterator[None]:
+        node = self._client.node
+        done = threading.Event()
+        with (
+            Client(node.get_namespace(), self._client.timeout, node.context.get_domain_id()) as own,
+            ThreadPoolExecutor(1) as pool,
+        ):
+            recorder = Recorder(own)
+            writing = pool.submit(recorder.record, path, math.inf, done.is_set)
+            try:
+                self._client.wait(
+                    "the recording", lambda: recorder.seconds > _LEAD_IN or writing.done()
+                )
+                yield
+            finally:
+                done.set()
+            writing.result()
 
     def walks(self) -> bool:
         return self._stamped is not None

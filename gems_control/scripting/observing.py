@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
+from gems_control.runtime import progress
 from gems_control.runtime.goals import transform
 from gems_control.runtime.values import (
     ESTIMATED_WORLD,
@@ -16,7 +17,13 @@ from gems_control.runtime.values import (
 )
 from gems_control.safety.gate import LIMITED, RUNNING, STOPPED
 from gems_control.scripting.backend import Backend
-from gems_control.scripting.errors import RefusedError, StoppedError, TimedOutError
+from gems_control.scripting.errors import (
+    BlockedError,
+    CancelledError,
+    RefusedError,
+    StoppedError,
+    TimedOutError,
+)
 from gems_control.scripting.poses import Pose, finite, positive
 from gems_control.vmc.parts import Part
 from gems_description.errors import InputError, unknown
@@ -25,7 +32,13 @@ from gems_description.model import Array
 Result = TypeVar("Result")
 TICK = 0.01
 """Seconds between two looks at a condition."""
+ANSWER_TIME = 10.0  # s in which vmc must have taken a message
 _ROUNDING = 1e-6  # s
+_FAILURES = {
+    progress.REFUSED: RefusedError,
+    progress.BLOCKED: BlockedError,
+    progress.CANCELLED: CancelledError,
+}
 
 
 class GateState(NamedTuple):
@@ -180,6 +193,24 @@ class Observer:
         if name not in values:
             raise RefusedError(unknown("parameter", name, values))
         return values[name]
+
+    def _require_running(self) -> None:
+        self._notice_stops()
+        if not self.gate.runs:
+            raise StoppedError(*self.gate)
+
+    def _await(self, condition: Callable[[], bool], what: str) -> None:
+        if not condition():
+            self.wait_until(condition, ANSWER_TIME, what)
+
+    def _raise_failure(self, name: str, number: int, status: progress.GoalStatus) -> None:
+        if status.number != number:
+            raise CancelledError(f"{name} was sent another goal")
+        if status.cause == progress.GATE_STOPPED:
+            self._await(lambda: not self.gate.runs, "the gate's cause")
+            self._require_running()
+        if status.state in _FAILURES:
+            raise _FAILURES[status.state](status.cause)
 
     def _coordinate(self, name: str, *quantities: Quantity) -> Part:
         coordinates = self._backend.mechanism.coordinates

@@ -1,8 +1,11 @@
 """A script's handle on a robot. The same sequences run on the nodes and in one process."""
 
+import functools
 import math
 import time
+import warnings
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
@@ -10,22 +13,23 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from gems_control.actuation.formulas import smoothstep_window
+from gems_control.bags.writer import require_new
 from gems_control.bringup import find_file
 from gems_control.runtime import progress
 from gems_control.runtime.goals import PosePath, moved_by
-from gems_control.runtime.steering import GAIT
 from gems_control.runtime.values import Quantity, frame_of, quantity_of
 from gems_control.scripting.backend import Backend
 from gems_control.scripting.errors import (
     BlockedError,
-    CancelledError,
     RefusedError,
     StoppedError,
     TimedOutError,
 )
-from gems_control.scripting.observing import TICK, Observer, refusals
+from gems_control.scripting.gripping import Gripping
+from gems_control.scripting.observing import ANSWER_TIME, TICK, refusals
 from gems_control.scripting.poses import finite, positive, quaternion, vector
 from gems_control.scripting.search import SearchZero, friction_force
+from gems_control.scripting.walking import Walking
 from gems_control.vmc import JointTrajectory, TrajectoryError
 from gems_control.vmc.live import goal_speed
 from gems_control.vmc.parts import Part
@@ -36,15 +40,10 @@ Self = TypeVar("Self", bound="Session")
 
 _POSES = (Quantity.POINT, Quantity.ORIENTATION)
 _SPARE_TIME = 20.0  # s that a motion gets by default, beyond its own
-_ANSWER_TIME = 10.0  # s in which vmc must have taken a message
+_ARRIVED = (progress.REACHED, progress.BLOCKED)
+_CORRECTING_TIME = 2.0  # s in which a SteadyCorrection takes most of an error away
 _RESUME_TIME = 0.3  # s in which the gate blends from its hold to the mechanism
 _ZEROING_TIME = 0.1  # s over which the force before a search is averaged
-_STEERING_RATE = 20.0  # Hz
-_FAILURES = {
-    progress.REFUSED: RefusedError,
-    progress.BLOCKED: BlockedError,
-    progress.CANCELLED: CancelledError,
-}
 
 
 class Contact(NamedTuple):
@@ -54,7 +53,7 @@ class Contact(NamedTuple):
     bias: float
 
 
-class Session(Observer):
+class Session(Gripping, Walking):
     """Drives one robot, from one thread. All is in SI, and all times are the robot's own.
 
     A motion raises `RefusedError` if it is not accepted, `StoppedError` if the gate holds the robot,
@@ -67,6 +66,7 @@ class Session(Observer):
         super().__init__(backend)
         self._stamps: dict[str, int] = {}  # of streamed goals that vmc may not have taken yet
         self._motions: dict[str, tuple[int, float]] = {}  # each one's number and duration
+        self._tolerances: dict[str, float | None] = {}
 
     def __enter__(self: Self) -> Self:
         return self
@@ -94,6 +94,7 @@ class Session(Observer):
         *,
         frame: str = "",
         speed: float | None = None,
+        tolerance: float | None = None,
         timeout: float | None = None,
         wait: bool = True,
     ) -> None:
@@ -105,7 +106,8 @@ class Session(Observer):
             orientation: An x-y-z-w quaternion, a rotation vector or a matrix. For a point, it goes
                 to the `FrameOrientation` of the same link.
             frame: That they are given in, where it is now.
-            speed: The peak [m/s, or rad/s without a position]; at most the ``goal_speed``.
+            speed: The peak [m/s, or rad/s without a position]; cut to the ``goal_speed``, with a warning.
+            tolerance: Within which the position counts as reached [m], if not the mechanism's.
             timeout: For the whole motion [s].
             wait: Until it has been reached.
         """
@@ -123,8 +125,15 @@ class Session(Observer):
                     assert orientations is not None
                     distance = 2 * math.acos(min(abs(orientations[0] @ start.orientation), 1.0))
                 duration = smoothstep_window(distance, positive("speed", speed))
+                if speed > (most := goal_speed(part)):
+                    cut = f"{coordinate} moves at its goal_speed of {most:g}, not at {speed:g}"
+                    warnings.warn(cut, stacklevel=2)
+            if tolerance is not None and positions is None:
+                raise InputError("a tolerance is for a position")
+            tolerance = tolerance if tolerance is None else positive("tolerance", tolerance)
         path = PosePath(frame, np.array([duration]), positions, orientations)
-        self._start(part, lambda: self._backend.send_path(part, path), duration, timeout, wait)
+        send = functools.partial(self._backend.send_path, part, path)
+        self._start(part, send, duration, timeout, wait, tolerance)
 
     def move_by(
         self, coordinate: str, offset: ArrayLike, *, frame: str = "", **options: Any
@@ -152,14 +161,7 @@ class Session(Observer):
         """
         part = self._coordinate(coordinate, *_POSES)
         with refusals():
-            path = PosePath(
-                frame,
-                finite("times", times),
-                None if positions is None else finite("positions", positions),
-                None if orientations is None else np.array(list(map(quaternion, orientations))),
-            )
-            moved_by(part, self._backend.mechanism, path.positions, path.orientations)
-            path.check()
+            path = self._pose_path(part, frame, times, positions, orientations)
         duration = float(path.times[-1])
         self._start(part, lambda: self._backend.send_path(part, path), duration, timeout, wait)
 
@@ -235,6 +237,48 @@ class Session(Observer):
         status = self._backend.status(part)
         if status.state == progress.REFUSED and status.stamp == earlier:
             raise RefusedError(status.cause)
+
+    def stream_chunk(
+        self,
+        coordinate: str,
+        times: ArrayLike,
+        positions: ArrayLike | Mapping[str, ArrayLike] | None = None,
+        orientations: Sequence[ArrayLike] | None = None,
+        *,
+        frame: str = "",
+    ) -> None:
+        """Have vmc `stream` goals at `times` [s from now], and return at once.
+
+        They replace what is left of the last chunk. Joints are given by name, each with a list.
+        """
+        part = self._coordinate(coordinate, *_POSES, Quantity.JOINTS)
+        with refusals():
+            chunk: PosePath | JointTrajectory
+            if (
+                isinstance(positions, Mapping)
+                and "goal" in part.settings
+                and part.signal.axes.names
+            ):
+                table = finite("positions", list(positions.values())).T
+                chunk = JointTrajectory(list(positions), times, table)
+            else:
+                part = self._coordinate(coordinate, *_POSES)
+                chunk = self._pose_path(part, frame, times, positions, orientations)
+        send = functools.partial(self._backend.send_chunk, part, chunk)
+        self._start(part, send, float(chunk.times[-1]), None, wait=False)
+
+    def _pose_path(
+        self, part: Part, frame: str, times: ArrayLike, positions: Any, orientations: Any
+    ) -> PosePath:
+        path = PosePath(
+            frame,
+            finite("times", times),
+            None if positions is None else finite("positions", positions),
+            None if orientations is None else np.array(list(map(quaternion, orientations))),
+        )
+        moved_by(part, self._backend.mechanism, path.positions, path.orientations)
+        path.check()
+        return path
 
     def move_until_force(
         self,
@@ -317,68 +361,6 @@ class Session(Observer):
             else:
                 backend.send_path(part, None)
 
-    # Walking
-
-    def walk(
-        self, seconds: float, forward: float = 0.0, left: float = 0.0, turn_rate: float = 0.0
-    ) -> None:
-        """Command a velocity for `seconds`, then zero. The robot takes a few more steps to stand.
-
-        Args:
-            seconds: Of the robot's time.
-            forward: Along the robot's own x [m/s]. All three are cut down to the gait's limits.
-            left: Along its y [m/s].
-            turn_rate: About z [rad/s].
-        """
-        self._require_gait()
-        with refusals():
-            velocity = finite("the velocity", [forward, left, turn_rate]).tolist()
-        try:
-            for _ in self.ticks(seconds, _STEERING_RATE):
-                self._backend.send_velocity(*velocity)
-        finally:
-            self._backend.send_velocity(0.0, 0.0, 0.0)
-
-    def walk_to(
-        self, x: float, y: float, heading: float = 0.0, *, frame: str = "", timeout: float = 120.0
-    ) -> None:
-        """Walk to a pose on the floor, and return once the robot stands there. It avoids nothing.
-
-        Args:
-            x: Of the point between the soles [m].
-            y: Likewise.
-            heading: About z [rad].
-            frame: ``odom``, which is the default, or a link where it is now.
-            timeout: For the whole walk [s].
-        """
-        self._require_gait()
-        backend = self._backend
-        number = backend.gait_status().number + 1
-        with refusals():
-            positive("timeout", timeout)
-            finite("the pose", [x, y, heading])
-            backend.send_destination(frame, np.array([x, y, 0.0]), quaternion([0, 0, heading]))
-
-        def ended() -> bool:
-            status = backend.gait_status()
-            return status.number > number or (
-                status.number == number and status.state != progress.MOVING
-            )
-
-        try:
-            self.wait_until(ended, timeout, "the robot to arrive")
-        except BaseException:  # Also an interrupt: a destination would outlast the script.
-            backend.send_velocity(0.0, 0.0, 0.0)
-            raise
-        self._raise_failure(GAIT, number, backend.gait_status())
-
-    def _require_gait(self) -> None:
-        self._require_running()
-        if not self._backend.walks():
-            raise RefusedError("the mechanism has no gait section; load one that has, such as walk")
-        if not self.get("stepping.permitted", "safety"):
-            raise RefusedError("the safety file's stepping.permitted is false")
-
     # Settings and the gate
 
     def set(self, values: Mapping[str, Any], node: str = "vmc") -> None:
@@ -410,6 +392,12 @@ class Session(Observer):
         with refusals():
             self._backend.trigger("tare")
 
+    def record(self, path: str | Path) -> AbstractContextManager[None]:
+        """Write a new bag as `gems record` does, for as long as the ``with`` block lasts."""
+        with refusals():
+            require_new(Path(path))
+        return self._backend.record(Path(path))
+
     # The sequence of a motion
 
     def _trigger(self, service: str, runs: bool) -> None:
@@ -418,17 +406,12 @@ class Session(Observer):
         changes = self.gate.mode != "stopped" if not runs else not self.gate.runs
         with refusals():
             backend.trigger(service)
-        deadline = self.time + _ANSWER_TIME
+        deadline = self.time + ANSWER_TIME
         while changes and len(backend.gate_states()) == known and self.time < deadline:
             backend.advance(0.0)
         while not runs and self.gate.runs and self.time < deadline:
             backend.advance(0.0)
         self._states_seen = known + changes if runs else len(backend.gate_states())
-
-    def _require_running(self) -> None:
-        self._notice_stops()
-        if not self.gate.runs:
-            raise StoppedError(*self.gate)
 
     def _own_axes(self, part: Part, frame: str, name: str, given: ArrayLike) -> Array:
         own = frame_of(part, self._backend.mechanism)
@@ -443,10 +426,6 @@ class Session(Observer):
             numbers = finite("positions", list(positions.values())).tolist()
         return dict(zip(positions, numbers, strict=True))
 
-    def _await(self, condition: Callable[[], bool], what: str) -> None:
-        if not condition():
-            self.wait_until(condition, _ANSWER_TIME, what)
-
     def _start(
         self,
         part: Part,
@@ -454,6 +433,7 @@ class Session(Observer):
         duration: float,
         timeout: float | None,
         wait: bool,
+        tolerance: float | None = None,
     ) -> None:
         self._require_running()
         backend = self._backend
@@ -466,6 +446,7 @@ class Session(Observer):
             number = backend.status(part).number + 1
             send()
         self._motions[part.name] = number, duration
+        self._tolerances[part.name] = tolerance
         self._await(lambda: backend.status(part).number >= number, "vmc to take the motion")
         if wait or backend.status(part).state == progress.REFUSED:
             self._finish(part, timeout)
@@ -486,7 +467,26 @@ class Session(Observer):
             self._motions.clear()
             raise
         del self._motions[part.name]
-        self._raise_failure(part.name, number, self._backend.status(part))
+        status = self._backend.status(part)
+        tolerance = self._tolerances[part.name]
+        if tolerance and status.number == number and status.state in _ARRIVED:
+            self._come_within(part.name, tolerance)
+        else:
+            self._raise_failure(part.name, number, status)
+
+    def _come_within(self, name: str, tolerance: float) -> None:
+        """Wait for a point whose goal has arrived, for as long as it comes nearer."""
+        least = math.inf
+        gained = self.time
+        while (error := math.dist(self.position(name), self.setpoint(name))) > tolerance:
+            if error < 0.9 * least:
+                least = error
+                gained = self.time
+            elif self.time - gained > _CORRECTING_TIME:
+                raise BlockedError(
+                    f"{name} stays {error:.3g} m from its goal, over {tolerance:g} m"
+                )
+            self.sleep(TICK)
 
     def _wait_for_motion(
         self, part: Part, ended: Callable[[], bool], duration: float, timeout: float | None
@@ -505,15 +505,6 @@ class Session(Observer):
                     moved = self.time
                 elif self.time - moved > _SPARE_TIME:
                     raise
-
-    def _raise_failure(self, name: str, number: int, status: progress.GoalStatus) -> None:
-        if status.number != number:
-            raise CancelledError(f"{name} was sent another goal")
-        if status.cause == progress.GATE_STOPPED:
-            self._await(lambda: not self.gate.runs, "the gate's cause")
-            self._require_running()
-        if status.state in _FAILURES:
-            raise _FAILURES[status.state](status.cause)
 
 
 def _plain(value: Any) -> Any:

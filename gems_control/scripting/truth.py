@@ -4,16 +4,18 @@ from collections.abc import Callable
 
 import numpy as np
 import pinocchio as pin
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from gems_control.dynamics import Robot
 from gems_control.scripting.poses import Pose, positive, vector
+from gems_control.simulation.cameras import View
 from gems_control.simulation.mujoco_plant import MujocoPlant
 from gems_control.simulation.objects import Solids
+from gems_control.simulation.scene import Camera
 from gems_control.simulation.simulation import Simulation
 from gems_control.vmc import FramePoint
 from gems_control.vmc.mechanism import Mechanism
-from gems_description.errors import InputError
+from gems_description.errors import InputError, unknown
 from gems_description.feet import feet_of
 from gems_description.model import Array
 
@@ -30,6 +32,7 @@ class Truth:
         self._solids = self._plant.solids if isinstance(self._plant, MujocoPlant) else None
         self._mechanism = mechanism
         self._robot: Robot = simulation.truth
+        self._views: dict[str, View] = {}
         self._origin = np.zeros(3)
         if simulation.sensors:
             soles = [self._link(f.link) @ (*f.centre, 1) for f in feet_of(self._robot.model)]
@@ -76,6 +79,32 @@ class Truth:
     def opening(self, obstacle: str) -> float:
         """How far an obstacle's hinge [rad] or slide [m] has moved."""
         return self._known_solids().opening(obstacle)
+
+    def put_back(self, seed: int | np.random.Generator | None = None) -> None:
+        """Put the scene's movable solids back at rest, each within what it ``varies`` by."""
+        self._known_solids()
+        assert isinstance(self._plant, MujocoPlant)
+        self._plant.put_back(np.random.default_rng(seed))
+
+    @property
+    def cameras(self) -> dict[str, Camera]:
+        """The scene's, by name."""
+        return {camera.name: camera for camera in self._simulation.scene.cameras}
+
+    def render(self, camera: str) -> NDArray[np.uint8]:
+        """What one of the scene's cameras sees: an array of height, width and colour."""
+        if camera not in self.cameras:
+            raise InputError(unknown("camera", camera, self.cameras))
+        if not isinstance(self._plant, MujocoPlant):
+            raise InputError("only a MujocoPlant can be rendered")
+        if camera not in self._views:
+            self._views[camera] = View(self._plant, self._robot.model, self.cameras[camera])
+        return self._views[camera].render()
+
+    def close(self) -> None:
+        """Free the cameras."""
+        while self._views:
+            self._views.popitem()[1].close()
 
     def push(self, link: str, force: ArrayLike, duration: float) -> None:
         """Apply a force [N] at a link's origin for the next `duration` [s]."""

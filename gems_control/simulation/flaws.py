@@ -17,7 +17,7 @@ def stream(scene: Scene, purpose: str) -> np.random.Generator:
 
 
 def flawed(model: Model, scene: Scene, random: np.random.Generator) -> Model:
-    """Each error is added or taken away by the toss of a coin. Shapes stay as they are."""
+    """Each error is added or taken away by the toss of a coin."""
     model = with_true_drives(model, scene.drives, stream(scene, "drives"))
     scales = 1 + scene.mass_error * random.choice([-1, 1], len(model.links))
     links = {
@@ -38,4 +38,8 @@ def flawed(model: Model, scene: Scene, random: np.random.Generator) -> Model:
     model = replace(model, links=links, joints=joints)
     for payload in scene.payloads:
         model = Robot(model).with_payload(payload.frame, payload.mass, payload.offset).model
+        if payload.shape:
+            link = model.links[payload.frame]
+            link = replace(link, collisions=(*link.solids, payload.shape))
+            model = replace(model, links=model.links | {link.name: link})
     return model

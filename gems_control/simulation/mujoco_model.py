@@ -10,12 +10,13 @@ import numpy as np
 
 from gems_control.geometry.solids import geometry_of, rigid_bodies
 from gems_control.simulation.gears import add_rotors
-from gems_control.simulation.objects import add_obstacles
+from gems_control.simulation.objects import add_obstacles, part_names
 from gems_control.simulation.plant import PERIOD
 from gems_control.simulation.scene import Obstacle
 from gems_description.errors import InputError, optional_module
 from gems_description.feet import feet_of, standing_height
-from gems_description.model import Link, Model, Origin, Shape
+from gems_description.model import Joint, Link, Model, Origin, Shape
+from gems_description.rotors import finger_inertia
 from gems_description.urdf_writer import add, numbers
 
 # As rigid as the time step allows.
@@ -23,6 +24,7 @@ _RIGID = {"solref": numbers(2 * PERIOD, 1), "solimp": "0.9999 0.9999 0.001"}
 _GROUND = {"solref": numbers(6 * PERIOD, 1), "solimp": "0.99 0.99 0.001"}
 # A constraint is stiff in proportion to the inertia behind it, and a finger has next to none.
 _LOCKED_INERTIA = 100.0  # kg m^2 or kg
+_PAD_RADIUS = 0.005  # m at which a finger's friction resists a twist
 
 
 def compile_model(model: Model, obstacles: Sequence[Obstacle], floor: float | None = None) -> Any:
@@ -42,6 +44,16 @@ def compile_model(model: Model, obstacles: Sequence[Obstacle], floor: float | No
 def body_name(link: str) -> str:
     """MuJoCo keeps the name ``world`` for itself."""
     return f"link:{link}"
+
+
+def _is_locked(model: Model, joint: Joint) -> bool:
+    return joint.passive and not model.gripper_of(joint)
+
+
+def _rotor_inertia(model: Model, joint: Joint) -> float:
+    if gripper := model.gripper_of(joint):
+        return finger_inertia(gripper, model.joints[gripper.joints[0]])
+    return _LOCKED_INERTIA if joint.passive else joint.drive.reflected_inertia
 
 
 def _placed(origin: Origin) -> dict[str, str]:
@@ -85,10 +97,11 @@ def _document(model: Model, obstacles: Sequence[Obstacle], floor: float | None) 
     add_obstacles(document, obstacles, height)
     if floor is not None:
         _make_ground_of(obstacles, document, model)
+    _let_fingers_grip(obstacles, document, model)
     add_rotors(document, world, model)
     equality = add(document, "equality")
     for joint in model.moving:
-        if joint.passive:
+        if _is_locked(model, joint):
             add(
                 equality,
                 "joint",
@@ -118,8 +131,31 @@ def _make_ground_of(obstacles: Sequence[Obstacle], document: ET.Element, model: 
         name = sole.attrib.setdefault("name", f"sole:{number}")
         for each in (each for each in obstacles if each.solid and each.mass == math.inf):
             friction = numbers(each.friction, each.friction, 0, 0, 0)
-            pair = add(contact, "pair", geom1=name, geom2=each.name, friction=friction, **_GROUND)
-            pair.set("condim", "3" if each.friction else "1")
+            for part in part_names(each):
+                pair = add(contact, "pair", geom1=name, geom2=part, friction=friction, **_GROUND)
+                pair.set("condim", "3" if each.friction else "1")
+
+
+def _let_fingers_grip(obstacles: Sequence[Obstacle], document: ET.Element, model: Model) -> None:
+    """A contact is as stiff as its lighter body is heavy. Fingers would sink into what they squeeze."""
+    fingers = {body_name(joint.child) for joint in model.moving if model.gripper_of(joint)}
+    bodies = [body for body in document.iter("body") if body.get("name") in fingers]
+    pads = list(dict.fromkeys(geom for body in bodies for geom in body.iter("geom")))
+    contact = add(document, "contact")
+    for number, pad in enumerate(pads):
+        name = pad.attrib.setdefault("name", f"pad:{number}")
+        for each in (each for each in obstacles if each.loose):
+            friction = numbers(each.friction, each.friction, _PAD_RADIUS * each.friction, 0, 0)
+            for part in part_names(each):
+                add(
+                    contact,
+                    "pair",
+                    geom1=name,
+                    geom2=part,
+                    condim="4",
+                    friction=friction,
+                    **_GROUND,
+                )
 
 
 def _add_link(body: ET.Element, model: Model, link: Link) -> None:
@@ -155,14 +191,12 @@ def _add_link(body: ET.Element, model: Model, link: Link) -> None:
                 name=joint.name,
                 type="slide" if joint.kind == "prismatic" else "hinge",
                 axis=numbers(*joint.axis),
-                armature=numbers(
-                    _LOCKED_INERTIA if joint.passive else joint.drive.reflected_inertia
-                ),
+                armature=numbers(_rotor_inertia(model, joint)),
                 damping=numbers(joint.drive.viscous_friction),
                 frictionloss=numbers(joint.drive.coulomb_friction),
                 solreflimit=numbers(4 * PERIOD, 1),
             )
-            if not joint.passive and -math.inf < joint.travel[0] < joint.travel[1]:
+            if not _is_locked(model, joint) and -math.inf < joint.travel[0] < joint.travel[1]:
                 element.set("range", numbers(*joint.travel))
         _add_link(child, model, model.links[joint.child])
 

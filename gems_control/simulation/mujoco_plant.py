@@ -114,6 +114,11 @@ class MujocoPlant:
         self._clear_for[index] = 0.0
         self._sense()
 
+    def put_back(self, random: np.random.Generator) -> None:
+        """As `Solids.put_back`."""
+        self.solids.put_back(random)
+        self._sense()
+
     def _sense(self) -> None:
         self._mujoco.mj_step1(self.model, self.data)
         self.q: Array = self._qpos[self._positions]

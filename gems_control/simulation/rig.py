@@ -50,6 +50,7 @@ class Rig:
         on_step: Called after each step.
         cycle: vmc's cycle, if `law` was one. It stays when `law` is replaced.
         tuning: What checks changes to that cycle. Only a rig that was made from files has it.
+        description: The URDF that the cycles know. Only a rig from a setup has it.
         start: The true centre of mass at the end of `settle`.
         first_soles: The true soles then.
         footfalls: How often `count_footfalls` has seen a foot raised and loaded again.
@@ -57,6 +58,7 @@ class Rig:
 
     cycle: ControlCycle
     tuning: Tuning
+    description: str
     start: Array
     first_soles: Array
     _new_tuning: Callable[[], Tuning]

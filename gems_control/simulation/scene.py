@@ -7,55 +7,34 @@ from typing import Any
 
 import numpy as np
 
-from gems_control.safety.regions import REGIONS
+from gems_control.simulation.obstacles import KINDS, read_obstacle, read_size
+from gems_control.simulation.obstacles import Obstacle as Obstacle
 from gems_control.simulation.true_drives import HIGHEST, DriveEntry, read_drives
 from gems_description.files.document import Section, read_document
-from gems_description.model import Vector
+from gems_description.model import Origin, Shape, Vector
 from gems_description.paths import shipped
 
 
 @dataclass(frozen=True)
-class ObstacleJoint:
-    """A ``hinge`` or ``slide``, in the same frame as its obstacle, which starts at its zero."""
-
-    kind: str
-    axis: Vector
-    position: Vector = (0.0, 0.0, 0.0)  # any point of a hinge's axis
-    range: Vector = ()
-    friction: float = 0.0
-    damping: float = 0.0
-    stiffness: float = 0.0  # of a spring that closes it
-
-
-@dataclass(frozen=True)
-class Obstacle:
-    """A sphere or box, placed in the frame in which the robot's root starts.
-
-    With a finite stiffness it is an elastic body without friction, and with a finite mass as well
-    it recoils, weightless. Otherwise it is solid: fixed, or with a mass either loose or on a joint.
-    """
-
-    name: str
-    position: Vector
-    size: Vector  # a radius, or three sides
-    stiffness: float = math.inf
-    mass: float = math.inf
-    orientation: Vector = (0.0, 0.0, 0.0)  # roll, pitch and yaw, as in a URDF
-    friction: float = 0.5
-    joint: ObstacleJoint | None = None
-
-    @property
-    def solid(self) -> bool:
-        return self.stiffness == math.inf
-
-
-@dataclass(frozen=True)
 class Payload:
-    """A point mass in a link, which the description does not know about."""
+    """A point mass in a link, which the description does not know about. With a `shape` it collides."""
 
     frame: str
     mass: float
     offset: Vector = (0.0, 0.0, 0.0)
+    shape: Shape | None = None
+
+
+@dataclass(frozen=True)
+class Camera:
+    """At `position`, it looks at `target` [m]. Both are in a link's `frame`, or else as obstacles are."""
+
+    name: str
+    position: Vector
+    target: Vector
+    frame: str = ""
+    pixels: tuple[int, int] = (128, 128)  # width and height
+    field_of_view: float = math.radians(60)  # from top to bottom
 
 
 @dataclass(frozen=True)
@@ -104,6 +83,7 @@ class Scene:
     imu_tilt: float = 0.0
     """By which the IMU is mounted off level, in a direction that the seed draws."""
     people: tuple[Person, ...] = ()
+    cameras: tuple[Camera, ...] = ()
 
 
 _NUMBERS = {
@@ -190,7 +170,15 @@ def load_scene(path: str | Path) -> Scene:
         base = names[document.choice("based_on", "shipped scene", names)]
         document = document.laid_over(read_document(base))
     document.allow(
-        "based_on", "obstacles", "payloads", "people", "drives", "slope", *_NUMBERS, *_PLAIN
+        "based_on",
+        "obstacles",
+        "payloads",
+        "people",
+        "cameras",
+        "drives",
+        "slope",
+        *_NUMBERS,
+        *_PLAIN,
     )
     values = {
         k: document.positive(k, unit, or_zero=True) for k, unit in _PLAIN.items() if k in document
@@ -208,14 +196,44 @@ def load_scene(path: str | Path) -> Scene:
             )
             if values[field] > _HIGHEST.get(field, math.inf):
                 raise section.error(key, f"must be at most {_HIGHEST[field]:g}")
-    obstacles = tuple(_obstacle(name, entry) for name, entry in document.named("obstacles").items())
+    obstacles = tuple(
+        read_obstacle(name, entry) for name, entry in document.named("obstacles").items()
+    )
     if values.get("seed", 0.0) % 1:
         raise document.error("seed", "must be a whole number")
     seed = int(values.pop("seed", 0))
     payloads = tuple(map(_payload, document.named("payloads").values()))
     drives = read_drives(document.section("drives"))
     people = tuple(_person(name, entry) for name, entry in document.named("people").items())
-    return Scene(obstacles, **values, payloads=payloads, seed=seed, drives=drives, people=people)
+    cameras = tuple(_camera(name, entry) for name, entry in document.named("cameras").items())
+    return Scene(
+        obstacles,
+        **values,
+        payloads=payloads,
+        seed=seed,
+        drives=drives,
+        people=people,
+        cameras=cameras,
+    )
+
+
+def _camera(name: str, entry: Section) -> Camera:
+    entry.allow("position", "target", "frame", "pixels", "field_of_view")
+    camera = Camera(name, entry.vector("position", "m", 3), entry.vector("target", "m", 3))
+    if camera.position == camera.target:
+        raise entry.error("target", "must differ from the position")
+    if "frame" in entry:
+        camera = replace(camera, frame=entry.text("frame"))
+    if "pixels" in entry:
+        width, height = entry.vector("pixels", "", 2)
+        if width % 1 or height % 1 or not 0 < min(width, height) <= max(width, height) <= 4096:
+            raise entry.error("pixels", "give a width and a height, as whole numbers up to 4096")
+        camera = replace(camera, pixels=(int(width), int(height)))
+    if "field_of_view" in entry:
+        camera = replace(camera, field_of_view=entry.positive("field_of_view", "rad"))
+        if camera.field_of_view >= math.pi:
+            raise entry.error("field_of_view", "must be under 180 deg; a bare number is in rad")
+    return camera
 
 
 def _person(name: str, entry: Section) -> Person:
@@ -225,60 +243,8 @@ def _person(name: str, entry: Section) -> Person:
 
 
 def _payload(entry: Section) -> Payload:
-    entry.allow("frame", "mass", "offset")
+    entry.allow("frame", "mass", "offset", "radius", "length", "box")
     offset = entry.vector("offset", "m", 3) if "offset" in entry else (0.0, 0.0, 0.0)
-    return Payload(entry.text("frame"), entry.positive("mass", "kg"), offset)
-
-
-def _obstacle(name: str, entry: Section) -> Obstacle:
-    solid_keys = ("friction", "hinge", "slide")
-    entry.allow(
-        "position", "orientation", "radius", "box", "region", "stiffness", "mass", *solid_keys
-    )
-    if ("radius" in entry) == ("box" in entry):
-        raise entry.error("", "give either 'radius' or 'box'")
-    for one, other in (("region", "stiffness"), ("hinge", "slide")):
-        if one in entry and other in entry:
-            raise entry.error("", f"give '{one}' or '{other}', not both")
-    size = (entry.positive("radius", "m"),) if "radius" in entry else entry.vector("box", "m", 3)
-    if min(size) <= 0:
-        raise entry.error("box", "every side must be above 0 m")
-    given: dict[str, Any] = {}
-    if "region" in entry:
-        given["stiffness"] = REGIONS[entry.choice("region", "region", REGIONS)].stiffness
-    elif "stiffness" in entry:
-        given["stiffness"] = entry.positive("stiffness", "N/m")
-    for key in solid_keys:
-        if key in entry and "stiffness" in given:
-            raise entry.error(key, "only a solid has this; leave out 'region' and 'stiffness'")
-    if "mass" in entry:
-        given["mass"] = entry.positive("mass", "kg")
-    if "orientation" in entry:
-        given["orientation"] = entry.vector("orientation", "rad", 3)
-    if "friction" in entry:
-        given["friction"] = entry.positive("friction", "", or_zero=True)
-    for kind in ("hinge", "slide"):
-        if kind in entry:
-            if "mass" not in entry:
-                raise entry.error(kind, "what moves needs a 'mass'")
-            given["joint"] = _joint(kind, entry.section(kind))
-    return Obstacle(name, entry.vector("position", "m", 3), size, **given)
-
-
-def _joint(kind: str, entry: Section) -> ObstacleJoint:
-    unit, effort = ("rad", "N*m") if kind == "hinge" else ("m", "N")
-    units = {"friction": effort, "damping": f"{effort}*s/{unit}", "stiffness": f"{effort}/{unit}"}
-    entry.allow("axis", "range", *units, *(["position"] if kind == "hinge" else []))
-    given: dict[str, Any] = {
-        key: entry.positive(key, units[key], or_zero=True) for key in units if key in entry
-    }
-    axis = entry.vector("axis", "", 3)
-    if not any(axis):
-        raise entry.error("axis", "must not be zero")
-    if kind == "hinge":
-        given["position"] = entry.vector("position", "m", 3)
-    if "range" in entry:
-        lower, upper = given["range"] = entry.vector("range", unit, 2)
-        if not lower <= 0 <= upper or lower == upper:
-            raise entry.error("range", "must rise, and include 0, where the obstacle starts")
-    return ObstacleJoint(kind, axis, **given)
+    size = read_size(entry) if entry.data.keys() & {"radius", "length", "box"} else ()
+    shape = Shape(KINDS[len(size)], size, Origin(offset)) if size else None
+    return Payload(entry.text("frame"), entry.positive("mass", "kg"), offset, shape)

@@ -15,6 +15,7 @@ from gems_control.simulation.body_sensors import BodySensors
 from gems_control.simulation.bus import Bus
 from gems_control.simulation.drives import Drives, Encoders
 from gems_control.simulation.flaws import flawed, stream
+from gems_control.simulation.grippers import SimulatedGripper
 from gems_control.simulation.motors import Motors
 from gems_control.simulation.mujoco_plant import MujocoPlant
 from gems_control.simulation.plant import PERIOD, Engine, GearedPlant, Plant
@@ -72,6 +73,7 @@ class Simulation:
         joint_names: Of all moving joints, which is the order of `measure`.
         actuated: Where the joints that take a command stand among those.
         passive: Likewise, the model's passive joints.
+        grippers: By name.
     """
 
     def __init__(
@@ -105,6 +107,7 @@ class Simulation:
         self.joint_names = [joint.name for joint in model.moving]
         self.actuated = np.array([self.joint_names.index(name) for name in self.truth.joint_names])
         self.passive = [self.joint_names.index(joint.name) for joint in model.passive]
+        self.grippers = {g.name: SimulatedGripper(model, g, self._tick) for g in model.grippers}
         self._copper = copper_loss(model)
         self._drives = Drives(declared, self.truth, self._tick)
         self._encoders = Encoders(model)
@@ -191,6 +194,8 @@ class Simulation:
             if self._motors:  # A drive's own hold runs inside the loop that makes commands lag.
                 torque = self._motors.produce(torque, q, at_once=self.holding)
             self._effort[self.actuated] = torque
+            for gripper in self.grippers.values():
+                gripper.drive(self.plant, self._effort)
             self.plant.step(self._effort)
             self.battery.draw(float(torque @ (v + self._copper * torque)), self._tick)
         if self.sensors:

@@ -14,6 +14,7 @@ _ACCESSORY = re.compile(
 )
 _ACCESSORY_LINK = re.compile(r"finger|wheel")
 _ACCESSORY_SHARE = 0.2  # of the robot's mass; a joint that carries more is none
+_FINGER_SHARE = 0.03
 _HEAD = re.compile(r"head|neck|\beye")
 _NO_TOOL = re.compile(r"camera|optical|imu|acceler|sensor|lidar|range|fingertip|\bft\b")
 # The likeliest name for a tool's frame comes first.
@@ -95,13 +96,22 @@ def accessories(model: Model) -> set[str]:
         for joint in chain:
             carried[joint.name] += model.links[link].mass
     mass = sum(link.mass for link in model.links.values())
+    siblings: dict[tuple[Joint, ...], list[Joint]] = defaultdict(list)
+    for joint in model.actuated:
+        siblings[chain_to[joint.parent]].append(joint)
+    for above, joints in siblings.items():
+        # Whatever their names, light branches side by side at the end of a limb are fingers.
+        light = all(carried[joint.name] <= _FINGER_SHARE * mass for joint in joints)
+        if len(above) >= 3 and len(joints) > 1 and light:
+            found.update(joint.name for joint in joints)
     found = {name for name in found if carried[name] <= _ACCESSORY_SHARE * mass}
     found = {j.name for j in model.actuated if found & {up.name for up in chain_to[j.child]}}
     return found if len(found) < len(model.actuated) else set()
 
 
 def limbs_of(model: Model) -> list[Limb]:
-    """The arms and legs. A head is none, and nor is a stub beside longer limbs."""
+    """The arms and legs. A head is none, and nor is a stub beside longer limbs, nor a driven finger."""
+    model = model.with_passive(accessories(model))
     chain_to = chains(model)
     driven = {j.name: [up for up in chain_to[j.child] if not up.passive] for j in model.moving}
     inner = {up.name for chain in driven.values() for up in chain[:-1]}

@@ -11,6 +11,7 @@ from gems_control.safety import Limits
 from gems_control.safety.bluntness import bluntness
 from gems_control.starter import biped
 from gems_control.starter.anatomy import Limb, limbs_of
+from gems_control.starter.joint_pages import joint_pages
 from gems_control.starter.mechanism_page import mechanism_page
 from gems_control.starter.robot_page import RobotPage
 from gems_control.starter.safety_page import safety_page
@@ -99,6 +100,10 @@ def starter_files(
     for name, used_legs in ((MECHANISM, legs), (HANGING, [])) if legs else ((MECHANISM, []),):
         page = mechanism_page(model, limbs, used_legs)
         Stability(Mechanism(Robot(model, bool(used_legs)), page.document(name))).check()
+        files[name] = page.text
+
+    for name, page in joint_pages(model).items():
+        Stability(Mechanism(robot, page.document(name))).check()
         files[name] = page.text
 
     walks = bool(legs) and _can_step(model)

@@ -5,7 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from gems_control.dynamics.elasticity import compliances, felt_inertia, most_decay
+from gems_control.dynamics.robot import Robot
 from gems_description.model import Array
+from gems_description.plant import PlantSettings
 
 _DAMPING_RATIO = 0.8  # that is aimed for
 _LEAST_DAMPING_RATIO = 0.3  # below which the spring is softened instead
@@ -42,6 +45,20 @@ def typical_inertia(jacobian: Array, mass_matrix: Array) -> float:
     mobilities = np.linalg.eigvalsh(jacobian @ np.linalg.solve(mass_matrix, jacobian.T))
     moving = mobilities[mobilities > 1e-4 * mobilities.max()]
     return float(1 / np.median(moving)) if len(moving) else 0.0
+
+
+def loop_delay(plant: PlantSettings) -> float:
+    """The time from a state to its torque that starter files count on [s]."""
+    return max(0.002, 1.5 * plant.period)
+
+
+def fit_to_robot(impedances: Sequence[Impedance], robot: Robot, mass_matrices: Array) -> None:
+    """`fit`, for a robot's own loop and gears."""
+    plant = robot.model.plant
+    lag = loop_delay(plant) + plant.period / 2
+    fit(impedances, mass_matrices, lag, most_decay(robot))
+    if compliances(robot).any():
+        fit(impedances, felt_inertia(robot, mass_matrices, lag), lag)
 
 
 def fit(

@@ -7,17 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from gems_control.dynamics.elasticity import compliances, felt_inertia, most_decay
 from gems_control.dynamics.robot import Robot
 from gems_control.starter.anatomy import Limb
 from gems_control.starter.biped import Leg
-from gems_control.starter.gains import Impedance, fit, typical_inertia
+from gems_control.starter.gains import Impedance, fit_to_robot, loop_delay, typical_inertia
 from gems_control.starter.page import GUESS, Page, metres, position, quantity, rounded
 from gems_control.starter.poses import comfortable_range
 from gems_control.vmc.stability import sample_poses
 from gems_description.feet import feet_of, standing_height
 from gems_description.model import Model
-from gems_description.plant import PlantSettings
 
 _POSES = 12
 # Natural frequencies that are aimed for [rad/s].
@@ -39,11 +37,6 @@ _LEAST_LEVER = 0.01  # m
 _KNEE_GIVE = 0.5  # rad past its bound, at which the spring would take peak torque
 _STRAIGHTEST_KNEE = math.radians(10)
 _GAIT = {"forward_speed": "0.3 m/s", "backward_speed": "0.15 m/s", "sideways_speed": "0.08 m/s"}
-
-
-def loop_delay(plant: PlantSettings) -> float:
-    """The time from a state to its torque that starter files count on [s]."""
-    return max(0.002, 1.5 * plant.period)
 
 
 @dataclass
@@ -83,10 +76,7 @@ class _Designer:
         self.led = {joint.name for limb in arms for joint in limb.joints if self._leads(joint.name)}
         self.joints = {name: self._joint(name) for name in self.robot.joint_names}
         impedances = [pair.impedance for pair in self.pairs] + list(self.joints.values())
-        lag = loop_delay(model.plant) + model.plant.period / 2
-        fit(impedances, self.inertias, lag, most_decay(self.robot))
-        if compliances(self.robot).any():
-            fit(impedances, felt_inertia(self.robot, self.inertias, lag), lag)
+        fit_to_robot(impedances, self.robot, self.inertias)
         for name in self.led:
             joint = self.joints[name]
             joint.stiffness = min(joint.stiffness, _POSTURE_SHARE * self._tools_stiffness(name))

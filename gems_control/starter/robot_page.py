@@ -9,6 +9,7 @@ from typing import Any
 from gems_control.dynamics.robot import Robot
 from gems_control.starter import biped, repairs
 from gems_control.starter.anatomy import accessories, limbs_of
+from gems_control.starter.grippers import grippers_section
 from gems_control.starter.page import GUESS, Page, metres, position, quantity
 from gems_control.starter.poses import bent_pose
 from gems_control.starter.vendors import vendor_of
@@ -64,6 +65,12 @@ class RobotPage:
         self.notes = [self._vendor.warning] if self._vendor and self._vendor.warning else []
 
         self._guess_joints()
+        self._offer(
+            "grippers",
+            grippers_section(self._model(), self._vendor),
+            f"{GUESS}: how each gripper opens. On a real robot it also needs its action, or the "
+            "topic of its position controller, or a controller of its efforts.",
+        )
         self._guess_drives()
         legs = self._guess_feet()
         self._guess_ready(legs)

@@ -7,7 +7,7 @@ import numpy as np
 
 from gems_control.dynamics.robot import Robot
 from gems_control.starter.anatomy import Limb
-from gems_control.starter.mechanism_page import loop_delay
+from gems_control.starter.gains import loop_delay
 from gems_control.starter.page import GUESS, Page, metres, quantity
 from gems_control.starter.vendors import Vendor
 from gems_control.vmc.stability import sample_poses
@@ -55,7 +55,8 @@ def safety_page(
         "clearance",
         {"margin": "2 cm"},
         "Links keep this far from each other, and from what keep_out declares, such as a table: "
-        "keep_out: {table: {plane: [0, 0, 1], position: [0, 0, 0]}}.",
+        "keep_out: {table: {plane: [0, 0, 1], position: [0, 0, 0]}}. If they may "
+        "touch it, declare it under surfaces instead, and add its max_force.",
     )
 
     peak = np.array([joint.effort for joint in model.actuated])

@@ -17,6 +17,7 @@ class Vendor:
         torque_rate: The fastest change of torque that it accepts [N m/s], if it has a limit.
         rotors: Each joint's reflected inertia [kg m^2], where it is published.
         friction: Likewise, its dry friction [N m].
+        gripper: Keys of a robot file's entry for its own gripper.
         warning: What keeps its driver from working with an effort-only controller.
     """
 
@@ -27,6 +28,7 @@ class Vendor:
     torque_rate: float | None = None
     rotors: tuple[float, ...] = ()
     friction: tuple[float, ...] = ()
+    gripper: dict[str, str] = field(default_factory=dict)
     warning: str = ""
 
 
@@ -40,6 +42,11 @@ VENDORS = (
         # Both are the FR3's: from the README of Drake's Franka model, and from franky-sim's model.
         rotors=(0.606, 0.606, 0.462, 0.462, 0.206, 0.206, 0.206),
         friction=(1.14, 1.14, 1.14, 1.14, 0.76, 0.44, 0.25),
+        gripper={
+            "max_force": "70 N",
+            "action": "franka_gripper/gripper_action",
+            "states": "franka_gripper/joint_states",
+        },
     ),
     Vendor(
         "a Universal Robots arm",

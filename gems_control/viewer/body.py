@@ -2,6 +2,7 @@
 
 import itertools
 import xml.etree.ElementTree as ET
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from gems_control.runtime.values import ESTIMATED_WORLD
 from gems_control.viewer.reach import Reach
 from gems_description.errors import InputError
 from gems_description.meshes import MeshReader
-from gems_description.model import Array, Link
+from gems_description.model import Array, Link, Mimic
 from gems_description.urdf_reader import parse_xml, read_origin
 
 _WORLD = "/world"
@@ -75,6 +76,7 @@ class Body:
         self._root = scene.add_frame(_ROOT, show_axes=False, position=(0, 0, model.gantry_height))
         self._frames: dict[str, Any] = {}
         self._shown = self.robot.ready_pose
+        self._drawn = self.robot.full_positions(self._shown)
         self._meshes = MeshReader()
         description = parse_xml(urdf)
         for element in description.iterfind("link"):
@@ -141,11 +143,18 @@ class Body:
         )
         self.scene.add_icosphere(self.new_node(link.name), 0.7 * _BONE, (250, 165, 75))
 
-    def move(self, q: Array) -> None:
-        if not np.isfinite(q).all() or abs(q - self._shown).max() < 5e-4:
+    def move(self, q: Array, others: Mapping[str, float] | None = None) -> None:
+        """Take the actuated joints' positions. A passive joint moves if it is among the `others`."""
+        full = self.robot.full_positions(np.nan_to_num(q))
+        for joint in (joint for joint in self.robot.model.moving if joint.passive):
+            mimic = joint.mimic or Mimic(joint.name)
+            if others and np.isfinite(leader := others.get(mimic.leader, np.nan)):
+                full[self.robot.row_of(joint.name)] = mimic.multiplier * leader + mimic.offset
+        if not np.isfinite(q).all() or abs(full - self._drawn).max() < 5e-4:
             return
         self._shown = q.copy()
-        pin.framesForwardKinematics(self.robot.tree, self._data, self.robot.full_positions(q))
+        self._drawn = full
+        pin.framesForwardKinematics(self.robot.tree, self._data, full)
         for link, frame in self._frames.items():
             frame.position, frame.wxyz = _placed(self._data.oMf[self.robot.frame_id(link)]).values()
 

@@ -242,7 +242,7 @@ class Page:
 
     def _draw(self, watch: Watch) -> None:
         if (q := watch.positions()) is not None:
-            self._body.move(q)
+            self._body.move(q, watch.by_name)
         if pose := watch.root_pose():
             self._body.place(pose)
         for marker in watch.markers():

@@ -2,7 +2,7 @@
 
 import math
 from collections import deque
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -24,6 +24,8 @@ from gems_control.vmc.spaces import Orientations, Positions
 from gems_control.vmc.streams import Stream
 from gems_control.vmc.tracking.spline import Spline
 from gems_description.model import Array
+
+_AT_ONCE = 1e6  # m/s or rad/s
 
 
 def _goals_pulled_toward(coordinates: Iterable[Part]) -> set[Part]:
@@ -90,6 +92,8 @@ class LiveController:
         self._blend_time = self.mechanism.option("tuning.blend_time")
         self._torque_rate = self.mechanism.option("tuning.torque_rate")
         self._pending: deque[tuple[Setting, Value, bool]] = deque()
+        self._chunks: dict[Setting, deque[tuple[float, Value]]] = {}  # goals, and when each is due
+        self._stepped = bool(self.mechanism.option("tuning.stepped"))
         self._streams: dict[Setting, Stream] = {}
         self._guides: dict[Setting, Guide] = {}  # of the goals that the blender does not move
         self._pace = Pace()  # One for all paths, so that they stay in step.
@@ -137,9 +141,24 @@ class LiveController:
         for path, value in checked.items():
             setting = self.mechanism.settings[path]
             setting.value = value
+            self._chunks.pop(setting, None)
             self._pending.append((setting, value, streamed))
         if self.payloads.declared and any(p.endswith((".mass", ".enabled")) for p in checked):
             self.payloads.declare(self.payloads.declared)
+
+    def stream_chunk(self, goal: Setting, times: Sequence[float], values: Sequence[Value]) -> None:
+        """Stream a goal through `values`, at `times` [s from now]. Any later change drops the rest."""
+        # A stream reaches each goal about when it is given the next.
+        starts = times if self._stepped else [0.0, *times[:-1]]
+        self._chunks[goal] = deque(zip((self._time + t for t in starts), values, strict=True))
+
+    def _play_chunks(self) -> None:
+        for goal, chunk in list(self._chunks.items()):
+            while chunk and chunk[0][0] <= self._time:
+                goal.value = value = chunk.popleft()[1]
+                self._pending.append((goal, value, True))
+            if not chunk:
+                del self._chunks[goal]
 
     def follow(self, goal: Setting, path: Spline, delay: float = 0.0) -> None:
         """Move a goal along a path, whose time is 0 in `delay` [s] from now."""
@@ -183,9 +202,11 @@ class LiveController:
             tracker.heed_gate(limited, joint_speeds)
 
     def _forget_pending(self, goal: Setting) -> None:
+        self._chunks.pop(goal, None)
         self._pending = deque(change for change in self._pending if change[0] is not goal)
 
     def _end_paths(self) -> None:
+        self._chunks.clear()
         waiting = {change[0] for change in self._pending}
         for goal, guide in self._guides.items():
             if isinstance(guide, PathFollower) and goal not in waiting:
@@ -193,7 +214,7 @@ class LiveController:
 
     def travels(self, goal: Setting) -> bool:
         """Whether a goal is still on its way."""
-        waiting = any(change[0] is goal for change in self._pending)
+        waiting = goal in self._chunks or any(change[0] is goal for change in self._pending)
         return self.starting or waiting or goal in self._guides or not self._blender.arrived(goal)
 
     def override(self, checked: Mapping[str, Value]) -> None:
@@ -237,6 +258,8 @@ class LiveController:
         self._before[:] = self._tau
         tau = self.controller.step(q, v, dt)
         self._time += dt
+        if self._chunks:
+            self._play_chunks()
         while self._pending:
             self._aim(*self._pending.popleft())
         if self._guides:
@@ -287,7 +310,7 @@ class LiveController:
                     self._blender.set_speed(other, float(target[0]))
                 if guide := self._guides.get(other) or self._streams.get(other):
                     guide.speed = float(target[0])
-        elif streamed and value != START:
+        elif streamed and value != START and not self._stepped:
             self._stream_of(setting).add(self._time, target, self._robot_at(part))
         else:
             self._release(setting)
@@ -299,6 +322,8 @@ class LiveController:
                 numbers[:] = kept
                 self.controller.reevaluate()
             self._aim_coordinate(part, setting, target)
+            if streamed and self._stepped:
+                self._blender.set_speed(setting, _AT_ONCE)
 
     def _guide_arguments(self, goal: Setting) -> tuple[Any, ...]:
         part = self._owners[goal.path]

@@ -56,6 +56,12 @@ OPTIONS = {
             "position_tolerance", "Within this, a point has reached its goal", "m", default=0.015
         ),
         extent("angle_tolerance", "Likewise, an orientation or a joint", "rad", default=0.05),
+        Parameter(
+            "stepped",
+            "Whether streamed goals are stepped to, as fast as the torque rate allows",
+            form=Form.FLAG,
+            default=False,
+        ),
     ),
     "tank": (
         extent("capacity", "Energy that sources and changes may inject", "J", default=math.inf),

@@ -32,6 +32,8 @@ from gems_control.serialization.cdr import JointStateReader
 from gems_description.errors import GemsError, InputError, unknown
 from gems_description.model import Array
 
+_MATCHING = 1.0  # s
+
 
 def pose_message(frame: str, position: Any, orientation: Any = None, stamp: int = 0) -> Any:
     """A ``PoseStamped`` of a position [m] and an x-y-z-w quaternion, either of which may be None."""
@@ -197,7 +199,13 @@ class Client:
         if topic in self._endpoints and self._endpoints[topic].msg_type is not type(message):
             self.node.destroy_publisher(self._endpoints.pop(topic))
         if topic not in self._endpoints:
-            self._endpoints[topic] = self.node.create_publisher(type(message), topic, 10)
+            self._endpoints[topic] = new = self.node.create_publisher(type(message), topic, 10)
+            # A recorder may be matched before the node that is meant.
+            end = time.monotonic() + _MATCHING
+            listed = self.node.count_subscribers(new.topic_name)
+            self.wait(
+                topic, lambda: new.get_subscription_count() >= listed or time.monotonic() > end
+            )
         publisher = self._endpoints[topic]
         self.wait(f"a subscriber of {topic}", publisher.get_subscription_count)
         for callback in self.on_send:
@@ -262,6 +270,12 @@ class Client:
             GetParameters, f"{node}/get_parameters", GetParameters.Request(names=names)
         ).values
         return dict(zip(names, map(parameter_value_to_python, values), strict=True))
+
+    def joints_of(self, controller: str) -> list[str]:
+        """The order of a forward controller's commands."""
+        request = GetParameters.Request(names=["joints"])
+        (joints,) = self.call(GetParameters, f"{controller}/get_parameters", request).values
+        return list(joints.string_array_value)
 
     def descriptors(self, node: str, names: Sequence[str]) -> dict[str, Any]:
         request = DescribeParameters.Request(names=list(names))

@@ -1,6 +1,7 @@
 """Recording a running robot into a bag. It only listens."""
 
 import time
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -10,13 +11,14 @@ from nav_msgs.msg import Odometry
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64MultiArray, String
+from trajectory_msgs.msg import JointTrajectory, MultiDOFJointTrajectory
 
 from gems_control.bags import writer
 from gems_control.nodes import topics
 from gems_control.nodes.client.client import Client
 from gems_control.nodes.common.endpoints import Inbox
-from gems_control.serialization.cdr import stamp_of
-from gems_description.errors import InputError
+from gems_control.serialization.cdr import JointStateWriter, read_command, stamp_of
+from gems_description.urdf_reader import parse_urdf
 
 _TYPES = {
     f"{kind.__module__.partition('.')[0]}/msg/{kind.__name__}": kind
@@ -24,13 +26,22 @@ _TYPES = {
         DiagnosticStatus,
         Float64MultiArray,
         JointState,
+        JointTrajectory,
+        MultiDOFJointTrajectory,
         Odometry,
         PoseStamped,
         String,
         WrenchStamped,
     )
 }
-_FAMILIES = (topics.VALUES, topics.SETPOINTS, topics.STATUS, topics.CONTACTS)
+_FAMILIES = (
+    topics.VALUES,
+    topics.SETPOINTS,
+    topics.STATUS,
+    topics.CONTACTS,
+    *topics.MOTIONS,
+    "gripper/",
+)
 _SINGLE = (topics.GATE_STATE, topics.ESTIMATE)
 # Best effort, so that a recorder that falls behind never holds a publisher up.
 _DEEP = QoSProfile(depth=4000, reliability=ReliabilityPolicy.BEST_EFFORT)
@@ -54,6 +65,11 @@ class Recorder:
         self._states_topic = client.gate_input("sensor_msgs/msg/JointState", topics.STATES)
         self._inboxes: dict[str, tuple[Inbox, str]] = {}
         self._first_stamp = 0
+        self._controller = parse_urdf(self._description).plant.controller
+        self._commands = Inbox(
+            client.node, Float64MultiArray, topics.commands_of(self._controller), _DEEP
+        )
+        self._commanded = JointStateWriter(client.joints_of(self._controller), effort_only=True)
 
     def _search(self) -> None:
         node = self._client.node
@@ -72,21 +88,27 @@ class Recorder:
             for data, info in iter(inbox.take, None):
                 arrived: Any = info["received_timestamp"] or time.time_ns()
                 taken.append((arrived, topic, inbox.recode(data), kind))
+        for data, info in iter(self._commands.take, None):
+            torque, stamp, _ = read_command(self._commands.recode(data))
+            if stamp is not None:  # With its joints' names, since the controller has its own order.
+                self._commanded.effort[:] = torque
+                arrived = info["received_timestamp"] or time.time_ns()
+                message = self._commanded.serialize(stamp)
+                taken.append((arrived, writer.COMMANDED, message, "sensor_msgs/msg/JointState"))
         return sorted(taken, key=lambda message: message[0])
 
-    def record(self, path: Path, seconds: float) -> None:
-        """Write a new bag for `seconds` of the robot's time. If this is interrupted, the bag is whole.
+    def record(self, path: Path, seconds: float, until: Callable[[], bool] = bool) -> None:
+        """Write a new bag for `seconds` of the robot's time, or `until`. If this is interrupted, the bag is whole.
 
         Raises:
             InputError: If `path` exists.
         """
-        if path.exists():
-            raise InputError(f"{path}: it exists, and a recording overwrites nothing")
+        writer.require_new(path)
         with writer.new_bag(path, writer.DESCRIPTION) as write:
             latest = time.time_ns()
             write(writer.DESCRIPTION, latest, self._description)
             searched = 0.0
-            while self.seconds < seconds:
+            while self.seconds < seconds and not until():
                 if time.monotonic() - searched > _SEARCH_PERIOD:
                     searched = time.monotonic()
                     self._search()

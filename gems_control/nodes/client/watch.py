@@ -18,7 +18,7 @@ from visualization_msgs.msg import MarkerArray
 from gems_control.nodes import topics
 from gems_control.nodes.common.endpoints import Inbox
 from gems_control.nodes.vmc.overview import Target, read_targets
-from gems_control.serialization.cdr import JointStateReader
+from gems_control.serialization.cdr import JointStateReader, read_positions
 from gems_control.vmc import Energy
 from gems_description.errors import InputError
 from gems_description.model import Array
@@ -46,6 +46,8 @@ class Watch:
         self._names = {node.resolve_topic_name(name): name for name in ("vmc", "safety")}
         self._q = np.zeros((1, len(joints)))
         self._reader = JointStateReader(joints, self._q, ("position",))
+        self.by_name: dict[str, float] = {}
+        """The last position of each joint that `positions` has seen, passive ones too."""
         self._inboxes: list[Inbox] = []
         self._description = self._listen(String, topics.DESCRIPTION, topics.LATCHED)
         self._gate_states = self._listen(String, topics.GATE_STATE, topics.LATCHED)
@@ -71,6 +73,7 @@ class Watch:
     def positions(self) -> Array | None:
         with contextlib.suppress(InputError):  # The gate reports states that cannot be read.
             if data := self._states.take_plain():
+                self.by_name |= read_positions(data)
                 self._reader.read(data)
                 return np.asarray(self._q[0])
         return None

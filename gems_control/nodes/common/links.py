@@ -29,6 +29,8 @@ class PlantLink:
             self._names, self._state, optional=("velocity", "effort"), recode=self.states.recode
         )
         self._sensors = SensorInput(node, model) if standing else None
+        own_topics = {gripper.states for gripper in model.grippers if gripper.states}
+        self._gripper_states = [Inbox(node, JointState, topic) for topic in own_topics]
         self._with_passive: bytes | None = None
         self._count = 0
 
@@ -60,4 +62,6 @@ class PlantLink:
             return None
         positions = cdr.read_positions(self.states.recode(self._with_passive))
         self._with_passive = None
+        for data in filter(None, (inbox.take_plain() for inbox in self._gripper_states)):
+            positions |= cdr.read_positions(data)
         return [positions.get(name, np.nan) for name in self._passive]

@@ -145,6 +145,16 @@ class SimulatorNode(LoopNode):
         self.executor_beside.add_node(self._controller)
         self._commands = Inbox(self, Float64MultiArray, topics.commands_of(model.plant.controller))
         self._heartbeats = Inbox(self, Float64MultiArray, topics.HEARTBEAT)
+        self._grips = {
+            gripper: Inbox(
+                self,
+                Float64MultiArray,
+                topics.commands_of(gripper.controller)
+                if gripper.controller
+                else topics.simulated_gripper(gripper.name),
+            )
+            for gripper in model.grippers
+        }
         self._pushes = Inbox(self, WrenchStamped, topics.PUSH, 10)
         self._states = self.create_publisher(JointState, topics.STATES, topics.OFFERED)
         self._battery = self.create_publisher(BatteryState, topics.BATTERY, 10)
@@ -261,6 +271,9 @@ class SimulatorNode(LoopNode):
         if beat := self._heartbeats.take_plain():
             for counter in cdr.read_command(beat)[0][:1]:
                 self._simulation.heartbeat(counter)
+        for gripper, inbox in self._grips.items():
+            if data := inbox.take_plain():
+                self._simulation.grippers[gripper.name].take(cdr.read_command(data)[0].tolist())
         self._slow_debt += self._simulation.period
         while self._slow_debt >= _SLOW_JOB_EVERY:
             self._slow_debt -= _SLOW_JOB_EVERY

@@ -14,18 +14,16 @@ from gems_control.nodes.common.diagnostics import OK, WARN
 from gems_control.nodes.common.loop import LoopNode
 from gems_control.runtime.control import ControlCycle
 from gems_control.runtime.goals import streamed_goals
+from gems_control.runtime.messages import value_message
 from gems_control.runtime.progress import GoalStatus, Progress
 from gems_control.runtime.steering import GAIT
 from gems_control.runtime.values import (
     FEEDBACK_PERIOD,
     Quantity,
     Values,
-    frame_of,
     has_setpoint,
     quantity_of,
 )
-from gems_control.serialization import cdr
-from gems_control.vmc.mechanism import Mechanism
 from gems_control.vmc.parts import Part
 from gems_description.model import Array
 
@@ -35,26 +33,6 @@ TYPES = {
     Quantity.JOINTS: JointState,
     Quantity.NUMBERS: Float64MultiArray,
 }
-
-
-def _serialized(part: Part, mechanism: Mechanism, stamp: int, numbers: Array) -> bytes:
-    """Written by hand, as rclpy's own conversion would keep the interpreter from the loop."""
-    message = cdr.Builder()
-    kind = TYPES[quantity_of(part)]
-    if kind is Float64MultiArray:
-        message.count(0, 0, len(numbers))
-    else:
-        message.count(*divmod(stamp, 1_000_000_000))
-        message.text(frame_of(part, mechanism).encode() if kind is PoseStamped else b"")
-    if kind is JointState:
-        message.count(len(numbers))
-        for name in part.signal.axes.names:
-            message.text(name.encode())
-        message.count(len(numbers))
-    message.numbers("d", *numbers.tolist())
-    if kind is JointState:
-        message.count(0, 0)
-    return bytes(message.buffer)
 
 
 class ValueTopics:
@@ -91,7 +69,9 @@ class ValueTopics:
             return
         self._stamp = values.stamp
         for publisher, part, read in self._wanted():
-            publisher.publish(_serialized(part, values.mechanism, values.stamp, read(values, part)))
+            publisher.publish(
+                value_message(part, values.mechanism, values.stamp, read(values, part))
+            )
 
 
 def status_of(message: Any) -> GoalStatus:

@@ -74,6 +74,7 @@ LIMITERS = {
     "clearance": _modes(_AFTER_THE_START, _ANY),
     # The hold brakes anyway, and on the floor it may need speed to keep its balance.
     "contact": _modes(_FOLLOWING, _IN_PLACE),
+    "surfaces": _modes(_FOLLOWING, _IN_PLACE),
     "joints": _modes(_AFTER_THE_START, _ANY),
     "droop": _modes(_FOLLOWING, _ANY),
     "heating": _modes(_FOLLOWING, _ANY),

@@ -118,6 +118,7 @@ def _add_barrier(
     barrier = t.rows[place]
     barrier.pair = index if mobility > 1e-6 else -1
     barrier.room = gap - pair.margin_now
+    barrier.landing = pair.landing * math.sqrt(mobility)  # An impact peaks at v sqrt(k m).
     barrier.on_legs = on_legs
     barrier.carried = carried
     barrier.sliding = norm(cross(normal, velocity_at(t.relative, point)))
@@ -204,6 +205,8 @@ def find_barriers(
             )
             store(pair.normal, 0, normal)
         pair.margin_now = min(max(pair.margin_now, pair.gap), pair.margin)
+        if pair.landing:
+            pair.margin_now = pair.margin
         stands_still = bodies.planted[pair.body_a] and (
             bodies.planted[pair.body_b] or pair.body_b == 0
         )
@@ -212,7 +215,7 @@ def find_barriers(
             t.due[index] = (math.floor(now / _REST - phase) + 1.0 + phase) * _REST
         if pair.gap > reach or stands_still:
             continue
-        if tightest < 0 or _slack(pair) < _slack(t.pairs[tightest]):
+        if not pair.landing and (tightest < 0 or _slack(pair) < _slack(t.pairs[tightest])):
             tightest = index
         manifold = t.manifolds[index]
         remember(manifold, pose_a, pose_b, pair.gap, normal, point, now)

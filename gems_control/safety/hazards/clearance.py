@@ -22,7 +22,8 @@ from gems_description.errors import InputError
 from gems_description.model import Array
 
 _ROWS = 64  # The nearest pairs get them.
-_ZONE_KEYS = ("keep_out.", "stay_in.")
+_ZONE_KEYS = ("keep_out.", "stay_in.", "surfaces.")
+_LANDING = 0.7  # share of a surface's force that an impact is planned for
 
 
 class _Guarded(NamedTuple):
@@ -48,7 +49,7 @@ def _guarded(limits: Limits, carried: Robot, moving: set[str]) -> _Guarded:
     names = [(solids[a].link, solids[b].link) for a, b in indices]
     of_links = len(indices)
     obstacles: list[Obstacle] = []
-    for zone in limits.zones:
+    for zone in (*limits.zones, *(surface.zone for surface in limits.surfaces)):
         if not zone.links & moving:
             raise InputError(
                 f"the zone '{zone.name}' guards nothing: none of its links has a shape and moves"
@@ -106,6 +107,7 @@ class Clearances:
             gap=float,
             margin=float,
             margin_now=float,  # less, while a pair that started within its margin moves out
+            landing=float,  # on a surface: the speed for 1 kg; else 0
         )
         pairs["a"], pairs["b"] = np.array(guarded.indices, dtype=int).reshape(-1, 2).T
         pairs["body_a"] = guarded.shapes.solids["carrier"][pairs["a"]]
@@ -114,6 +116,11 @@ class Clearances:
         pairs["margin"] = limits["clearance.margin"]
         # Links that are built close to each other must still be able to move.
         pairs["margin"][:own] = np.minimum(limits["clearance.margin"], guarded.gaps[:own] / 2)
+        self._surfaces = {surface.zone.name: surface for surface in limits.surfaces}
+        for pair, (_, other) in zip(pairs[own:], self.names[own:], strict=True):
+            if surface := self._surfaces.get(other):
+                pair["margin"] = surface.tolerance
+                pair["landing"] = _LANDING * surface.max_force / math.sqrt(surface.stiffness)
         pairs["margin_now"] = -math.inf
         rows = records(
             _ROWS,
@@ -121,6 +128,7 @@ class Clearances:
             room=float,
             drift=float,
             deceleration=float,
+            landing=float,  # the speed at which it may arrive
             on_legs=bool,
             sliding=float,  # the speed across the normal
             carried=float,  # speed along the row that comes from legs which it leaves out
@@ -181,4 +189,6 @@ class Clearances:
         link, other = self.names[pair]
         if pair < self._of_links:
             return "self-collision", link, other
+        if other in self._surfaces:
+            return "surface", link, f"hitting {other}"
         return "workspace", link, "the edge of stay_in" if other == "stay_in" else other

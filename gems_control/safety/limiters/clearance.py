@@ -1,7 +1,7 @@
 """Brakes each pair of links, and each link before each zone.
 
 Only the approach along the normal between two solids is braked, so they slide along each other.
-A pair that starts within its margin may only move apart.
+A pair that starts within its margin may only move apart. On a surface, a link may land slowly.
 """
 
 import math
@@ -57,6 +57,8 @@ def _bound_approaches(
             if math.hypot(max(room + margin, 0.0), aside) > margin and barrier.room > 0.0:
                 continue
         allowed = max(approach_speed(room, barrier.deceleration, horizon), -_RETREAT)
+        if barrier.landing:
+            allowed = max(allowed, 0.0) + barrier.landing
         needed = (closing - allowed) / horizon
         if barrier.on_legs:
             needed = min(needed, 2.0 * barrier.deceleration)

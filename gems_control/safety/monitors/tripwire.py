@@ -50,7 +50,8 @@ class Tripwire(Monitor):
             if found
             else f"a force on or beyond {joint.child}"
         )
-        return f"tripwire: {torque:.1f} N m on joint {joint.name}, from {where}"
+        unit = "N" if joint.kind == "prismatic" else "N m"
+        return f"tripwire: {torque:.1f} {unit} on joint {joint.name}, from {where}"
 
     def _most_pressed(self, level: str) -> int:
         sizes = np.linalg.norm(self._forces.at_points, axis=1)

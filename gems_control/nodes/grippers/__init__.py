@@ -1,0 +1,1 @@
+"""The `grippers` node."""
