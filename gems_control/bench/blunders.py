@@ -17,11 +17,11 @@ from gems_control.starter.files import SAFETY
 from gems_description.errors import GemsError
 
 MAX_FORCE = 30.0  # N
-_TABLE = Obstacle("table", (0.6, 0.0, -0.02), (0.9, 1.6, 0.04))
+_TABLE = Obstacle("table", (0.0, 0.0, -0.02), (2.4, 2.4, 0.04))
 _EPISODE = 15.0  # s
 _SPEED = 0.3  # m/s
 _RATES = (15, 30)  # Hz
-_DOWNWARD = (0.3, 0.7)  # of the action, between which each episode draws
+_DOWNWARD = (0.4, 0.9)  # of the action, between which each episode draws
 _MEMORY = 0.5  # s for which the actions keep their direction
 
 

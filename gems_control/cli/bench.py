@@ -22,6 +22,7 @@ def register(commands: Any) -> None:
     _add_seed(command(kinds, "balance", "standing, pushes and feats, likewise", _balance))
     _register_walk(kinds)
     _register_drives(kinds)
+    _register_blunders(kinds)
     faults = command(kinds, "faults", "single faults at random moments, likewise", _faults)
     _add_seed(faults)
     _add_number(faults, "--count", 1000, "faults")
@@ -117,6 +118,21 @@ def _drives(options: argparse.Namespace) -> int:
 
     seeds = range(abs(options.seed), abs(options.seed) + max(int(options.seeds), 1))
     return 0 if run(seeds, options.seconds, options.only, _kept(options)) else 1
+
+
+def _register_blunders(kinds: Any) -> None:
+    parser = command(kinds, "blunders", "a Panda's random actions over a table", _blunders)
+    _add_seed(parser)
+    _add_number(parser, "--seeds", 4, "seeds from that one on")
+    _add_number(parser, "--minutes", 60.0, "of actions in all")
+    _add_kept(parser)
+
+
+def _blunders(options: argparse.Namespace) -> int:
+    from gems_control.bench.blunders import run
+
+    seeds = range(abs(options.seed), abs(options.seed) + max(int(options.seeds), 1))
+    return 0 if run(seeds, options.minutes, _kept(options)) else 1
 
 
 def _register_commission(kinds: Any) -> None:

@@ -14,6 +14,7 @@ import numpy as np
 from gems_control.dynamics.bodies import Bodies, add_row, at_point, symmetric_product, velocity_at
 from gems_control.dynamics.robot import GRAVITY
 from gems_control.estimation.memory import Memory
+from gems_control.estimation.observer import SLOW_GAIN
 from gems_control.estimation.residual_changes import BASELINE_GAIN, GRADUAL, SUDDEN, ResidualChanges
 from gems_control.estimation.settings import Settings
 from gems_control.estimation.support import Support
@@ -117,16 +118,20 @@ def _remember(places: Records, sizes: Records, forces: Array, planted: Array, dt
 
 
 @kernel
-def _remember_patches(places: Records, sizes: Records, patches: Records, dt: float) -> None:
-    """Likewise. A patch that has left its surface stays where it last was."""
-    fading = 1.0 - BASELINE_GAIN * dt
+def _remember_patches(places: Records, sizes: Records, patches: Records, dt: float) -> bool:
+    """Likewise, for the sudden band. Says whether a surface has lately borne a force."""
+    fading = 1.0 - 0.5 * SLOW_GAIN * dt
+    borne = False
     for index in range(patches.size):
         patch = patches[index]
         size = sizes[index]
-        size.force = max(patch.force, fading * size.force)
-        size.moment = max(patch.spread * patch.force, fading * size.moment)
-        if patch.force > 0.0:
+        force = _PRIOR * patch.force if patch.force > _FELT else 0.0
+        size.force = max(force, fading * size.force)
+        size.moment = max(patch.spread * force, fading * size.moment)
+        if force:
             store(places[index].offset, 0, triple(patch.offset, 0))
+        borne |= size.force > _FELT
+    return borne
 
 
 @kernel
@@ -407,10 +412,10 @@ class LinkForces:
     def update(self, dt: float, gradual: bool) -> None:
         """As `ResidualChanges.update`, and then fit a force."""
         last = self._last
-        self.changes.update(dt, gradual)
+        # The gradual band would keep a sliding contact's past, which no present wrench explains.
+        on_surface = self._remember_patches and self._remember_patches(dt)
+        self.changes.update(dt, gradual and not on_surface)
         self._remember(dt)
-        if self._remember_patches:
-            self._remember_patches(dt)
         last.share = self._fit(SUDDEN) if self.changes.settled else 0.0
         last.band = SUDDEN
         last.since_gradual += dt

@@ -20,6 +20,7 @@ from gems_description.model import Array
 ACTIONS = ("pose", "position", "joints")
 REFERENCES = ("target", "measured", "absolute")
 _RATES = (5.0, 100.0)  # Hz. A slower stream comes to rest between its goals.
+_OPENING = 0.3  # of the grip's force; the gate cannot brake a finger that opens into a table
 _LEASH = 0.25  # s of travel by which changes may take the target ahead of the robot
 
 
@@ -171,7 +172,10 @@ class Actor:
         for gripper, opening, last in zip(self.grippers, openings, self._openings, strict=True):
             if opening != last:
                 width = opening * gripper.width
-                self.session.move_gripper(width, gripper.name, force=self._grip_force, wait=False)
+                force = self._grip_force or gripper.usual_force
+                if width > self.session.gripper(gripper.name).width:
+                    force *= _OPENING
+                self.session.move_gripper(width, gripper.name, force=force, wait=False)
         self._openings = openings
         return self._openings
 

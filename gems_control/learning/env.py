@@ -13,6 +13,7 @@ from gymnasium.envs.registration import EnvSpec
 
 from gems_control import scripting
 from gems_control.learning.actor import Actor
+from gems_control.learning.homing import Home
 from gems_control.scripting import RefusedError, Session, SimulatedSession, StoppedError
 from gems_control.scripting.observing import refusals
 from gems_control.scripting.poses import finite
@@ -66,7 +67,7 @@ class RobotEnv(gymnasium.Env[Observation, Array]):
             )
         self._cameras = cameras
         self._open = True
-        self._home = actor.target.copy()
+        self._home = Home(actor)
         watched = [n.split(".")[1] for n in session.backend.parameters("safety") if "points." in n]
         self._watched = actor.coordinate if actor.coordinate in watched else watched[0]
         self._began = self._due = session.time
@@ -142,7 +143,6 @@ class RobotEnv(gymnasium.Env[Observation, Array]):
     def _go_home(self) -> None:
         session = self.session
         actor = self.actor
-        home = self._home
         if not session.gate.runs:
             for _ in session.ticks(_CALMING, 10.0):
                 with contextlib.suppress(RefusedError):
@@ -152,10 +152,7 @@ class RobotEnv(gymnasium.Env[Observation, Array]):
                 session.reset()
         for gripper in actor.grippers:
             session.open_gripper(gripper.name)
-        if actor.action == "joints":
-            session.move_joints(actor.coordinate, dict(zip(actor.names, home, strict=False)))
-        else:
-            session.move_to(actor.coordinate, home[:3], home[3:] if len(home) > 3 else None)
+        self._home.go()
 
     def step(self, action: Array) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
         """The `info` has the ``gate``'s mode and ``cause``, and the absolute ``action`` that was sent."""

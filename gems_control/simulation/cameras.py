@@ -12,6 +12,8 @@ from gems_control.simulation.scene import Camera
 from gems_description.errors import GemsError, InputError, optional_module, unknown
 from gems_description.model import Model
 
+_AMBIENT = 0.5
+
 
 class View:
     """One of a scene's cameras. Its picture is upright along the z of its frame, or else its x."""
@@ -26,6 +28,7 @@ class View:
         self._origin = plant.model.body(body_name(model.root)).pos.copy()
         settings = plant.model.vis.global_
         settings.offwidth, settings.offheight = width, height = camera.pixels
+        plant.model.vis.headlight.ambient = _AMBIENT
         try:
             self._renderer: Any = mujoco.Renderer(plant.model, height, width)
         except Exception as error:  # Each OpenGL library has errors of its own.

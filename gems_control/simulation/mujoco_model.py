@@ -10,7 +10,7 @@ import numpy as np
 
 from gems_control.geometry.solids import geometry_of, rigid_bodies
 from gems_control.simulation.gears import add_rotors
-from gems_control.simulation.objects import add_obstacles, part_names
+from gems_control.simulation.objects import SLIDING, add_obstacles, part_names
 from gems_control.simulation.plant import PERIOD
 from gems_control.simulation.scene import Obstacle
 from gems_description.errors import InputError, optional_module
@@ -22,6 +22,8 @@ from gems_description.urdf_writer import add, numbers
 # As rigid as the time step allows.
 _RIGID = {"solref": numbers(2 * PERIOD, 1), "solimp": "0.9999 0.9999 0.001"}
 _GROUND = {"solref": numbers(6 * PERIOD, 1), "solimp": "0.99 0.99 0.001"}
+# A contact is as stiff as its lighter body is heavy, so fingers would sink into what they squeeze.
+_GRIPPING = _GROUND | {"condim": "4"}
 # A constraint is stiff in proportion to the inertia behind it, and a finger has next to none.
 _LOCKED_INERTIA = 100.0  # kg m^2 or kg
 _PAD_RADIUS = 0.005  # m at which a finger's friction resists a twist
@@ -95,9 +97,7 @@ def _document(model: Model, obstacles: Sequence[Obstacle], floor: float | None) 
     _add_link(root, model, model.links[model.root])
     _add_meshes(document, model)
     add_obstacles(document, obstacles, height)
-    if floor is not None:
-        _make_ground_of(obstacles, document, model)
-    _let_fingers_grip(obstacles, document, model)
+    _pair_with_solids(obstacles, document, model, standing=floor is not None)
     add_rotors(document, world, model)
     equality = add(document, "equality")
     for joint in model.moving:
@@ -122,40 +122,38 @@ def _document(model: Model, obstacles: Sequence[Obstacle], floor: float | None) 
     return document
 
 
-def _make_ground_of(obstacles: Sequence[Obstacle], document: ET.Element, model: Model) -> None:
-    """Underfoot, a fixed solid is as hard as the floor. Its usual contact would be a trampoline."""
+def _pair_with_solids(
+    obstacles: Sequence[Obstacle], document: ET.Element, model: Model, standing: bool
+) -> None:
+    """Give the contacts that need it other properties than the solid's own."""
     contact = add(document, "contact")
-    feet = {body_name(foot.link) for foot in feet_of(model)}
-    soles = [g for b in document.iter("body") if b.get("name") in feet for g in b.findall("geom")]
-    for number, sole in enumerate(soles):
-        name = sole.attrib.setdefault("name", f"sole:{number}")
-        for each in (each for each in obstacles if each.solid and each.mass == math.inf):
-            friction = numbers(each.friction, each.friction, 0, 0, 0)
-            for part in part_names(each):
-                pair = add(contact, "pair", geom1=name, geom2=part, friction=friction, **_GROUND)
-                pair.set("condim", "3" if each.friction else "1")
-
-
-def _let_fingers_grip(obstacles: Sequence[Obstacle], document: ET.Element, model: Model) -> None:
-    """A contact is as stiff as its lighter body is heavy. Fingers would sink into what they squeeze."""
+    feet = {body_name(foot.link) for foot in feet_of(model)} if standing else set()
     fingers = {body_name(joint.child) for joint in model.moving if model.gripper_of(joint)}
-    bodies = [body for body in document.iter("body") if body.get("name") in fingers]
-    pads = list(dict.fromkeys(geom for body in bodies for geom in body.iter("geom")))
-    contact = add(document, "contact")
-    for number, pad in enumerate(pads):
-        name = pad.attrib.setdefault("name", f"pad:{number}")
-        for each in (each for each in obstacles if each.loose):
+    numbers_left = itertools.count()
+
+    def pair_below(body: ET.Element, moves: bool, grips: bool) -> None:
+        moves |= body.find("joint") is not None
+        grips |= body.get("name") in fingers
+        for geom, each in itertools.product(body.findall("geom"), obstacles):
+            fixed = each.solid and each.mass == math.inf
+            if fixed and body.get("name") in feet:
+                kind = _GROUND  # Its usual contact would be a trampoline.
+            elif fixed and moves:
+                kind = SLIDING
+            elif each.loose and grips:
+                kind = _GRIPPING
+            else:
+                continue
+            name = geom.attrib.setdefault("name", f"shape:{next(numbers_left)}")
             friction = numbers(each.friction, each.friction, _PAD_RADIUS * each.friction, 0, 0)
+            kind = {"condim": "3"} | kind | ({} if each.friction else {"condim": "1"})
             for part in part_names(each):
-                add(
-                    contact,
-                    "pair",
-                    geom1=name,
-                    geom2=part,
-                    condim="4",
-                    friction=friction,
-                    **_GROUND,
-                )
+                add(contact, "pair", geom1=name, geom2=part, friction=friction, **kind)
+        for child in body.findall("body"):
+            pair_below(child, moves, grips)
+
+    root = next(body for body in document.iter("body") if body.get("name") == body_name(model.root))
+    pair_below(root, standing, False)
 
 
 def _add_link(body: ET.Element, model: Model, link: Link) -> None:

@@ -18,7 +18,9 @@ from gems_description.urdf_writer import add, numbers
 _ROBOT = 1
 _LOOSE = 2
 # Stiff, with little damping. In MuJoCo's contact a damper lifts what slides, which then chatters.
-_SOLID = {"solref": "0.1 0.1", "solimp": "0.5 0.5 0.001", "priority": "2"}
+_SOLID = {"solref": "0.1 0.1", "solimp": "0.5 0.5 0.001"}
+SLIDING = _SOLID | {"solreffriction": "0.5 1"}
+"""For a link on a fixed solid. With less damping along it still, a fast slide does not hammer."""
 _STAVES = 24  # around a hole, which is then 1 % wider at their seams
 _COLOURS = {True: (0.85, 0.2, 0.15, 1.0), False: (0.75, 0.7, 0.6, 1.0)}  # by whether it is loose
 
@@ -34,7 +36,7 @@ def add_obstacles(document: ET.Element, obstacles: Sequence[Obstacle], height: f
         # Elliptic cones, stiff across the normal, keep what is gripped from creeping.
         document.findall("option")[0].attrib |= {"cone": "elliptic", "impratio": "200"}
         if world.find("geom") is None:  # A hanging robot meets no floor, but what falls must.
-            add(world, "geom", type="plane", size="0 0 1", contype="0", conaffinity=str(_LOOSE))
+            add(world, "geom", type="plane", size="0 0 1", rgba="0 0 0 0", contype="0", conaffinity=str(_LOOSE))
     for obstacle in obstacles:
         rotation = Origin(rpy=obstacle.orientation).matrix()[:3, :3]
         body = add(
@@ -89,6 +91,7 @@ def _contact(obstacle: Obstacle) -> dict[str, str]:
         return {"contype": "0", "conaffinity": "0"}
     # A door may overlap its frame: what is fixed or jointed meets only the robot and loose things.
     return _SOLID | {
+        "priority": "2",
         "friction": numbers(obstacle.friction),
         "condim": "3" if obstacle.friction else "1",
         "contype": str((_ROBOT | _LOOSE) * obstacle.loose),

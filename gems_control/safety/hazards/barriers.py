@@ -119,6 +119,7 @@ def _add_barrier(
     barrier.pair = index if mobility > 1e-6 else -1
     barrier.room = gap - pair.margin_now
     barrier.landing = pair.landing * math.sqrt(mobility)  # An impact peaks at v sqrt(k m).
+    barrier.mobility = mobility
     barrier.on_legs = on_legs
     barrier.carried = carried
     barrier.sliding = norm(cross(normal, velocity_at(t.relative, point)))

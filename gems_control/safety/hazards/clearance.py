@@ -120,7 +120,9 @@ class Clearances:
         for pair, (_, other) in zip(pairs[own:], self.names[own:], strict=True):
             if surface := self._surfaces.get(other):
                 pair["margin"] = surface.tolerance
-                pair["landing"] = _LANDING * surface.max_force / math.sqrt(surface.stiffness)
+                # Friction adds to the force, and drags a sliding link further in.
+                force = _LANDING * surface.max_force / (1 + surface.friction)
+                pair["landing"] = force / math.sqrt(surface.stiffness)
         pairs["margin_now"] = -math.inf
         rows = records(
             _ROWS,
@@ -129,6 +131,7 @@ class Clearances:
             drift=float,
             deceleration=float,
             landing=float,  # the speed at which it may arrive
+            mobility=float,
             on_legs=bool,
             sliding=float,  # the speed across the normal
             carried=float,  # speed along the row that comes from legs which it leaves out

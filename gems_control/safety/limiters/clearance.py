@@ -8,7 +8,7 @@ import math
 
 from gems_control.dynamics.coupling import Indices
 from gems_control.dynamics.snapshot import Terms
-from gems_control.kernels.compiled import bind, kernel
+from gems_control.kernels.compiled import Records, bind, kernel
 from gems_control.safety.check import Context, Limiter, Priority
 from gems_control.safety.command import Constraints
 from gems_control.safety.core.modes import Support
@@ -25,6 +25,7 @@ def _bound_approaches(
     t: barriers.Tables,
     terms: Terms,
     sources: Indices,
+    patches: Records,
     horizon: float,
     legs_too: float,
     stepping: float,
@@ -33,6 +34,10 @@ def _bound_approaches(
     v = terms.v
     worst = -1
     largest = 0.0
+    # The predicted acceleration counts on a surface's lasting force, which a bounce has ended.
+    lost = 0.0
+    for patch in patches:
+        lost += max(patch.lasting - patch.pressing, 0.0)
     for row in range(t.rows.size):
         barrier = t.rows[row]
         bounds.lower[row] = -math.inf
@@ -59,6 +64,7 @@ def _bound_approaches(
         allowed = max(approach_speed(room, barrier.deceleration, horizon), -_RETREAT)
         if barrier.landing:
             allowed = max(allowed, 0.0) + barrier.landing
+            drift -= lost * barrier.mobility
         needed = (closing - allowed) / horizon
         if barrier.on_legs:
             needed = min(needed, 2.0 * barrier.deceleration)
@@ -81,7 +87,8 @@ class ClearanceLimiter(Limiter):
         self._clearances = context.hazards.clearances
         tables = self._clearances.tables
         self.constraints = Constraints.unused(*tables.matrix.shape)._replace(rows=tables.matrix)
-        robot = (context.estimate.calm_terms, context.estimate.bodies.sources)
+        estimate = context.estimate
+        robot = (estimate.calm_terms, estimate.bodies.sources, estimate.forces.touches.patches)
         self._bound = bind(_bound_approaches, self.constraints, tables, *robot, floats=3)
         self.braked = 0
 
