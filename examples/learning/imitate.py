@@ -16,14 +16,14 @@ def miss(observation):
     return observation["cube"] + ABOVE - observation["position"]
 
 
-def hovering_env(**robot):
+def hovering_env(scene=HERE / "cube.yaml", **robot):
     return make_env(
         rate=15,
         action="position",
         observe={"cube": lambda session: session.truth.position("cube")},
         done=lambda session, observation: np.linalg.norm(miss(observation)) < 0.015,
         seconds=5,
-        scene=HERE / "cube.yaml",
+        scene=scene,
         safety=HERE / "table_safety.yaml",
         **robot,
     )
@@ -50,7 +50,13 @@ def trained(env, demonstrations=8):
 
     steps = [step for seed in range(demonstrations) for step in episode(env, teacher, seed)[0]]
     network = MLPRegressor(
-        (32,), "tanh", solver="lbfgs", alpha=0.01, tol=1e-3, max_iter=5000, random_state=0
+        hidden_layer_sizes=32,
+        activation="tanh",
+        solver="lbfgs",
+        alpha=0.01,
+        tol=1e-3,
+        max_iter=5000,
+        random_state=0,
     )
     network.fit(*zip(*steps, strict=True))
     return lambda observation: network.predict([features(observation)])[0]

@@ -1,6 +1,7 @@
-# A Panda that holds a peg, and may touch the block's top with it.
+# A Panda that holds a peg. A force over the usual 30 N says that contact is intended there.
 points:
-  tool: {frame: panda_hand_tcp, shape: {radius: 1 cm, length: 6 cm, position: [0, 0, 0.02]}}
-surfaces:
-  block: {plane: [0, 0, 1], position: [0, 0, 0.3], max_force: 15 N}
+  tool:
+    frame: panda_hand_tcp
+    shape: {radius: 1 cm, length: 6 cm, position: [0, 0, 0.02]}
+    collision_force: 40 N
 joints: {torque_rate: 900 N*m/s}

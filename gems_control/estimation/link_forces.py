@@ -22,11 +22,13 @@ from gems_control.geometry.distances import placed
 from gems_control.geometry.sites import in_body
 from gems_control.kernels.compiled import Record, Records, bind, helper, kernel, record, records
 from gems_control.kernels.small_matrices import (
+    combine,
     dot,
     norm,
     scale,
     solve_symmetric,
     store,
+    subtract,
     triple,
     unit,
 )
@@ -100,7 +102,9 @@ def _project(basis: Array, count: int, values: Array, out: Array) -> float:
 
 
 @kernel
-def _remember(places: Records, sizes: Records, forces: Array, planted: Array, dt: float) -> None:
+def _remember(
+    places: Records, sizes: Records, forces: Array, planted: Array, poses: Array, dt: float
+) -> None:
     """Say how large each unknown may be. A band still shows a contact for a while after it ended."""
     feet = places.size - forces.shape[0]
     fading = 1.0 - BASELINE_GAIN * dt
@@ -115,6 +119,10 @@ def _remember(places: Records, sizes: Records, forces: Array, planted: Array, dt
         size.force = max(felt, fading * size.force, _PRIOR * abs(place.weight - size.weight))
         size.moment = max(GRIP * place.intended, fading * size.moment)
         size.weight = place.weight
+        here = placed(poses[place.body], triple(place.offset, 0))
+        kept = fading if size.force > _FELT else 0.0
+        store(size.was, 0, combine(kept, triple(size.was, 0), 1.0 - kept, here))
+        size.moved = norm(subtract(here, triple(size.was, 0)))
 
 
 @kernel
@@ -136,7 +144,13 @@ def _remember_patches(places: Records, sizes: Records, patches: Records, dt: flo
 
 @kernel
 def _discount(
-    unknowns: _Unknowns, chains: _Chains, poses: Array, signal: Array, left: Array, found: Record
+    unknowns: _Unknowns,
+    chains: _Chains,
+    poses: Array,
+    signal: Array,
+    left: Array,
+    found: Record,
+    gradual: float,
 ) -> float:
     """Write what the unknowns leave of the signal, and return how much there is to explain."""
     count = 0
@@ -149,9 +163,11 @@ def _discount(
             continue
         _find_jacobian(chains, place.body)
         position = placed(poses[place.body], triple(place.offset, 0))
-        for k in range(6 if size.moment else 3):
+        # The gradual band keeps a contact where it lately was, while a hand leads the robot on.
+        moment = max(size.moment, gradual * size.moved * size.force)
+        for k in range(6 if moment else 3):
             for i in range(column.size):
-                column[i] = 0.0 if k < 3 else size.moment * chains.jacobian[k, i]
+                column[i] = 0.0 if k < 3 else moment * chains.jacobian[k, i]
             add_row(column, chains.jacobian, position, scale(size.force, unit(k)))
             row = unknowns.basis[count]
             factor = 1.0 / math.sqrt(1.0 + _project(unknowns.basis, count, column, row))
@@ -263,7 +279,9 @@ def _supports(bodies: Bodies) -> Records:
 
 
 def _sizes(weights: Array) -> Records:
-    sizes = records(len(weights), force=float, moment=float, weight=float)
+    sizes = records(
+        len(weights), force=float, moment=float, weight=float, was=(float, 3), moved=float
+    )
     sizes["weight"] = weights
     return sizes
 
@@ -354,12 +372,14 @@ class LinkForces:
             twists=bodies.twists,
         )
         prior = (_PRIOR * self._level) ** -2
-        self._remember = bind(_remember, places, sizes, forces, bodies.planted, floats=1)
+        self._remember = bind(
+            _remember, places, sizes, forces, bodies.planted, bodies.poses, floats=1
+        )
         self._remember_patches = len(patches) and bind(
             _remember_patches, patch_places, borne, patches, floats=1
         )
         self._discount = bind(
-            _discount, unknowns, chains, bodies.poses, changes.signal, fit.left, found
+            _discount, unknowns, chains, bodies.poses, changes.signal, fit.left, found, floats=1
         )
         self._search = bind(_search, fit, chains, unknowns.basis, bodies.poses, found, prior)
         self._doubt = _STANDING_DOUBT if robot.floating else 1.0
@@ -379,27 +399,27 @@ class LinkForces:
         body = self._site_bodies[self._found["site"]]
         return self._standing and bool(body == _ROOT_BODY or self._grounded[self._sources[body]])
 
-    def _refit_with_grips(self) -> None:
+    def _refit_with_grips(self, band: int) -> None:
         """Let each contact that a watched point feels lie up to `GRIP` from that point.
 
         Its moment would look like a small force beside a wrist's axis, and so like a wedge.
         """
         moments = self._point_moments.copy()
         self._point_moments[:] = np.maximum(moments, GRIP * self._point_sizes)
-        self._discount()
+        self._discount(band == GRADUAL)
         self._search()
         self._point_moments[:] = moments
 
     def _fit(self, band: int) -> float:
         """Find the force that explains a band best, and return how near it is to a stop."""
         self.changes.weigh(band)
-        if not self._discount() > _LEAST:
+        if not self._discount(band == GRADUAL) > _LEAST:
             self._found["significance"] = 0.0
             return 0.0
         self._search()
         slight = self._found["wedging"] and self._found["force"] < self._level
         if slight and not self._found_on_the_support() and self._point_sizes.max(initial=0) > _FELT:
-            self._refit_with_grips()
+            self._refit_with_grips(band)
         if band == GRADUAL and self._found_on_the_support():
             # Most of a force low on a leg goes into the ground, and the rest looks like a small one
             # on the root. So it may be as much larger as a wedge's.

@@ -39,7 +39,7 @@ class Actor:
             An ``absolute`` one is the target itself.
         coordinate: By default the mechanism's first of that kind.
         speed: A new ``goal_speed`` for it [m/s or rad/s].
-        stepped: Whether to step to each target, where otherwise the goal travels there.
+        stepped: A new ``tuning.stepped``: whether the goal steps to each target, or travels there.
         grip_force: Of the grippers [N].
 
     Attributes:
@@ -56,7 +56,7 @@ class Actor:
         reference: str = "target",
         coordinate: str = "",
         speed: float | None = None,
-        stepped: bool = False,
+        stepped: bool | None = None,
         grip_force: float | None = None,
     ) -> None:
         with refusals():
@@ -69,7 +69,7 @@ class Actor:
         self.coordinate, self.action = _choose(session, coordinate, action)
         if speed is not None:
             session.set({f"coordinates.{self.coordinate}.goal_speed": speed})
-        if stepped != session.get("tuning.stepped"):
+        if stepped is not None:
             session.set({"tuning.stepped": stepped})
         mechanism = session.backend.mechanism
         part = mechanism.coordinates[self.coordinate]

@@ -93,7 +93,7 @@ class RosBackend:
             if gate["node.auto_start"]:
                 client.wait_for_gate("running", "limited", "stopped")
             client.wait("vmc to start", lambda: "mechanism" in self.parameters("vmc"))
-            self._states_topic = client.gate_input("sensor_msgs/msg/JointState", topics.STATES)
+            self._states_topic = client.gate_states_topic()
             standing = gate["node.mount"] == "floor"
             self._robot = Robot.from_urdf_text(client.gate_description(), standing)
             self._state = np.zeros((3, len(self._robot.joint_names)))

@@ -36,7 +36,15 @@ def add_obstacles(document: ET.Element, obstacles: Sequence[Obstacle], height: f
         # Elliptic cones, stiff across the normal, keep what is gripped from creeping.
         document.findall("option")[0].attrib |= {"cone": "elliptic", "impratio": "200"}
         if world.find("geom") is None:  # A hanging robot meets no floor, but what falls must.
-            add(world, "geom", type="plane", size="0 0 1", rgba="0 0 0 0", contype="0", conaffinity=str(_LOOSE))
+            add(
+                world,
+                "geom",
+                type="plane",
+                size="0 0 1",
+                rgba="0 0 0 0",
+                contype="0",
+                conaffinity=str(_LOOSE),
+            )
     for obstacle in obstacles:
         rotation = Origin(rpy=obstacle.orientation).matrix()[:3, :3]
         body = add(

@@ -13,7 +13,7 @@ from gems_description.model import Model
 _POSES = 12
 _FREQUENCY = 20.0  # rad/s that is aimed for
 _EFFORT_SHARE = 0.3  # of a joint's peak, which its spring may take
-_GUIDED_DECAY = 1.0  # 1/s; damping per inertia of a joint that is led by hand
+_GUIDED_DECAY = 4.0  # 1/s; damping per inertia of a joint that is led by hand
 _MASS_ERROR = 0.05  # that must not move a guided robot
 
 

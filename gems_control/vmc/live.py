@@ -93,7 +93,7 @@ class LiveController:
         self._torque_rate = self.mechanism.option("tuning.torque_rate")
         self._pending: deque[tuple[Setting, Value, bool]] = deque()
         self._chunks: dict[Setting, deque[tuple[float, Value]]] = {}  # goals, and when each is due
-        self._stepped = bool(self.mechanism.option("tuning.stepped"))
+        self._stepped = self.mechanism.settings["tuning.stepped"]
         self._streams: dict[Setting, Stream] = {}
         self._guides: dict[Setting, Guide] = {}  # of the goals that the blender does not move
         self._pace = Pace()  # One for all paths, so that they stay in step.
@@ -149,7 +149,7 @@ class LiveController:
     def stream_chunk(self, goal: Setting, times: Sequence[float], values: Sequence[Value]) -> None:
         """Stream a goal through `values`, at `times` [s from now]. Any later change drops the rest."""
         # A stream reaches each goal about when it is given the next.
-        starts = times if self._stepped else [0.0, *times[:-1]]
+        starts = times if self._stepped.value else [0.0, *times[:-1]]
         self._chunks[goal] = deque(zip((self._time + t for t in starts), values, strict=True))
 
     def _play_chunks(self) -> None:
@@ -310,7 +310,7 @@ class LiveController:
                     self._blender.set_speed(other, float(target[0]))
                 if guide := self._guides.get(other) or self._streams.get(other):
                     guide.speed = float(target[0])
-        elif streamed and value != START and not self._stepped:
+        elif streamed and value != START and not self._stepped.value:
             self._stream_of(setting).add(self._time, target, self._robot_at(part))
         else:
             self._release(setting)
@@ -322,7 +322,7 @@ class LiveController:
                 numbers[:] = kept
                 self.controller.reevaluate()
             self._aim_coordinate(part, setting, target)
-            if streamed and self._stepped:
+            if streamed and self._stepped.value:
                 self._blender.set_speed(setting, _AT_ONCE)
 
     def _guide_arguments(self, goal: Setting) -> tuple[Any, ...]:

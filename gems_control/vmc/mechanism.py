@@ -134,7 +134,7 @@ class Mechanism:
             self.components[name] = self._component(name, entry)
         for key, parameters in OPTIONS.items():
             section = document.section(key).allow(*(p.name for p in parameters))
-            fixed = [dataclasses.replace(p, live=False) for p in parameters]
+            fixed = [dataclasses.replace(p, live=p.name == "stepped") for p in parameters]
             if key == "loop":
                 fixed[0] = dataclasses.replace(fixed[0], default=robot.model.plant.rate)
             self._read_settings(section, [(p, _ONE) for p in fixed])

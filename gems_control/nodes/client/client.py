@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import rclpy
+from gems_description.urdf_reader import parse_urdf
 from geometry_msgs.msg import PoseStamped, TwistStamped, WrenchStamped
 from rcl_interfaces.srv import (
     DescribeParameters,
@@ -151,7 +152,7 @@ class Client:
 
     def gate_description(self) -> str:
         """The description that the gate has, which beside another bring-up is not the robot's own."""
-        topic = self.gate_input("std_msgs/msg/String", topics.DESCRIPTION)
+        topic = self._gate_input("std_msgs/msg/String", topics.DESCRIPTION)
         inbox = Inbox(self.node, String, topic, topics.LATCHED)
         return str(self.wait(topic, inbox.take_decoded).data)
 
@@ -233,11 +234,14 @@ class Client:
             if isinstance(endpoint, Publisher):
                 endpoint.wait_for_all_acked(Duration(seconds=0.5))
 
-    def gate_input(self, kind: str, name: str) -> str:
-        """The topic on which the gate gets a type of message, such as ``sensor_msgs/msg/JointState``.
+    def gate_states_topic(self) -> str:
+        """Where the gate gets the robot's joint states, and not a gripper's or vmc's requests."""
+        grippers = parse_urdf(self.gate_description(), "the gate's description").grippers
+        others = [topics.REQUESTS, *(gripper.states for gripper in grippers if gripper.states)]
+        return self._gate_input("sensor_msgs/msg/JointState", topics.STATES, tuple(others))
 
-        Beside another bring-up it is not the usual `name`.
-        """
+    def _gate_input(self, kind: str, name: str, others: tuple[str, ...] = ()) -> str:
+        """The gate's topic for a type of message. Beside another bring-up it is not the usual `name`."""
 
         def find() -> str | None:
             place = self.node.get_namespace()
@@ -245,7 +249,7 @@ class Client:
                 return None
             inputs = self.node.get_subscriber_names_and_types_by_node("safety", place)
             found = (topic for topic, kinds in inputs if kind in kinds)
-            return next((topic for topic in found if not topic.endswith(topics.REQUESTS)), None)
+            return next((topic for topic in found if not topic.endswith(others)), None)
 
         return str(self.wait(f"the gate to listen to {name}", find))
 

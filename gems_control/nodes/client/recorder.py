@@ -62,7 +62,7 @@ class Recorder:
         self.seconds = 0.0
         self._client = client
         self._description = client.gate_description()
-        self._states_topic = client.gate_input("sensor_msgs/msg/JointState", topics.STATES)
+        self._states_topic = client.gate_states_topic()
         self._inboxes: dict[str, tuple[Inbox, str]] = {}
         self._first_stamp = 0
         self._controller = parse_urdf(self._description).plant.controller

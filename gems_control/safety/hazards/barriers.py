@@ -237,7 +237,10 @@ def find_barriers(
 
 @kernel
 def learn_surplus(t: Tables, measured: Array, dt: float) -> None:
-    """On the floor the observer cannot tell the model's error in the legs from the ground's force."""
+    """Learn what the observer cannot feel: the legs' error on the floor, and a motor's friction.
+
+    That friction, which torque sensors do not see, would keep a slow link from ever landing.
+    """
     for j in range(measured.size):
         error = measured[j] - t.acceleration[j]
         t.surplus[j] += SLOW_GAIN * dt * (error - t.surplus[j])

@@ -117,8 +117,15 @@ class Clearances:
         # Links that are built close to each other must still be able to move.
         pairs["margin"][:own] = np.minimum(limits["clearance.margin"], guarded.gaps[:own] / 2)
         self._surfaces = {surface.zone.name: surface for surface in limits.surfaces}
-        for pair, (_, other) in zip(pairs[own:], self.names[own:], strict=True):
+        for pair, gap, (link, other) in list(zip(pairs, guarded.gaps, self.names, strict=True))[
+            own:
+        ]:
             if surface := self._surfaces.get(other):
+                if gap < -surface.tolerance:
+                    raise InputError(
+                        f"surfaces.{other}: {link} is {-100 * gap:.1f} cm inside it in the ready "
+                        "pose; give the surface a shape, or name the links that can touch it"
+                    )
                 pair["margin"] = surface.tolerance
                 # Friction adds to the force, and drags a sliding link further in.
                 force = _LANDING * surface.max_force / (1 + surface.friction)
@@ -177,7 +184,7 @@ class Clearances:
         if not estimate.continues:
             self._pairs["margin_now"] = -math.inf
             self._due[:] = 0.0
-        elif estimate.feet and commanding:
+        elif commanding and (estimate.feet or self._surfaces):
             self._learn_surplus(estimate.dt)
         self._clock += estimate.dt
         self.tightest, self.slack = self._find_barriers(self.horizon, self._clock)
