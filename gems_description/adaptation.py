@@ -14,7 +14,7 @@ from gems_description.files.document import Section
 from gems_description.gripper import read_gripper
 from gems_description.inertia import is_possible
 from gems_description.model import MAX_LOAD_FRICTION, REVERSED_CONSTANT, Link, Origin, Sensor
-from gems_description.plant import read_plant
+from gems_description.plant import read_plant, read_topic
 from gems_description.urdf_reader import read_limits
 from gems_description.urdf_writer import add, add_inertial, numbers
 
@@ -37,9 +37,12 @@ UNITS = {
     "encoder_resolution": ("rad", "m"),
     "stiffness": ("N*m/rad", "N/m"),
     "backlash": ("rad", "m"),
+    "servo_stiffness": ("N*m/rad", "N/m"),
+    "servo_damping": ("N*m*s/rad", "N*s/m"),
 }
 _DRIVE_KEYS = tuple(key for key in UNITS if key not in ("position", "effort", "velocity"))
 _NO_NAMES = ("true", "false", "yes", "no", "on", "off", "none", "null", "0", "1", "")
+_LOADS = ("measured", "estimated")
 _MAX_ENCODER_BITS = 40
 _ROUNDING = 1e-4  # by which 90 deg may pass a limit that was written as 1.5707
 
@@ -225,7 +228,7 @@ def _sensor_name(entry: Section) -> str:
         raise entry.error(
             "sensor",
             f"expected the sensor's name in ros2_control, got '{name}'. It cannot be switched off: "
-            "to stand, a robot needs an IMU and a force sensor on each foot",
+            "to stand, a robot needs an IMU, and on each foot a force sensor or load: estimated",
         )
     return name
 
@@ -240,14 +243,18 @@ def _set_sensors(robot: ET.Element, document: Section, links: Collection[str]) -
         if name in names:
             raise entry.error("sensor", f"another link already has the sensor '{name}'")
         names.add(name)
-        extension.set_sensor(robot, Sensor(name, kind, link))
+        topic = read_topic(entry, "topic") if "topic" in entry else ""
+        estimated = "load" in entry and entry.choice("load", "source", _LOADS) == "estimated"
+        if estimated and topic:
+            raise entry.error("topic", "it would not be read, as the load is estimated")
+        extension.set_sensor(robot, Sensor(name, kind, link, topic, estimated))
 
     if "imu" in document:
-        imu = document.section("imu").allow("link", "sensor")
+        imu = document.section("imu").allow("link", "sensor", "topic")
         declare(imu, "imu", imu.text("link"))
     feet = document.section("feet")
     for link in feet.data:
-        foot = feet.section(link).allow("size", "centre", "sensor")
+        foot = feet.section(link).allow("size", "centre", "sensor", "topic", "load")
         declare(foot, "force_torque", link)
         if "size" in foot or "centre" in foot:
             size = foot.vector("size", "m", 2)

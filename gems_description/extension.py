@@ -23,6 +23,7 @@ from gems_description.model import Model, Sensor, Vector, control_parameter
 from gems_description.urdf_writer import add, numbers
 
 TAG = "gems"
+Value = float | bool | str | tuple[str, ...]
 
 
 def set_drive(robot: ET.Element, joint: str, values: Mapping[str, float | bool]) -> None:
@@ -38,7 +39,7 @@ def set_drive(robot: ET.Element, joint: str, values: Mapping[str, float | bool])
                 parameter.text = _text(parameters[name])
 
 
-def set_plant(robot: ET.Element, values: Mapping[str, float | bool | str]) -> None:
+def set_plant(robot: ET.Element, values: Mapping[str, Value]) -> None:
     """Set fields of the robot's `PlantSettings`."""
     _entry(robot, "plant").attrib |= {key: _text(value) for key, value in values.items()}
 
@@ -46,7 +47,8 @@ def set_plant(robot: ET.Element, values: Mapping[str, float | bool | str]) -> No
 def set_sensor(robot: ET.Element, sensor: Sensor) -> None:
     """Declare a sensor. Those of its kind in ``<ros2_control>`` are then left unused."""
     key = {"link": sensor.link} if sensor.kind == "force_torque" else {}
-    _entry(robot, "sensor", kind=sensor.kind, **key).attrib |= dataclasses.asdict(sensor)
+    entry = _entry(robot, "sensor", kind=sensor.kind, **key)
+    entry.attrib = {k: _text(value) for k, value in dataclasses.asdict(sensor).items() if value}
 
 
 def set_sole(robot: ET.Element, link: str, size: Vector, centre: Vector) -> None:
@@ -86,7 +88,9 @@ def _entry(robot: ET.Element, tag: str, **key: str) -> ET.Element:
     return add(extension, tag, **key)
 
 
-def _text(value: float | bool | str) -> str:
+def _text(value: Value) -> str:
+    if isinstance(value, tuple):
+        return " ".join(value)
     if isinstance(value, bool):
         return str(value).lower()
     return value if isinstance(value, str) else numbers(value)

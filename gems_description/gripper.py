@@ -5,10 +5,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from gems_description.files.document import Section
+from gems_description.plant import read_topic
 
 DRIVERS = ("controller", "topic", "action")
 _WORD = re.compile(r"[A-Za-z][A-Za-z0-9]*(_[A-Za-z0-9]+)*")
-_TOPIC = re.compile(rf"/?{_WORD.pattern}(/{_WORD.pattern})*")
 
 
 @dataclass(frozen=True)
@@ -78,13 +78,10 @@ def read_gripper(name: str, entry: Section, units: Mapping[str, str]) -> Gripper
     for joint, first, second in zip(wide.data, *ends, strict=True):
         if first == second:
             raise shut.error(joint, "must differ from the open position")
-    drivers = {key: entry.text(key) for key in DRIVERS if key in entry}
+    drivers = {key: read_topic(entry, key) for key in DRIVERS if key in entry}
     if len(drivers) > 1:
         raise entry.error("", f"give one of {', '.join(DRIVERS)}, not several")
-    drivers |= {"states": entry.text("states")} if "states" in entry else {}
-    for key, address in drivers.items():
-        if not _TOPIC.fullmatch(address):
-            raise entry.error(key, f"'{address}' is not a name in ROS")
+    drivers |= {"states": read_topic(entry, "states")} if "states" in entry else {}
     return Gripper(
         name,
         tuple(wide.data),

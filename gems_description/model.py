@@ -108,6 +108,7 @@ class Drive:
     `stiffness` is that of the gear between motor and link, and `backlash` its whole free play.
     `friction_uncertainty` is how far the true dry friction may lie above `coulomb_friction`, and
     `inertia_uncertainty` the same for `reflected_inertia`.
+    `servo_stiffness` and `servo_damping` are the gains of a loop that the drive adds to our torque.
     """
 
     reflected_inertia: float = 0.0
@@ -123,10 +124,13 @@ class Drive:
     backlash: float = 0.0
     friction_uncertainty: float = 0.0
     inertia_uncertainty: float = 0.0
+    servo_stiffness: float = 0.0
+    servo_damping: float = 0.0
 
     def parameters(self) -> dict[str, float]:
-        """The fields as a description carries them: the sign only where it is reversed."""
-        return {k: v for k, v in asdict(self).items() if (k, v) != ("effort_sign", 1)}
+        """The fields as a description carries them: the sign and a servo only where they matter."""
+        usual = {("effort_sign", 1), ("servo_stiffness", 0), ("servo_damping", 0)}
+        return {k: v for k, v in asdict(self).items() if (k, v) not in usual}
 
 
 def control_parameter(key: str) -> str:
@@ -168,11 +172,16 @@ class Joint:
 
 @dataclass(frozen=True)
 class Sensor:
-    """An ``imu`` or ``force_torque`` sensor at the origin of a link."""
+    """An ``imu`` or ``force_torque`` sensor at the origin of a link.
+
+    Its `topic` is empty for that of its broadcaster. A foot whose load is `estimated` has neither.
+    """
 
     name: str
     kind: str
     link: str
+    topic: str = ""
+    estimated: bool = False
 
 
 @dataclass(frozen=True)

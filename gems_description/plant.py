@@ -4,9 +4,16 @@ import re
 from dataclasses import dataclass, fields
 from typing import Any
 
+from gems_description.errors import unknown
 from gems_description.files.document import Section
 
 EFFORT_STATES = ("motor", "link", "current", "none")
+SERVO_INTERFACES = {
+    **{name: name for name in ("position", "velocity", "stiffness", "damping")},
+    "kp": "stiffness",
+    "kd": "damping",
+}
+"""The command interfaces that a drive may have beside its effort, and what each one sets."""
 RATES = (20.0, 10_000.0)  # Hz
 
 
@@ -25,6 +32,8 @@ class PlantSettings:
             weight in them. ``current`` is the motor's current in amperes.
         velocity: Whether the velocity state can be used. If not, it is estimated from positions.
         heartbeat: Whether the drives hold when the gate's heartbeat stops.
+        command: The command interfaces that each driven joint needs at once.
+        speed_scaling: A ``Float64`` topic that is zero while the robot has stopped itself.
     """
 
     rate: float = 1000.0
@@ -34,11 +43,26 @@ class PlantSettings:
     effort: str = "motor"
     velocity: bool = True
     heartbeat: bool = True
+    command: tuple[str, ...] = ("effort",)
+    speed_scaling: str = ""
+
+    @property
+    def servo(self) -> dict[str, str]:
+        """For each command interface but the effort, the name of its forward controller."""
+        return {name: f"{self.controller}_{name}" for name in self.command if name != "effort"}
 
     @property
     def period(self) -> float:
         """Seconds between joint states."""
         return 1.0 / self.rate
+
+
+def read_topic(section: Section, key: str) -> str:
+    """A name in ROS, such as ``imu/data``."""
+    name = section.text(key)
+    if not re.fullmatch(r"/?[A-Za-z](_?[A-Za-z0-9])*(/[A-Za-z](_?[A-Za-z0-9])*)*", name):
+        raise section.error(key, f"'{name}' is not a name in ROS")
+    return name
 
 
 def read_plant(section: Section) -> dict[str, Any]:
@@ -55,6 +79,17 @@ def read_plant(section: Section) -> dict[str, Any]:
             raise section.error("rate", f"must be {RATES[0]:g} to {RATES[1]:g} Hz, got {rate:g} Hz")
     if "effort" in section:
         values["effort"] = section.choice("effort", "effort state", EFFORT_STATES)
+    if "command" in section:
+        names = re.findall(r"[^\s,]+", " ".join(section.names("command")))
+        for name in set(names) - {"effort", *SERVO_INTERFACES}:
+            raise section.error(
+                "command", unknown("interface", name, ["effort", *SERVO_INTERFACES])
+            )
+        if "effort" not in names:
+            raise section.error("command", "it must include effort")
+        values["command"] = tuple(dict.fromkeys(names))
+    if "speed_scaling" in section:
+        values["speed_scaling"] = read_topic(section, "speed_scaling")
     for key in ("controller", "holding_controller"):
         if key in section:
             values[key] = name = section.text(key)

@@ -43,11 +43,11 @@ def add_control_block(robot: ET.Element, model: Model, hardware: Hardware) -> No
     for name, value in hardware.parameters.items():
         add(plugin, "param", value, name=name)
     for joint in model.moving:
-        _add_joint(block, joint)
+        _add_joint(block, joint, model.plant.command)
     readings = {"orientation.w": 1.0}
     if hardware.plugin == MOCK_PLUGIN:
         readings |= _readings_at_rest(model)  # Its sensors never change.
-    for sensor in model.sensors:
+    for sensor in (sensor for sensor in model.sensors if not sensor.estimated):
         element = add(block, "sensor", name=sensor.name)
         add(element, "param", sensor.link, name="frame_id")
         for interface in _SENSOR_INTERFACES[sensor.kind]:
@@ -82,14 +82,14 @@ def joints_with_command(robot: ET.Element, interface: str) -> set[str]:
     return {joint.get("name", "") for joint in joints}
 
 
-def _add_joint(block: ET.Element, joint: Joint) -> None:
+def _add_joint(block: ET.Element, joint: Joint, commands: tuple[str, ...]) -> None:
     element = add(block, "joint", name=joint.name)
     for name, value in joint.drive.parameters().items():
         if value or joint.mimic is None:
             add(element, "param", numbers(value), name=control_parameter(name))
     # ros2_control refuses a command interface on a follower.
-    if joint.mimic is None and not joint.passive:
-        add(element, "command_interface", name="effort")
+    for interface in commands if joint.mimic is None and not joint.passive else ():
+        add(element, "command_interface", name=interface)
     for interface, initial in (("position", joint.ready), ("velocity", 0.0), ("effort", 0.0)):
         _add_state(element, interface, initial)
 
@@ -116,6 +116,8 @@ def controllers(model: Model, *, heartbeat: bool, sensors: bool) -> dict[str, di
             "interface_name": "effort",
         },
     }
+    for interface, name in model.plant.servo.items():
+        result[name] = result[model.plant.controller] | {"interface_name": interface}
     if heartbeat:
         result[HEARTBEAT_CONTROLLER] = {
             "type": _FORWARD,
@@ -123,6 +125,8 @@ def controllers(model: Model, *, heartbeat: bool, sensors: bool) -> dict[str, di
             "interface_name": "counter",
         }
     for sensor in model.sensors if sensors else ():
+        if sensor.estimated or sensor.topic:
+            continue
         result[broadcaster_name(sensor)] = {
             "type": _BROADCASTERS[sensor.kind],
             "sensor_name": sensor.name,

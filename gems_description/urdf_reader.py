@@ -97,6 +97,12 @@ def parse_urdf(text: str, source: str = "URDF") -> Model:
     model = Model(
         robot.get("name", "robot"), links, joints, _sensors(robot), PlantSettings(**plant), grippers
     )
+    for joint in model.actuated if "position" not in model.plant.command else ():
+        if joint.drive.servo_stiffness:
+            raise InputError(
+                f"{source}: the servo of '{joint.name}' would pull it back to an old position; "
+                "add position to plant.command"
+            )
     if not model.actuated:
         raise InputError(
             f"{source}: the robot has no joint that can be driven, and needs a revolute, "
@@ -359,7 +365,13 @@ def _following_its_leader(joint: Joint, joints: dict[str, Joint]) -> Joint:
 def _sensors(robot: ET.Element) -> tuple[Sensor, ...]:
     """Those of ``<gems>``, and for each kind that it lacks, those of ``<ros2_control>``."""
     declared = [
-        Sensor(element.get("name", ""), element.get("kind", ""), element.get("link", ""))
+        Sensor(
+            name=element.get("name", ""),
+            kind=element.get("kind", ""),
+            link=element.get("link", ""),
+            topic=element.get("topic", ""),
+            estimated=element.get("estimated") == "true",
+        )
         for element in robot.iterfind("gems/sensor")
     ]
     sensors = []

@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 
 from gems_control import Controller, Robot
+from gems_control.cli.main import main
 from gems_control.runtime.control import ControlCycle
 from gems_control.safety import Gate, Limits
 from gems_control.simulation.rig import Rig
@@ -80,3 +81,15 @@ def running_rig(robot, mechanism, limits=None, scene=None, true_robot=None, on_s
 def push_on(rig, force, seconds, link="l_hand", offset=GRIP):
     lever = rig.robot.frame_pose(rig.q, link)[:3, :3] @ offset
     rig.simulation.push(link, [*force, *np.cross(lever, force)], seconds)
+
+
+def servo_arm(folder):
+    """The robot file of a Panda with drives like an OpenArm's: 100 Hz, and a servo in each."""
+    given = folder / "given.yaml"
+    given.write_text(f"""
+urdf: {public_urdf("panda.urdf")}
+drives: {{"*": {{reflected_inertia: 0.1, servo_stiffness: 70, servo_damping: 2.5}}}}
+plant: {{rate: 100 Hz, heartbeat: false, command: [position, velocity, kp, kd, effort]}}
+""")
+    assert main(["init", "--robot", str(given), "-o", str(folder / "arm")]) == 0
+    return folder / "arm/robot.yaml"

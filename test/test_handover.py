@@ -136,3 +136,45 @@ def test_a_successor_hands_back_to_what_its_predecessor_displaced(tmp_path):
     assert successor.hand_back(listing("torque")) == Switch(("trajectory",), ("torque",))
     successor.handed_back()
     assert not Handover(["torque"], JOINTS, memory=memory).in_command
+
+
+def test_a_holder_that_is_unloaded_is_noticed_and_our_torque_still_ends():
+    handover = after_reset()
+    handover.take_over(listing("trajectory", "compliance"))
+    handover.check(listing("torque"))
+    without = [c for c in listing("torque") if c.name != "compliance"]
+    with pytest.raises(InputError, match="compliance was to hold the robot"):
+        handover.check(without)
+    with pytest.raises(InputError, match="compliance was to hold the robot"):
+        handover.take_over(without)
+    ways = handover.ways_back(without)
+    assert [way.activate for way in ways] == [("trajectory", "compliance"), ("trajectory",), ()]
+    assert all(way.deactivate == ("torque",) for way in ways)
+
+
+def test_nothing_is_switched_while_the_robot_has_stopped_itself():
+    handover = after_reset()
+    handover.take_over(listing("trajectory"))
+    handover.robot_stopped = True
+    handover.note_beat(-1, now=0.0)
+    assert not handover.should_hand_back(LATER) and not handover.was_displaced(listing())
+    handover.robot_stopped = False
+    assert handover.should_hand_back(0.0)
+
+
+def test_the_time_that_a_switch_takes_is_not_the_gates_silence():
+    handover = after_reset()
+    handover.take_over(listing("trajectory"))
+    handover.note_switch(LATER)
+    assert not handover.should_hand_back(LATER + HEARTBEAT_TIMEOUT / 2)
+    assert handover.should_hand_back(2 * LATER)
+
+
+def test_a_successor_knows_what_to_unload_and_to_restore(tmp_path):
+    handover = after_reset(memory=tmp_path / "memory")
+    handover.loaded, handover.adjusted = ["torque"], ["trajectory"]
+    handover.take_over(listing("trajectory"))
+    handover.handed_back()
+    successor = Handover(["torque"], JOINTS, memory=tmp_path / "memory")
+    assert (successor.loaded, successor.adjusted) == (["torque"], ["trajectory"])
+    assert not successor.in_command

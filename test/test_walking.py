@@ -75,7 +75,7 @@ def test_a_command_is_cut_down_and_followed_and_the_odometry_keeps_up(striding):
     def trial(robot):
         start = robot.place()
         walk_for(robot, 1.92, Velocity(3.0))
-        _, pose, twist = robot.gating.root_state()
+        _, pose, twist, _ = robot.gating.root_state()
         true_pose, true_twist = robot.simulation.plant.base()
         turn = pin.Quaternion(pose[3:]).angularDistance(pin.Quaternion(true_pose[3:]))
         errors = math.dist(pose[:3], true_pose[:3]), turn, math.dist(twist[:3], true_twist[:3])

@@ -35,6 +35,7 @@ def insert(robot, guess):
     orientations = (turns * Rotation.from_quat(robot.pose("tool").orientation)).as_quat()
     robot.move_to("tool", places[0], orientations[0], tolerance=0.002)
     robot.set({"components.tool_correction.enabled": False})  # From here on the springs give.
+    robot.set_safety_mode("insert")
     robot.follow("tool", times, places, orientations, wait=False)
     robot.sleep(times[-1] + 1)
     return robot.position("tool")[2] < TOP + PEG - 0.01

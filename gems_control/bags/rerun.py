@@ -3,7 +3,7 @@
 import itertools
 import json
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -67,6 +67,12 @@ class RecordedLink:
         stamp, self.request_stamp = self.request_stamp, None
         out[:] = self.request
         return None if stamp is None else (stamp, None, bool(self.inputs[black_box.CLAIM] > 0))
+
+    def read_speed_scaling(self) -> float | None:
+        return None  # What followed from it is among the recorded calls.
+
+    def send_servo(self, commands: Mapping[str, Array]) -> None:
+        pass
 
     def read_battery(self) -> tuple[float, float] | None:
         return self.inputs[black_box.VOLTAGE], self.inputs[black_box.CURRENT]

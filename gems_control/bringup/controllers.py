@@ -8,6 +8,7 @@ import yaml
 from gems_control.bringup.process_list import PACKAGE, Process
 from gems_control.bringup.setups import Setup
 from gems_description import gazebo
+from gems_description.errors import InputError
 from gems_description.feet import standing_height
 from gems_description.generate import check_effort_interfaces
 from gems_description.model import Model
@@ -40,7 +41,8 @@ def own_manager(setup: Setup, urdf: str, folder: Path, warnings: list[str]) -> l
         by_name[plant.holding_controller or "holding_controller"] = holding_controller(model)
     path = _write(folder, controllers_file(by_name, plant.rate))
 
-    at_once = [name for name in by_name if name != plant.controller]
+    ours = [plant.controller, *plant.servo.values()]
+    at_once = [name for name in by_name if name not in ours]
     at_once.sort(key=lambda name: name != HEARTBEAT_CONTROLLER)
     processes = [
         Process(
@@ -52,8 +54,8 @@ def own_manager(setup: Setup, urdf: str, folder: Path, warnings: list[str]) -> l
         ),
         _spawner(at_once, path),
     ]
-    if not heartbeat and (can_hold or plant.adds_gravity):
-        return [*processes, _handover(setup, model, [plant.controller], folder)]
+    if plant.servo or (not heartbeat and (can_hold or plant.adds_gravity)):
+        return [*processes, _handover(setup, model, ours, folder)]
     if not heartbeat:
         warnings.append(
             "no heartbeat: if the gate dies, the drives repeat its last torque for ever"
@@ -71,6 +73,10 @@ def own_manager(setup: Setup, urdf: str, folder: Path, warnings: list[str]) -> l
 def gazebo_manager(setup: Setup, urdf: str, folder: Path) -> list[Process]:
     """What puts the robot into a paused Gazebo, and steps it."""
     model = parse_urdf(urdf)
+    if model.plant.servo:
+        raise InputError(
+            "plant.command: Gazebo's joints take an effort alone; simulate it in MuJoCo"
+        )
     standing = setup.mount == "floor"
     by_name = controllers(model, heartbeat=False, sensors=standing)
     path = _write(folder, controllers_file(by_name, model.plant.rate))
@@ -121,6 +127,7 @@ def _handover(setup: Setup, model: Model, ours: list[str], folder: Path) -> Proc
         "controllers_file": str(folder / CONTROLLERS_FILE),
         "joints": [joint.name for joint in model.actuated],
         "holding_controller": model.plant.holding_controller,
+        "speed_scaling": model.plant.speed_scaling,
         "period": 1 / model.plant.rate,
         "memory": str(folder / "handover.json"),
         "node.priority": setup.priority,

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from gems_control.reporting.outputs import write_whole
 from gems_description.errors import InputError, unknown
 
 HEARTBEAT_TIMEOUT = 0.05  # s
@@ -76,8 +77,15 @@ class Handover:
         self._reset_is_new = False
         self.holders: tuple[str, ...] | None = None
         """The controllers to hand back to, or None while the joints are not ours."""
+        self.loaded: list[str] = []
+        """The controllers to unload at the end. Call `save` after changing it, or the next."""
+        self.adjusted: list[str] = []
+        """The holders whose start has been changed, and is to be changed back."""
+        self.robot_stopped = False
+        """While it has stopped itself, its vendor's own software switches the controllers."""
         if memory and memory.exists():
-            self.holders = tuple(json.loads(memory.read_text()))
+            holders, self.loaded, self.adjusted = json.loads(memory.read_text())
+            self.holders = None if holders is None else tuple(holders)
 
     @property
     def in_command(self) -> bool:
@@ -105,19 +113,26 @@ class Handover:
         return self._reset_is_new and self.gate_is_alive(now)
 
     def should_hand_back(self, now: float) -> bool:
-        return self.in_command and (self._given_up or not self.gate_is_alive(now))
+        deserted = self._given_up or not self.gate_is_alive(now)
+        return self.in_command and deserted and not self.robot_stopped
+
+    def note_switch(self, now: float) -> None:
+        """Some drivers send no state while they change their mode, so the gate could not beat."""
+        self._last_beat = None if self._last_beat is None else now
 
     def was_displaced(self, listed: Sequence[Controller]) -> bool:
         """Whether someone else has stopped our controller."""
-        return self.in_command and self.ours[0] not in _active(listed)
+        return self.in_command and not self.robot_stopped and self.ours[0] not in _active(listed)
 
     def check(self, listed: Sequence[Controller]) -> None:
-        """Raise `InputError` if the named holding controller could not be started when needed."""
-        usable = [c.name for c in listed if c.state in ("active", "inactive")]
-        usable = [name for name in usable if name not in self.ours]
+        """Raise `InputError` if what is to hold the robot could not be started when needed."""
+        usable = [name for name in _configured(listed) if name not in self.ours]
         if self._holding_controller and self._holding_controller not in usable:
             cause = unknown("configured controller", self._holding_controller, usable)
             raise InputError(f"plant.holding_controller: {cause}")
+        if not self.claimants(listed):
+            for name in set(self.holders or ()) - set(usable):
+                raise InputError(f"{name} was to hold the robot; load and configure it again")
 
     def claimants(self, listed: Sequence[Controller]) -> tuple[str, ...]:
         """The other controllers that command a driven joint, directly or through a chain."""
@@ -151,17 +166,30 @@ class Handover:
         holders = () if self.claimants(listed) else self.holders or ()
         return Switch(holders, tuple(name for name in self.ours if name in active))
 
+    def ways_back(self, listed: Sequence[Controller]) -> list[Switch]:
+        """`hand_back`, and what to try if that is refused. The last only ends our torque."""
+        first = self.hand_back(listed)
+        left = tuple(name for name in first.activate if name in _configured(listed))
+        holders = [first.activate, left, *((name,) for name in left), ()]
+        return [Switch(names, first.deactivate) for names in dict.fromkeys(holders)]
+
     def handed_back(self) -> None:
         self._reset_is_new = False
         self._given_up = False
-        self.holders = None
-        if self._memory:
-            self._memory.unlink(missing_ok=True)
+        self._remember(None)
 
-    def _remember(self, holders: tuple[str, ...]) -> None:
+    def _remember(self, holders: tuple[str, ...] | None) -> None:
         self.holders = holders
+        self.save()
+
+    def save(self) -> None:
+        """Leave a successor all that it would have to undo."""
         if self._memory:
-            self._memory.write_text(json.dumps(holders))
+            write_whole(self._memory, json.dumps([self.holders, self.loaded, self.adjusted]))
+
+
+def _configured(listed: Sequence[Controller]) -> list[str]:
+    return [c.name for c in listed if c.state in ("active", "inactive")]
 
 
 def _active(listed: Sequence[Controller]) -> set[str]:

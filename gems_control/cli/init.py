@@ -67,8 +67,8 @@ def run(options: argparse.Namespace) -> int:
         raise InputError(
             f"{folder} already has {', '.join(existing)}; choose another -o, or add --force"
         )
-    folder.mkdir(parents=True, exist_ok=True)
     for name, text in starter.files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
         write_whole(folder / name, text)
     _report(starter, folder, options.identification)
     return 0

@@ -28,7 +28,7 @@ _CALMING = 2.0  # s for which a stop's cause may outlast it
 _SETTLING = 0.2  # s in which what was put back comes to lie
 
 
-class RobotEnv(gymnasium.Env[Observation, Array]):
+class RobotEnv(gymnasium.Env[Observation, Any]):
     """An episode ends in a stop of the gate, when `done` says so, or after `seconds`.
 
     A change is an action from -1 to 1, where 1 is the goal's speed for one step. A gripper's is -1

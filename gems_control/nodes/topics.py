@@ -62,6 +62,9 @@ def commands_of(controller: str) -> str:
     return f"{controller}/commands"
 
 
+OWN_STOP = "simulator/own_stop"
+
+
 def gripper_command(gripper: str) -> str:
     return f"gripper/{gripper}/command"
 

@@ -60,7 +60,9 @@ class ControlCycle:
         self.on_new_lag: Callable[[], object] | None = None
         self.on_override: Callable[[set[str]], object] = lambda paths: None
         self._states = JointSensors(live.mechanism.robot.model, reckon=bool(self.estimator))
-        self._feed = self.estimator and SensorFeed(self.estimator.readings)
+        self._feed = self.estimator and SensorFeed(
+            live.mechanism.robot.model, self.estimator.readings, self._states
+        )
         self._sag = Sag.of(live.mechanism.robot)
         self._measured_delay = 0.0
         self._walking_speed: float | None = math.inf

@@ -12,6 +12,7 @@ from gems_control.runtime.black_box import BlackBox
 from gems_control.runtime.commands import CommandQueue
 from gems_control.runtime.links import HOLD_NOW, Estimates, GateLink
 from gems_control.runtime.sensors import SensorFeed
+from gems_control.runtime.servo import Servo
 from gems_control.runtime.sightings import take_sighting
 from gems_control.safety.core.faults import Fault
 from gems_control.safety.gate import STOPPED, WAITING, Gate
@@ -80,7 +81,11 @@ class GateCycle:
         self._patience = patience
         self._plant_waits = lockstep or patience > 0
         self._attached = attached
-        self._feed = gate.estimator and SensorFeed(gate.estimator.readings)
+        self._feed = gate.estimator and SensorFeed(
+            gate.limits.robot.model, gate.estimator.readings, gate.states
+        )
+        self._servo = Servo(gate.limits.robot.model)
+        self._stopped_itself = False
         self._announced = ("", "")
         self._was_running = False
         self._unanswered = False
@@ -219,6 +224,7 @@ class GateCycle:
             self._hand_over(link)
         if timers.since_beat >= _HEARTBEAT_PERIOD - dt / 2:
             self._beat(link)
+            self._watch_own_stop(link)
             self._watch_battery(link, timers.since_beat)
             self._share_estimates(link, timers.since_beat)
             if (passive := link.read_passive()) is not None:
@@ -234,6 +240,13 @@ class GateCycle:
     def _send(self, link: GateLink, torque: Array) -> None:
         gate = self.gate
         answered = gate.requests.stamp if gate.running else 0
+        if self._servo.commands:
+            # A robot that has stopped itself may be led elsewhere, and must not be pulled back.
+            if gate.handing_over and not self._stopped_itself:
+                self._servo.hold(gate.states.q)
+            else:
+                self._servo.follow(gate.states.q, gate.states.v)
+            link.send_servo(self._servo.commands)
         link.send_command(torque, gate.states.stamp or 0, answered or 0)
         self._sent = link.steady_time()
 
@@ -278,6 +291,12 @@ class GateCycle:
             self._lost = True
             self._hand_over(link)
             self._send(link, gate.command_without_state())
+
+    def _watch_own_stop(self, link: GateLink) -> None:
+        if (scaling := link.read_speed_scaling()) is not None:
+            self._stopped_itself = not scaling > 0
+            cause = "plant: the robot has stopped itself, as its speed scaling is zero"
+            self.gate.report("plant", Fault.OWN_STOP, cause if self._stopped_itself else None)
 
     def _watch_battery(self, link: GateLink, elapsed: float) -> None:
         gate = self.gate
@@ -387,12 +406,19 @@ class GateCycle:
         names = self.gate.checks.hazards.clearances.names
         return names[self.gate.checks[ClearanceLimiter].braked] if names else ()
 
-    def root_state(self) -> tuple[int, Array, Array] | None:
-        """A standing robot's stamp, its root's position and quaternion, and the root's twist."""
+    def root_state(self) -> tuple[int, Array, Array, Array] | None:
+        """A standing robot's stamp, its root's pose and twist, and the level pose between its soles.
+
+        A pose is a position and a quaternion.
+        """
         gate = self.gate
         if not (gate.started and gate.estimator):
             return None
-        return gate.states.stamp or 0, gate.estimator.q[:7].copy(), gate.estimator.v[:6].copy()
+        base = gate.estimator
+        place, heading = base.floor_pose()
+        level = (0.0, 0.0, math.sin(heading / 2), math.cos(heading / 2))
+        footprint = np.array([place.real, place.imag, base.soles[:, 2].min(), *level])
+        return gate.states.stamp or 0, base.q[:7].copy(), base.v[:6].copy(), footprint
 
     def status(self) -> Status:
         """Each ``margin`` is the lowest since the last call, as a blow is over between two."""

@@ -3,7 +3,7 @@
 Stamps are integer nanoseconds. Arrays follow the robot's actuated joints.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple, Protocol
 
 from gems_control.estimation.base_estimate import Readings
@@ -76,6 +76,12 @@ class GateLink(PlantLink, Protocol):
         """A new reading's voltage [V], and the current [A] that is drawn."""
 
     def read_people(self) -> Sighting | None: ...
+
+    def read_speed_scaling(self) -> float | None:
+        """A new value of the topic ``plant.speed_scaling``."""
+
+    def send_servo(self, commands: Mapping[str, Array]) -> None:
+        """Send what `Servo` has for each of the other command interfaces."""
 
     def send_command(self, torque: Array, state_stamp: int, request_stamp: int) -> None: ...
 

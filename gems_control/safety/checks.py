@@ -36,6 +36,7 @@ from gems_control.safety.monitors.fall import FallMonitor
 from gems_control.safety.monitors.heating import HeatingMonitor
 from gems_control.safety.monitors.links import LinkMonitor
 from gems_control.safety.monitors.overload import OverloadMonitor
+from gems_control.safety.monitors.response import ResponseMonitor
 from gems_control.safety.monitors.ringing import RingingMonitor
 from gems_control.safety.monitors.runaway import RunawayMonitor
 from gems_control.safety.monitors.sensors import SensorMonitor
@@ -62,6 +63,7 @@ MONITORS: list[type[Monitor]] = [
     HeatingMonitor,
     LinkMonitor,
     OverloadMonitor,
+    ResponseMonitor,
     RingingMonitor,
     RunawayMonitor,
     SensorMonitor,

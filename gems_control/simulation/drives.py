@@ -8,9 +8,12 @@ from gems_control.dynamics.robot import Robot
 from gems_control.estimation.firmware import FirmwareGravity
 from gems_control.hold.joints import joint_gains
 from gems_control.kernels.compiled import bind, kernel
+from gems_control.simulation.bus import Bus
 from gems_control.simulation.true_drives import TrueDrive
 from gems_description.model import Array, Model
+from gems_description.plant import SERVO_INTERFACES
 
+_SERVO_ROWS = ("position", "velocity", "stiffness", "damping")
 _ASSUMED_PEAK_CURRENT = 10.0  # A, for a drive that reports current but declares no torque constant
 
 
@@ -68,6 +71,28 @@ class Drives:
         np.add(command, self._added(q), out=self._torque)
         self._saturate()
         return self._torque
+
+
+class DriveServo:
+    """The loop that some drives add to each torque. It keeps its last targets, whoever sent them."""
+
+    def __init__(self, declared: Model, bus: Bus) -> None:
+        self.present = bool(declared.plant.servo)
+        self._bus = bus
+        gains = [(j.drive.servo_stiffness, j.drive.servo_damping) for j in declared.actuated]
+        ready = [(joint.ready, 0.0) for joint in declared.actuated]
+        self._latest = np.hstack([ready, gains]).T
+
+    def command(self, interface: str, values: Array) -> None:
+        if values.shape == self._latest[0].shape and np.isfinite(values).all():
+            self._latest = self._latest.copy()
+            self._latest[_SERVO_ROWS.index(SERVO_INTERFACES[interface])] = values
+
+    def torque(self, q: Array, v: Array) -> Array:
+        """Call once in each step of the drives' own loop."""
+        arrived = self._bus.carry(self._latest)
+        position, velocity, stiffness, damping = self._latest if arrived is None else arrived
+        return np.asarray(stiffness * (position - q) + damping * (velocity - v))
 
 
 class Encoders:

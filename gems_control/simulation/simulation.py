@@ -13,7 +13,7 @@ from gems_control.safety.hazards.bus import copper_loss
 from gems_control.simulation.battery import Battery
 from gems_control.simulation.body_sensors import BodySensors
 from gems_control.simulation.bus import Bus
-from gems_control.simulation.drives import Drives, Encoders
+from gems_control.simulation.drives import Drives, DriveServo, Encoders
 from gems_control.simulation.flaws import flawed, stream
 from gems_control.simulation.grippers import SimulatedGripper
 from gems_control.simulation.motors import Motors
@@ -74,6 +74,8 @@ class Simulation:
         actuated: Where the joints that take a command stand among those.
         passive: Likewise, the model's passive joints.
         grippers: By name.
+        stopped: Set it for a protective stop: the drives hold, and commands are dropped.
+        unsensed: The feet that have no sensor.
     """
 
     def __init__(
@@ -113,6 +115,9 @@ class Simulation:
         self._encoders = Encoders(model)
         self._motors = Motors(model, self._tick) if real else None
         self._bus = Bus(scene, self._tick, stream(scene, "bus"))
+        self._servo = DriveServo(declared, Bus(scene, self._tick, stream(scene, "servo")))
+        self.stopped = False
+        self.unsensed = [foot.sensor.estimated for foot in feet_of(model)] if standing else []
         self.sample_lost = False
         self._latest: Array | None = None
         self._heartbeat = math.nan
@@ -159,6 +164,10 @@ class Simulation:
         if math.isfinite(torque @ torque):
             self._latest = torque.copy()
 
+    def command_servo(self, interface: str, values: Array) -> None:
+        """Take a number per actuated joint, for another interface of ``plant.command``."""
+        self._servo.command(interface, values)
+
     def heartbeat(self, counter: float) -> None:
         """Take the heartbeat's counter. A negative one asks the drives to hold at once."""
         if counter != self._heartbeat and self.truth.model.plant.heartbeat:
@@ -184,12 +193,14 @@ class Simulation:
 
     def step(self) -> None:
         """Advance by one period."""
-        deserted = self.time - self._heartbeat_time > HEARTBEAT_TIMEOUT
+        deserted = self.stopped or self.time - self._heartbeat_time > HEARTBEAT_TIMEOUT
         for _ in range(self._ticks_per_step):
             command = self._bus.carry(self._latest)
             geared = self._geared
             q = (geared.motor_q if geared else self.plant.q)[self.actuated]
             v = (geared.motor_v if geared else self.plant.v)[self.actuated]
+            if command is not None and self._servo.present:
+                command = command + self._servo.torque(q, v)
             torque = self._drives.torque(None if deserted else command, q, v)
             if self._motors:  # A drive's own hold runs inside the loop that makes commands lag.
                 torque = self._motors.produce(torque, q, at_once=self.holding)

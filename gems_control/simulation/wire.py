@@ -1,7 +1,7 @@
 """The messages between a simulation and the two cycles in one process."""
 
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 from gems_control.estimation.base_estimate import Readings
@@ -134,6 +134,14 @@ class GateEnd(_Receiver):
     def read_people(self) -> Sighting | None:
         return self.sample.people
 
+    def read_speed_scaling(self) -> float | None:
+        told = self._simulation.truth.model.plant.speed_scaling
+        return float(not self._simulation.stopped) if told else None
+
+    def send_servo(self, commands: Mapping[str, Array]) -> None:
+        for interface, values in commands.items():
+            self._simulation.command_servo(interface, values)
+
     def send_command(self, torque: Array, state_stamp: int, request_stamp: int) -> None:
         self.on_command(torque)
 
@@ -164,13 +172,16 @@ def sample_of(simulation: Simulation) -> Sample:
     """What the simulation's sensors say now."""
     state = simulation.measure()
     readings = simulation.sensors.readings if simulation.sensors else None
+    loads = readings.loads.tolist() if readings else []
     battery = simulation.battery
     stamp = round(simulation.time * 1e9)
     return Sample(
         stamp=stamp,
         state=None if simulation.sample_lost else state[:, simulation.actuated],
         imu=readings.imu.copy() if readings else None,
-        loads=readings.loads.tolist() if readings else [],
+        loads=[
+            None if none else load for load, none in zip(loads, simulation.unsensed, strict=True)
+        ],
         battery=(battery.voltage, battery.current),
         passive=state[0, simulation.passive].tolist() if len(simulation.passive) else None,
         people=Sighting(stamp, simulation.root, simulation.people()) if readings else None,

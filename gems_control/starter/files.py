@@ -13,6 +13,7 @@ from gems_control.starter import biped
 from gems_control.starter.anatomy import Limb, limbs_of
 from gems_control.starter.joint_pages import joint_pages
 from gems_control.starter.mechanism_page import mechanism_page
+from gems_control.starter.moveit_page import moveit_files
 from gems_control.starter.robot_page import RobotPage
 from gems_control.starter.safety_page import safety_page
 from gems_control.starter.vendors import vendor_of
@@ -118,4 +119,5 @@ def starter_files(
     notes += [f"{SAFETY}: {problem}." for problem in budget(limits).problems]
     notes += bluntness(limits)
     files[SAFETY] = page.text
+    files |= moveit_files(limits) if "trajectory.yaml" in files and not legs else {}
     return Starter(robot, arms, bool(legs), files, notes)

@@ -34,6 +34,8 @@ _PLANT = {
     ),
     "adds_gravity": (False, "whether the firmware carries the robot's weight"),
     "effort": ("motor", "what the effort state is: motor, link, current or none"),
+    "command": (None, "the command interfaces that each joint needs at once"),
+    "speed_scaling": (None, "is zero while the robot has stopped itself"),
     "heartbeat": (False, "whether the drives hold by themselves when the gate falls silent"),
 }
 
@@ -104,7 +106,8 @@ class RobotPage:
 
     def _model(self) -> Model:
         element = copy.deepcopy(self._element)
-        adapt(element, Section(self._guesses | self._given.data, self._given.source))
+        plant = {"plant": self._vendor.plant} if self._vendor else {}
+        adapt(element, Section(plant | self._guesses | self._given.data, self._given.source))
         return parse_urdf(to_text(element), self._source)
 
     def _guess_joints(self) -> None:
@@ -156,6 +159,9 @@ class RobotPage:
                 guess |= {"coulomb_friction": friction, "friction_uncertainty": friction}
             elif uncertain and not joint.drive.friction_uncertainty:
                 guess["friction_uncertainty"] = guessed_friction_uncertainty(model, joint)
+            if vendor and vendor.servo and len(model.actuated) % len(vendor.servo) == 0:
+                gains = vendor.servo[index % len(vendor.servo)]
+                guess |= zip(("servo_stiffness", "servo_damping"), gains, strict=True)
             if guess:
                 slides = joint.kind == "prismatic"
                 drives[joint.name] = {k: quantity(x, UNITS[k][slides], 3) for k, x in guess.items()}
@@ -243,7 +249,8 @@ class RobotPage:
         beats = self._element.find("ros2_control/gpio[@name='heartbeat']") is not None
         for key, (default, meaning) in _PLANT.items():
             value = beats if key == "heartbeat" else known.get(key, default)
-            self.page.entry(key, value, depth=1, note=meaning)
+            if value is not None:
+                self.page.entry(key, value, depth=1, note=meaning)
         if known.get("effort") == "current":
             self.page.comment("Currents are of use only with a torque_constant under 'drives'.", 1)
 

@@ -82,8 +82,9 @@ def safety_page(
         )
 
     period = model.plant.period
+    stall = vendor.stall if vendor else 0.0
     page.section("timing", {})
-    page.entry("state_timeout", quantity(1e3 * max(0.05, 6 * period), "ms"), 1)
+    page.entry("state_timeout", quantity(1e3 * (max(0.05, 6 * period) + stall), "ms", 3), 1)
     page.entry("request_timeout", quantity(1e3 * max(0.015, 4 * period), "ms"), 1)
     delay = quantity(1e3 * min(loop_delay(model.plant), 0.05), "ms", 3)
     page.entry("plant_delay", delay, 1, f"{GUESS}: from sensor to torque, outside the nodes")

@@ -18,7 +18,9 @@ class Vendor:
         rotors: Each joint's reflected inertia [kg m^2], where it is published.
         friction: Likewise, its dry friction [N m].
         gripper: Keys of a robot file's entry for its own gripper.
-        warning: What keeps its driver from working with an effort-only controller.
+        servo: Each joint's stiffness [N m/rad] and damping [N m s/rad] in the drives' own loop.
+        stall: For how long its driver sends no state while it changes its mode [s].
+        warning: What the user must know of its driver.
     """
 
     name: str
@@ -29,6 +31,8 @@ class Vendor:
     rotors: tuple[float, ...] = ()
     friction: tuple[float, ...] = ()
     gripper: dict[str, str] = field(default_factory=dict)
+    servo: tuple[tuple[float, float], ...] = ()
+    stall: float = 0.0
     warning: str = ""
 
 
@@ -39,6 +43,7 @@ VENDORS = (
         {"rate": "1000 Hz", "adds_gravity": True, "effort": "link"},
         ready=(0, -45, 0, -135, 0, 90, 45),
         torque_rate=1000.0,
+        stall=0.05,
         # Both are the FR3's: from the README of Drake's Franka model, and from franky-sim's model.
         rotors=(0.606, 0.606, 0.462, 0.462, 0.206, 0.206, 0.206),
         friction=(1.14, 1.14, 1.14, 1.14, 0.76, 0.44, 0.25),
@@ -51,7 +56,12 @@ VENDORS = (
     Vendor(
         "a Universal Robots arm",
         r'(?s)<joint name="\w*shoulder_pan_joint".*<joint name="\w*wrist_3_joint"',
-        {"rate": "500 Hz", "adds_gravity": True, "effort": "current"},
+        {
+            "rate": "500 Hz",
+            "adds_gravity": True,
+            "effort": "current",
+            "speed_scaling": "speed_scaling_state_broadcaster/speed_scaling",
+        },
         ready=(0, -90, 90, -90, -90, 0),
     ),
     Vendor(
@@ -64,9 +74,16 @@ VENDORS = (
     Vendor(
         "a KUKA LBR",
         r"lbr_description|lbr_ros2_control",
-        {"adds_gravity": True, "effort": "link"},
-        warning="KUKA's lbr_fri_ros2_stack discards torques unless a position is commanded too, so "
-        "the real arm cannot run on an effort-only controller.",
+        {"adds_gravity": True, "effort": "link", "command": ["position", "effort"]},
+        warning="KUKA's lbr_fri_ros2_stack adds a spring to each torque. Give the stiffness that is "
+        "set on the pendant as servo_stiffness, under 'drives'.",
+    ),
+    Vendor(
+        "an OpenArm",
+        r'<joint name="openarm_\w*joint7"',
+        {"rate": "100 Hz", "command": ["position", "velocity", "effort"]},
+        # The defaults of openarm_hardware.
+        servo=((70, 2.75), (70, 2.5), (70, 2.0), (60, 2.0), (10, 0.7), (10, 0.6), (10, 0.5)),
     ),
 )
 

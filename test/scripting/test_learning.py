@@ -35,6 +35,7 @@ def scene_of(panda, *obstacles):
     return dataclasses.replace(panda.scene, obstacles=obstacles)
 
 
+@pytest.mark.story
 def test_a_cube_goes_into_the_bowl_from_twenty_places(panda):
     pick = example("pick")["pick"]
     starts = []
@@ -55,11 +56,11 @@ def test_a_peg_finds_its_hole_from_two_millimetres_off(panda, off):
         forces = robot.log(lambda: np.linalg.norm(robot.truth.force("block")))
         assert example("peg")["insert"](robot, np.add((0.4, 0), off))
         x, y, z = robot.truth.position("tool") - (0.4, 0, 0.35)
-    print(f"{max(forces):.1f} N, {robot.time:.1f} s")
     assert np.hypot(x, y) < 0.002 and z < -0.015
     assert 2 < max(forces) < 20
 
 
+@pytest.mark.story
 def test_a_network_that_learned_from_a_script_reaches_its_goal(panda):
     script = example("imitate")
     with script["hovering_env"](scene=scene_of(panda, "cube.yaml"), **panda.options) as env:

@@ -198,7 +198,7 @@ def test_a_change_counts_from_what_is_measured_and_a_target_does_not_run_off(pan
         actor.send([0, 0, -0.015, 1])
     assert 0.33 < actor.target[2] < 0.36
     sent = Actor(robot, 15, "position", "measured").send([0, 0, 0.01, 1])
-    assert sent[:3] == pytest.approx(robot.truth.position("tool") + (0, 0, 0.01), abs=0.001)
+    assert sent[:3] == pytest.approx(np.add(robot.truth.position("tool"), (0, 0, 0.01)), abs=0.001)
 
 
 @pytest.mark.parametrize("action", ["pose", "joints"])

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 import rclpy
-from gems_description.urdf_reader import parse_urdf
 from geometry_msgs.msg import PoseStamped, TwistStamped, WrenchStamped
 from rcl_interfaces.srv import (
     DescribeParameters,
@@ -32,6 +31,7 @@ from gems_control.nodes.common.presence import SENDER, Presence
 from gems_control.serialization.cdr import JointStateReader
 from gems_description.errors import GemsError, InputError, unknown
 from gems_description.model import Array
+from gems_description.urdf_reader import parse_urdf
 
 _MATCHING = 1.0  # s
 

@@ -1,7 +1,5 @@
 """A standing robot's IMU and foot sensors, on the topics of ros2_control's broadcasters."""
 
-from typing import Any
-
 from geometry_msgs.msg import WrenchStamped
 from sensor_msgs.msg import Imu
 
@@ -21,21 +19,27 @@ _WRENCH_SIZE = 6
 _NORMAL_FORCE = 2
 
 
-def _topics(model: Model) -> list[tuple[Any, str, str]]:
-    """Type, topic and frame: the IMU, then each foot."""
-    imu = imu_of(model)
-    feet = [
-        (WrenchStamped, f"{broadcaster_name(foot.sensor)}/wrench", foot.link)
-        for foot in feet_of(model)
-    ]
-    return [(Imu, f"{broadcaster_name(imu)}/imu", imu.link), *feet]
+def _imu_topic(model: Model) -> str:
+    return imu_of(model).topic or f"{broadcaster_name(imu_of(model))}/imu"
+
+
+def _foot_topics(model: Model) -> dict[int, str]:
+    """By the number of each foot that has a sensor."""
+    return {
+        number: foot.sensor.topic or f"{broadcaster_name(foot.sensor)}/wrench"
+        for number, foot in enumerate(feet_of(model))
+        if not foot.sensor.estimated
+    }
 
 
 class SensorInput:
     """The nodes' side."""
 
     def __init__(self, node: LoopNode, model: Model) -> None:
-        self._imu, *self._feet = (Inbox(node, kind, topic) for kind, topic, _ in _topics(model))
+        self._imu = Inbox(node, Imu, _imu_topic(model))
+        self._feet = {
+            n: Inbox(node, WrenchStamped, name) for n, name in _foot_topics(model).items()
+        }
 
     def read(self, out: Readings) -> list[bool]:
         """Write new readings, and say for the IMU and then each foot whether one came."""
@@ -44,12 +48,12 @@ class SensorInput:
             out.imu[:] = numbers[_IMU_FIELDS]
             if numbers[_ORIENTATION_COVARIANCE] == -1:  # ROS's way to say that there is none.
                 out.imu[:4] = 0.0
-        fresh = [bool(data)]
-        for foot, inbox in enumerate(self._feet):
+        fresh = [bool(data)] + [False] * len(out.loads)
+        for foot, inbox in self._feet.items():
             if data := inbox.take_plain():
                 # Sensors differ in whether they give the force on the foot or on the ground.
                 out.loads[foot] = abs(cdr.read_doubles(data, _WRENCH_SIZE)[_NORMAL_FORCE])
-            fresh.append(bool(data))
+                fresh[1 + foot] = True
         return fresh
 
 
@@ -57,17 +61,19 @@ class SensorOutput:
     """The simulator's side. A foot reports the force along its sole's normal only."""
 
     def __init__(self, node: LoopNode, model: Model) -> None:
-        self._publishers = [
-            node.create_publisher(kind, topic, topics.OFFERED) for kind, topic, _ in _topics(model)
-        ]
-        self._writers = [
-            cdr.DoublesWriter(frame, _IMU_SIZE if kind is Imu else _WRENCH_SIZE)
-            for kind, _, frame in _topics(model)
-        ]
+        self._imu = node.create_publisher(Imu, _imu_topic(model), topics.OFFERED)
+        self._imu_writer = cdr.DoublesWriter(imu_of(model).link, _IMU_SIZE)
+        self._feet = {
+            number: (
+                node.create_publisher(WrenchStamped, topic, topics.OFFERED),
+                cdr.DoublesWriter(feet_of(model)[number].link, _WRENCH_SIZE),
+            )
+            for number, topic in _foot_topics(model).items()
+        }
 
     def publish(self, readings: Readings, stamp: int) -> None:
-        self._writers[0].data[_IMU_FIELDS] = readings.imu
-        for writer, load in zip(self._writers[1:], readings.loads, strict=True):
-            writer.data[_NORMAL_FORCE] = load
-        for publisher, writer in zip(self._publishers, self._writers, strict=True):
+        self._imu_writer.data[_IMU_FIELDS] = readings.imu
+        self._imu.publish(self._imu_writer.serialize(stamp))
+        for number, (publisher, writer) in self._feet.items():
+            writer.data[_NORMAL_FORCE] = readings.loads[number]
             publisher.publish(writer.serialize(stamp))

@@ -149,12 +149,13 @@ class LoopNode(Node):
         self, seconds: float, callback: Callable[[], object], *, only_while: Callable[[], object]
     ) -> None:
         """Call back beside the loop. While there is no need, that thread is not even woken."""
-        timer = self.dormant_timer(seconds, callback)
+        wanted = False
+        # It cancels itself, as rclpy raises if another thread does so just when it is due.
+        timer = self.dormant_timer(seconds, lambda: callback() if wanted else timer.cancel())
 
         def follow() -> None:
-            if not only_while():
-                timer.cancel()
-            elif timer.is_canceled():
+            nonlocal wanted
+            if (wanted := bool(only_while())) and timer.is_canceled():
                 timer.reset()
 
         self.chores.append(follow)

@@ -1,11 +1,16 @@
 """A root's state as odometry and, where tf2 is installed, as a transform."""
 
 import importlib.util
+from typing import Any
 
-from geometry_msgs.msg import TransformStamped
+import numpy as np
+import pinocchio as pin
+from geometry_msgs.msg import TransformStamped, Vector3
 from nav_msgs.msg import Odometry
 from rclpy.time import Time
+from std_msgs.msg import Header
 
+from gems_control.estimation.drift import Drift
 from gems_control.nodes import topics
 from gems_control.nodes.common.loop import LoopNode
 from gems_control.runtime.gating import GateCycle
@@ -13,6 +18,7 @@ from gems_control.runtime.values import ESTIMATED_WORLD
 from gems_description.model import Array
 
 _RATE = 50.0  # Hz
+_FOOTPRINT = "base_footprint"
 
 
 def odometry(world: str, root: str, stamp: int, placed: Array, moving: Array) -> Odometry:
@@ -34,34 +40,49 @@ def odometry(world: str, root: str, stamp: int, placed: Array, moving: Array) ->
     return message
 
 
+def _transform(parent: Any, child: str, placed: Array) -> TransformStamped:
+    """From a header that names the parent, and a position with its quaternion."""
+    pose = odometry("", "", 0, placed, np.zeros(6)).pose.pose
+    moved = TransformStamped(header=parent, child_frame_id=child)
+    moved.transform.translation = Vector3(x=pose.position.x, y=pose.position.y, z=pose.position.z)
+    moved.transform.rotation = pose.orientation
+    return moved
+
+
 class EstimatePublisher:
     """Publishes beside the loop, while someone listens."""
 
-    def __init__(self, node: LoopNode, root: str, cycle: GateCycle) -> None:
+    def __init__(self, node: LoopNode, root: str, cycle: GateCycle, in_odom: bool) -> None:
         self._root = root
         self._cycle = cycle
+        self._in_odom = in_odom
         self._publishers = [node.create_publisher(Odometry, topics.ESTIMATE, 10)]
         if importlib.util.find_spec("tf2_msgs"):
             from tf2_msgs.msg import TFMessage
 
             self._publishers.append(node.create_publisher(TFMessage, "tf", 100))
+        self._drift = Drift()
+        node.chores.append(self._count_the_way)
         node.every(
             1 / _RATE,
             self._publish,
             only_while=lambda: any(p.get_subscription_count() for p in self._publishers),
         )
 
+    def _count_the_way(self) -> None:
+        if state := self._cycle.commands.call(self._cycle.root_state):
+            self._drift.advance(state[3])
+
     def _publish(self) -> None:
         if not (state := self._cycle.commands.call(self._cycle.root_state)):
             return
-        message = odometry(ESTIMATED_WORLD, self._root, *state)
+        stamp, placed, moving, footprint = state
+        message = odometry(ESTIMATED_WORLD, self._root, stamp, placed, moving)
+        message.pose.covariance, message.twist.covariance = self._drift.covariances()
         self._publishers[0].publish(message)
         for publisher in self._publishers[1:]:
-            moved = TransformStamped(header=message.header, child_frame_id=self._root)
-            pose = message.pose.pose
-            place = moved.transform.translation
-            place.x = pose.position.x
-            place.y = pose.position.y
-            place.z = pose.position.z
-            moved.transform.rotation = pose.orientation
-            publisher.publish(publisher.msg_type(transforms=[moved]))
+            seen = pin.XYZQUATToSE3(placed).actInv(pin.XYZQUATToSE3(footprint))
+            in_root = Header(stamp=message.header.stamp, frame_id=self._root)
+            moves = [_transform(in_root, _FOOTPRINT, pin.SE3ToXYZQUAT(seen))]
+            moves += [_transform(message.header, self._root, placed)] if self._in_odom else []
+            publisher.publish(publisher.msg_type(transforms=moves))

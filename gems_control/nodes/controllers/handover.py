@@ -12,7 +12,7 @@ import time
 from pathlib import Path
 
 from rclpy.qos import QoSProfile
-from std_msgs.msg import Float64MultiArray, String
+from std_msgs.msg import Float64, Float64MultiArray, String
 from std_srvs.srv import Trigger
 
 from gems_control.bringup.handover import Controller, Handover
@@ -40,6 +40,7 @@ class HandoverNode(LoopNode):
         self._joints = self.constant("joints", [], "The driven joints")
         holder = self.constant("holding_controller", "", "Controller to hand back to")
         memory = self.constant("memory", "", "File that tells a restarted node what it displaced")
+        scaling = self.constant("speed_scaling", "", "Topic that is zero in the robot's own stop")
         period = self.number("period", 0.001, "Time between two joint states", "s")
         if not (ours and self._joints and self._file):
             raise InputError(
@@ -50,11 +51,10 @@ class HandoverNode(LoopNode):
         self._simulated = bool(self.get_parameter("use_sim_time").value)
         self._beats = Inbox(self, Float64MultiArray, topics.HEARTBEAT, _EVERY_BEAT)
         self._gate_states = Inbox(self, String, topics.GATE_STATE, topics.LATCHED_HISTORY)
+        self._scaling = Inbox(self, Float64, scaling) if scaling else None
         self._waiter = Waiter(self, self._beats, self._gate_states)
         self._stop_gate = self.create_client(Trigger, "safety/stop")
         self._manager = Manager(self)
-        self._loaded: list[str] = []
-        self._adjusted: list[str] = []
         self._survey_due = 0.0
 
     def run(self) -> None:
@@ -80,9 +80,14 @@ class HandoverNode(LoopNode):
             deadline = time.monotonic() + _SURVEY_PERIOD
             self.wait_for("the heartbeat", lambda: self._listen() or time.monotonic() > deadline)
             return
-        self._loaded = manager.configure(handover.ours, self._file)
+        self._load()
         holders = handover.claimants(manager.controllers())
         self.get_logger().info(f"{_named(holders)} holds the robot until the gate is reset")
+
+    def _load(self) -> None:
+        loaded = self._manager.configure(self._handover.ours, self._file)
+        self._handover.loaded = list(dict.fromkeys([*self._handover.loaded, *loaded]))
+        self._handover.save()
 
     def _time(self) -> float:
         return 1e-9 * self.now() if self._simulated else time.monotonic()
@@ -91,6 +96,8 @@ class HandoverNode(LoopNode):
         """Pass on what the gate has sent, and say whether that includes a heartbeat."""
         for state in iter(self._gate_states.take_decoded, None):
             self._handover.note_gate(state.data)
+        if scaling := self._scaling and self._scaling.take_decoded():
+            self._handover.robot_stopped = not scaling.data > 0
         beats = [beat for beat in iter(self._beats.take_decoded, None) if beat.data]
         for beat in beats:
             self._handover.note_beat(beat.data[0], self._time())
@@ -114,8 +121,18 @@ class HandoverNode(LoopNode):
     def _survey(self) -> None:
         self._survey_due = time.monotonic() + _SURVEY_PERIOD
         self.executor_beside.spin_once(timeout_sec=0)
-        if self._handover.in_command and self._handover.was_displaced(self._manager.controllers()):
+        if not self._handover.in_command:
+            return
+        listed = self._manager.controllers()
+        if self._handover.was_displaced(listed):
             self._hand_back(f"something else stopped {self._handover.ours[0]}")
+            return
+        try:
+            self._handover.check(listed)
+        except InputError as error:
+            self._stop_gate.call_async(Trigger.Request())
+            raise InputError(f"the gate is stopped, as nothing would take over: {error}") from None
+        self._prevent_jumps(listed)  # A holder that was loaded anew has lost that.
 
     def _take_over(self) -> None:
         manager = self._manager
@@ -123,9 +140,10 @@ class HandoverNode(LoopNode):
             listed = manager.controllers()
             switch = self._handover.take_over(listed)
             if not {c.name for c in listed} >= set(self._handover.ours):  # It has been restarted.
-                self._loaded += manager.configure(self._handover.ours, self._file)
+                self._load()
             manager.switch(switch)
-            self._prevent_jumps([c for c in listed if c.name in (self._handover.holders or ())])
+            self._prevent_jumps(listed)
+            self._handover.note_switch(self._time())
         except GemsError as error:
             self._stop_gate.call_async(Trigger.Request())
             self.get_logger().error(f"could not take over, so the gate is stopped: {error}")
@@ -139,28 +157,41 @@ class HandoverNode(LoopNode):
         elif switch:
             self.get_logger().info(f"took over from {_named(switch.deactivate)}")
 
-    def _prevent_jumps(self, holders: list[Controller]) -> None:
+    def _prevent_jumps(self, listed: list[Controller]) -> None:
         """Make the holders start from where the robot will be, not from their last command."""
-        for holder in holders:
+        for holder in (c for c in listed if c.name in (self._handover.holders or ())):
             if "TrajectoryController" not in holder.type:
                 self.get_logger().warning(
                     f"{holder.name} is no trajectory controller: unless it or the driver starts "
-                    "from the measured position, the robot will jump when it is handed back"
+                    "from the measured position, the robot will jump when it is handed back",
+                    once=True,
                 )
             elif self._manager.parameter(holder.name, _STALE_START):
                 self._manager.set_parameters(holder.name, {_STALE_START: False})
-                self._adjusted.append(holder.name)
+                self._handover.adjusted.append(holder.name)
+                self._handover.save()
 
     def _hand_back(self, reason: str) -> None:
         listed = self._manager.controllers()
-        switch = self._handover.hand_back(listed)
-        self._manager.switch(switch)
+        *preferred, switch = self._handover.ways_back(listed)
+        for way in preferred:
+            try:
+                self._manager.switch(way)
+            except GemsError as error:
+                self.get_logger().error(str(error))
+            else:
+                switch = way
+                break
+        else:
+            self._manager.switch(switch)
         self._handover.handed_back()
         self._stop_gate.call_async(Trigger.Request())
         holders = switch.activate or self._handover.claimants(listed)
         self.get_logger().warning(f"handed back to {_named(holders)}: {reason}")
-        while self._adjusted:
-            self._manager.set_parameters(self._adjusted.pop(), {_STALE_START: True})
+        while self._handover.adjusted:
+            holder = self._handover.adjusted.pop()
+            self._handover.save()
+            self._manager.set_parameters(holder, {_STALE_START: True})
 
     def _leave(self) -> None:
         """Let the gate bring the robot to rest, then leave the manager as it was found."""
@@ -173,7 +204,7 @@ class HandoverNode(LoopNode):
         try:
             if self._handover.in_command:
                 self._hand_back("this node is ending")
-            for name in self._loaded:
+            for name in self._handover.loaded:
                 self._manager.unload(name)
         except GemsError as error:
             self.get_logger().warning(f"the controllers are left as they are: {error}")

@@ -2,12 +2,12 @@
 
 import math
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 from geometry_msgs.msg import PoseArray
 from sensor_msgs.msg import BatteryState, JointState
-from std_msgs.msg import Float64MultiArray
+from std_msgs.msg import Float64, Float64MultiArray
 
 from gems_control.nodes import topics
 from gems_control.nodes.common.endpoints import Inbox
@@ -54,6 +54,15 @@ class RosGateLink(PlantLink):
         )
         self._order = np.array([self._names.index(name) for name in order])
         self._command = cdr.CommandWriter(len(order))
+        scaling = model.plant.speed_scaling
+        self._scaling = Inbox(node, Float64, scaling) if scaling else None
+        self._servo_command = cdr.CommandWriter(len(order))
+        self._servo = {
+            interface: node.create_publisher(
+                Float64MultiArray, topics.commands_of(controller), topics.OFFERED
+            )
+            for interface, controller in model.plant.servo.items()
+        }
         self._heartbeat = cdr.CommandWriter(1)
         commands = topics.commands_of(model.plant.controller)
         self._publish = node.create_publisher(Float64MultiArray, commands, topics.OFFERED).publish
@@ -85,6 +94,15 @@ class RosGateLink(PlantLink):
         places = [pose.position for pose in message.poses]
         stamp = message.header.stamp.sec * 1_000_000_000 + message.header.stamp.nanosec
         return Sighting(stamp, message.header.frame_id, [(p.x, p.y, p.z) for p in places])
+
+    def read_speed_scaling(self) -> float | None:
+        message = self._scaling and self._scaling.take_decoded()
+        return float(message.data) if message else None
+
+    def send_servo(self, commands: Mapping[str, Array]) -> None:
+        for interface, values in commands.items():
+            self._servo_command.data[:] = values
+            self._servo[interface].publish(self._servo_command.serialize())
 
     def send_command(self, torque: Array, state_stamp: int, request_stamp: int) -> None:
         torque.take(self._order, None, self._command.data, "clip")

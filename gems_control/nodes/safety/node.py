@@ -75,6 +75,9 @@ class SafetyNode(LoopNode):
             "node.patience", 0.0, "Time for which a simulator waits for a late command", "s"
         )
         self._attached = self.flag("node.attached", "Another controller holds until a reset")
+        self._without_odom = self.flag(
+            "node.no_odom_transform", "Leave the transform from odom to another node"
+        )
         marker = self.constant(
             "node.restart_marker", "", "File made at start; if it exists, this is a restart"
         )
@@ -147,7 +150,7 @@ class SafetyNode(LoopNode):
         cycle.on_error = lambda error: self.defer(lambda: self.log_error(error))
         self._declare_limits(gate.limits)
         if self._standing:
-            EstimatePublisher(self, model.root, cycle)
+            EstimatePublisher(self, model.root, cycle, in_odom=not self._without_odom)
         Markers(self, model.root, self._draw)
         Markers(self, model.root, self._draw_geometry, rate=2)
         ContactTopics(self, cycle)

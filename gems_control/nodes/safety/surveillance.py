@@ -11,6 +11,7 @@ from gems_control.nodes.common.loop import LoopNode
 from gems_description.errors import InputError
 
 _RETRY = 1.0  # s
+_LEASE = 20.0  # s for which a killed publisher stays in the graph, at most
 
 
 class CommandOrder:
@@ -60,14 +61,22 @@ class Rivals:
         self._silent: set[bytes] = set()
         self._last_number = 0
         self._surveyed_number = 0
+        self._numbered = True
+        self._silent_since = 0.0
         self._replaced = False
         self._silence_noticed = False
         self._reversals: deque[float] = deque(maxlen=3)
 
     def note_request(self, metadata: Any) -> None:
-        """In the loop. One publisher numbers its messages upward; two interleave."""
-        number = metadata.get("publication_sequence_number") or self._last_number + 1
-        if number <= self._last_number:
+        """In the loop. One publisher numbers its messages upward; two interleave.
+
+        Cyclone DDS gives no numbers, so there a late controller cannot be told from a new one.
+        """
+        number = metadata.get("publication_sequence_number")
+        self._numbered = bool(number)
+        if not number:
+            number = self._last_number + 1
+        elif number <= self._last_number:
             self._replaced = True
             self._reversals.append(time.monotonic())
         elif self._silent and not self._replaced:
@@ -88,8 +97,11 @@ class Rivals:
             # A simulation that waits or is paused lets a successor start before a request is overdue.
             self._silence_noticed = True
             return "request: stale, and its controller has restarted"
-        if not answering and (self._replaced or not self._silent):
-            # A killed publisher stays in the graph for 20 s, and must not bar its successor.
+        if not self._numbered and time.monotonic() - self._silent_since > _LEASE:
+            self._silent = set()
+        if not answering and (self._replaced or not self._silent or not self._numbered):
+            # A killed publisher must not bar its successor.
+            self._silent_since = time.monotonic()
             self._silent = self._publishers(topic)
             self._replaced = False
             self._silence_noticed = not controller_alive

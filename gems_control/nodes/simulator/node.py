@@ -20,6 +20,7 @@ from rclpy.time import Time
 from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import BatteryState, JointState
 from std_msgs.msg import Float64, Float64MultiArray
+from std_srvs.srv import SetBool
 
 from gems_control.dynamics import Robot
 from gems_control.nodes import topics
@@ -145,6 +146,13 @@ class SimulatorNode(LoopNode):
         self.executor_beside.add_node(self._controller)
         self._commands = Inbox(self, Float64MultiArray, topics.commands_of(model.plant.controller))
         self._heartbeats = Inbox(self, Float64MultiArray, topics.HEARTBEAT)
+        self._servo = {
+            interface: Inbox(self, Float64MultiArray, topics.commands_of(controller))
+            for interface, controller in model.plant.servo.items()
+        }
+        scaling = model.plant.speed_scaling
+        self._scaling = self.create_publisher(Float64, scaling, 1) if scaling else None
+        self.create_service(SetBool, topics.OWN_STOP, self._stop_itself)
         self._grips = {
             gripper: Inbox(
                 self,
@@ -173,6 +181,11 @@ class SimulatorNode(LoopNode):
         Markers(self, model.root, self._draw, rate=10.0)
         self._paced_from = (math.nan, 0.0)
         self.chores.append(self._tell_if_slow)
+
+    def _stop_itself(self, request: Any, response: Any) -> Any:
+        self._simulation.stopped = request.data
+        response.success = True
+        return response
 
     def _tell_if_slow(self) -> None:
         now = time.monotonic()
@@ -271,6 +284,9 @@ class SimulatorNode(LoopNode):
         if beat := self._heartbeats.take_plain():
             for counter in cdr.read_command(beat)[0][:1]:
                 self._simulation.heartbeat(counter)
+        for interface, inbox in self._servo.items():
+            if data := inbox.take_plain():
+                self._simulation.command_servo(interface, cdr.read_command(data)[0])
         for gripper, inbox in self._grips.items():
             if data := inbox.take_plain():
                 self._simulation.grippers[gripper.name].take(cdr.read_command(data)[0].tolist())
@@ -303,6 +319,8 @@ class SimulatorNode(LoopNode):
 
     def _publish_truth(self, stamp: int) -> None:
         simulation = self._simulation
+        if self._scaling:
+            self._scaling.publish(Float64(data=0.0 if simulation.stopped else 100.0))
         if self._contact_force.get_subscription_count():
             self._contact_force.publish(Float64(data=self._peak_force))
         self._peak_force = 0.0

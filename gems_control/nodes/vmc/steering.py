@@ -30,13 +30,22 @@ class SteeringTopics:
         self._veto = Veto()
         self._subscriptions: list[Any] = []
         node.chores.append(self._log_cut)
+        node.every(0.5, self.expose, only_while=lambda: self._kind and self._kind != self._wanted())
+
+    def _wanted(self) -> Any:
+        """The type that is published on ``cmd_vel``. Of none or both, ``gait.stamped`` decides."""
+        if not (walking := self._cycle.walking):
+            return None
+        topic = self._node.resolve_topic_name(topics.VELOCITY)
+        names = {info.topic_type for info in self._node.get_publishers_info_by_topic(topic)}
+        kinds = [k for k in (Twist, TwistStamped) if f"geometry_msgs/msg/{k.__name__}" in names]
+        if len(kinds) == 1:
+            return kinds[0]
+        return TwistStamped if walking.mechanism.settings["gait.stamped"].value else Twist
 
     def expose(self) -> None:
-        """Follow the present mechanism and its ``gait.stamped``."""
-        kind = None
-        if walking := self._cycle.walking:
-            kind = TwistStamped if walking.mechanism.settings["gait.stamped"].value else Twist
-        if kind is self._kind:
+        """Follow the present mechanism, and the publishers."""
+        if (kind := self._wanted()) is self._kind:
             return
         self._kind = kind
         node = self._node

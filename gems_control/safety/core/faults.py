@@ -34,6 +34,8 @@ class Fault(Enum):
     INTERNAL = Handling("An error inside the gate", Action.HAND_OVER)
     NO_STATE = Handling("Joint states are absent, frozen or unusable", Action.HAND_OVER)
     BYPASSED = Handling("The plant may get other torques than the gate's", Action.HAND_OVER)
+    OWN_STOP = Handling("The robot says that it has stopped itself", Action.HAND_OVER)
+    IGNORED = Handling("The robot ignores its commands", Action.HAND_OVER, patience=0.2)
     RUNAWAY = Handling("A joint runs away against its torque", Action.HAND_OVER, Until.RESTART)
     WEIGHT = Handling(
         "The robot gets its weight twice, or not at all", Action.HAND_OVER, Until.RESTART, 0.02

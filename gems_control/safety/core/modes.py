@@ -50,6 +50,7 @@ MONITORS = {
     # The drives cannot finish a step, so a hold that steps is not handed over for ringing.
     "ringing": _modes(_IN_THE_HOLD, _IN_PLACE) | _modes(_FOLLOWING, _ON_FEET),
     "effort": _modes(_ALWAYS, _IN_PLACE),
+    "response": _modes(_FOLLOWING, (Support.FIXED,)),
     "fall": _modes(_ALWAYS, _ON_FEET),
     "collapse": _modes(_ALWAYS, _ON_FEET),
     "sensors": _modes(_ALWAYS, _ANY),

@@ -1,0 +1,179 @@
+"""Plants that behave as vendors' drivers do, on the files of `gems init`."""
+
+import numpy as np
+import pytest
+import yaml
+from support import public_urdf, servo_arm
+
+from gems_control import InputError, Robot, simulate
+from gems_control.cli.main import main
+from gems_control.estimation.drift import Drift
+from gems_control.scripting import RefusedError, StoppedError
+from gems_control.simulation.rig import STANDING_FLAWS
+from gems_control.simulation.scene import Obstacle, Scene
+from gems_description.ros2_control import controllers
+
+
+def init(name, folder):
+    assert main(["init", str(public_urdf(name)), "-o", str(folder)]) == 0
+    return folder / "robot.yaml"
+
+
+def rig_of(robot):
+    return robot.backend._loop
+
+
+@pytest.fixture(scope="module")
+def servo(tmp_path_factory):
+    return servo_arm(tmp_path_factory.mktemp("servo"))
+
+
+def test_a_servo_that_follows_the_robot_leaves_the_goal_to_the_springs(servo):
+    with simulate(robot=servo, scene=Scene(delay=0.01)) as robot:
+        goal = robot.position("tool") + np.array([0.08, -0.1, 0.05])
+        robot.move_to("tool", goal)
+        robot.sleep(1)
+        assert robot.truth.position("tool") == pytest.approx(goal, abs=0.003)
+
+
+def test_the_servo_holds_the_arm_against_a_push_once_the_gate_is_dead(servo):
+    with simulate(robot=servo, scene=Scene(delay=0.01)) as robot:
+        robot.move_by("tool", [0.05, 0.1, 0])
+        robot.sleep(1)
+        rig = rig_of(robot)
+        rig.gate = rig.law = None
+        before = rig.q
+        rig.run(1)
+        assert rig.q == pytest.approx(before, abs=0.005)
+        rig.simulation.push("panda_hand_tcp", [0, 0, -5, 0, 0, 0], 10)
+        rig.run(5)
+        torque = rig.truth.frame_jacobian(rig.q, "panda_hand_tcp")[2] * -5
+        torque += rig.truth.gravity_torque(before) - rig.truth.gravity_torque(rig.q)
+        assert rig.q - before == pytest.approx(torque / 70, abs=0.005)
+
+
+def test_each_command_interface_gets_a_forward_controller(servo):
+    made = controllers(Robot.from_robot_file(servo).model, heartbeat=False, sensors=False)
+    interfaces = {name: each.get("interface_name") for name, each in made.items()}
+    assert interfaces["effort_controller_position"] == "position"
+    assert interfaces["effort_controller_kd"] == "kd"
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("plant: {command: [position]}", "must include effort"),
+        ("plant: {command: [effort, velocty]}", "velocity"),
+        ("drives: {'*': {servo_stiffness: 10}}", "add position to plant.command"),
+        ("plant: {speed_scaling: a b}", "not a name in ROS"),
+    ],
+)
+def test_a_plant_that_cannot_be_is_refused(write, text, cause):
+    with pytest.raises(InputError, match=cause):
+        Robot.from_robot_file(write(f"urdf: {public_urdf('ur5_robot.urdf')}\n{text}"))
+
+
+def stop_itself_in_mid_move(robot):
+    """Return the cause, and for how long the gate ran on."""
+    robot.move_by("tool", [0.1, 0.2, -0.15], wait=False)
+    robot.sleep(0.3)
+    rig_of(robot).simulation.stopped = True
+    began = robot.time
+    with pytest.raises(StoppedError) as stop:
+        robot.sleep(4)
+    return stop.value.cause, robot.time - began
+
+
+def resume(robot):
+    """Return how far the tool then moves, with a reset after a while."""
+    rig = rig_of(robot)
+    rig.run(1)
+    place = robot.truth.position("tool")
+    rig.simulation.stopped = False
+    ways = robot.log(lambda: np.linalg.norm(robot.truth.position("tool") - place))
+    rig.run(0.3)
+    assert robot.gate.mode == "stopped"
+    robot.reset()
+    robot.sleep(1)
+    return max(ways)
+
+
+def test_a_protective_stop_that_is_announced_ends_the_motion_for_good(tmp_path):
+    with simulate(robot=init("ur5_robot.urdf", tmp_path)) as robot:
+        robot.move_by("tool", [0.1, 0.2, -0.15], wait=False)
+        robot.sleep(0.05)
+        rig_of(robot).simulation.stopped = True
+        with pytest.raises(StoppedError, match="stopped itself"):
+            robot.sleep(0.02)
+        with pytest.raises(RefusedError, match="stopped itself"):
+            robot.reset()
+        assert resume(robot) < 0.005
+
+
+@pytest.mark.parametrize("scene", [None, "franka"])
+def test_a_stop_that_nothing_announces_is_found_from_the_efforts(tmp_path, scene):
+    with simulate(robot=init("panda.urdf", tmp_path), scene=scene) as robot:
+        cause, late = stop_itself_in_mid_move(robot)
+        assert "does not follow its command" in cause and late < 2
+        assert resume(robot) < 0.005
+
+
+def test_an_arm_that_presses_on_a_table_does_not_seem_to_ignore_its_commands(tmp_path):
+    table = Obstacle("table", (0.4, 0, 0.44), (0.4, 0.4, 0.04))
+    with simulate(robot=init("panda.urdf", tmp_path), scene=Scene(obstacles=(table,))) as robot:
+        robot.move_by("tool", [0, 0, -0.1], speed=0.01, wait=False)
+        robot.sleep(7)
+        assert -robot.truth.force("table")[2] > 15
+
+
+def test_a_franka_that_stalls_for_a_change_of_mode_runs_on(tmp_path):
+    with simulate(robot=init("panda.urdf", tmp_path)) as robot:
+        rig = rig_of(robot)
+        until = rig.simulation.time + 0.06
+
+        def stall(sample):
+            sample.state = sample.state if rig.simulation.time > until else None
+
+        rig.on_sample = stall
+        rig.run(0.5)
+        assert rig.gate.running
+
+
+def test_the_g1_walks_without_foot_sensors(tmp_path):
+    file = init("g1_29dof_rev_1_0.urdf", tmp_path)
+    contents = yaml.safe_load(file.read_text())
+    for foot in contents["feet"].values():
+        foot["load"] = "estimated"
+    file.write_text(yaml.safe_dump(contents))
+    options = {"robot": file, "mount": "floor", "scene": Scene(**STANDING_FLAWS)}
+    with simulate(tmp_path / "walking.yaml", **options) as robot:
+        rig = rig_of(robot)
+        errors = robot.log(
+            lambda: rig.gate.estimator.readings.loads - rig.simulation.plant.foot_loads()
+        )
+        robot.walk(5, forward=0.3)
+        robot.sleep(2)
+        assert rig.place().real > 1.0 and not rig.gate.stepping
+        assert 0 < np.median(np.abs(errors)) < 0.03 * 9.81 * rig.truth.mass
+
+
+def test_moveit_is_given_limits_within_the_gates(tmp_path):
+    robot = Robot.from_robot_file(init("panda.urdf", tmp_path))
+    limits = yaml.safe_load((tmp_path / "moveit/joint_limits.yaml").read_text())["joint_limits"]
+    for joint in robot.model.actuated:
+        assert 0.4 * joint.speed < limits[joint.name]["max_velocity"] < 0.5 * joint.speed
+    manager = yaml.safe_load((tmp_path / "moveit/moveit_controllers.yaml").read_text())
+    (name,) = manager["moveit_simple_controller_manager"]["controller_names"]
+    coordinates = yaml.safe_load((tmp_path / "trajectory.yaml").read_text())["coordinates"]
+    assert coordinates[name.removeprefix("vmc/")]["type"] == "TrajectoryError"
+
+
+def test_odometry_doubts_itself_by_the_way_walked_and_not_by_the_time():
+    drift = Drift()
+    for x in np.random.default_rng(0).normal(0, 0.001, 1000):
+        drift.advance(np.array([x, 0.0]))
+    assert drift.covariances()[0][0] == pytest.approx(0.01**2)
+    for x in np.linspace(0, 10, 200):
+        drift.advance(np.array([x, 0.0]))
+    pose, twist = drift.covariances()
+    assert pose[0] ** 0.5 == pytest.approx(0.51, abs=0.01) and twist[::7].min() > 0
