@@ -41,6 +41,18 @@ def guessed_rotor_inertia(model: Model, joint: Joint) -> float:
     return float(f"{_RUN_UP_TIME * effort / speed:.2g}")
 
 
+def has_placeholder_limits(model: Model) -> bool:
+    """Whether three joints or more all have one effort and one speed, both powers of ten."""
+    limits = {(joint.effort, joint.speed) for joint in model.actuated}
+    alike = len(model.actuated) >= 3 and len(limits) == 1
+    return alike and all(x > 0 and math.log10(x).is_integer() for x in limits.pop())
+
+
+def lightest_rotor_inertia(model: Model, joint: Joint) -> float:
+    """`guessed_rotor_inertia` for limits that say nothing, as if the joint were a very fast one."""
+    return guessed_rotor_inertia(model, dataclasses.replace(joint, speed=_SPEEDS[1]))
+
+
 def finger_inertia(gripper: Gripper, joint: Joint) -> float:
     """That of a gripper's motor at one of its joints [kg m^2 or kg]: as declared, or a low guess."""
     lever = abs(gripper.levers[0])

@@ -38,7 +38,7 @@ LAYERS = [
     {"simulation", "bags"},
     {"nodes"},
     {"viewer", "scripting"},
-    {"procedures", "learning"},
+    {"procedures", "learning", "tuner"},
     {"demos", "bench"},
     {"cli", "warm_up.py"},
 ]

@@ -141,10 +141,6 @@ def test_a_franka_that_stalls_for_a_change_of_mode_runs_on(tmp_path):
 
 def test_the_g1_walks_without_foot_sensors(tmp_path):
     file = init("g1_29dof_rev_1_0.urdf", tmp_path)
-    contents = yaml.safe_load(file.read_text())
-    for foot in contents["feet"].values():
-        foot["load"] = "estimated"
-    file.write_text(yaml.safe_dump(contents))
     options = {"robot": file, "mount": "floor", "scene": Scene(**STANDING_FLAWS)}
     with simulate(tmp_path / "walking.yaml", **options) as robot:
         rig = rig_of(robot)

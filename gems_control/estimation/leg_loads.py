@@ -29,6 +29,7 @@ class LegLoads:
             raise InputError(
                 "feet: an estimated load needs an effort state, and six joints in a leg"
             )
+        self._at_the_motor = model.plant.effort != "link"
         self._imu = imu_of(model).link
         self._q = np.array([0, 0, 0, 0, 0, 0, 1.0, *np.zeros(len(model.actuated))])
         self._v = np.zeros(self._robot.nv)
@@ -48,7 +49,7 @@ class LegLoads:
         a = np.zeros_like(v) if starting or not dt else (v - self._v) / dt
         a[:3] = to_root @ imu[7:] - (0.0, 0.0, GRAVITY)  # The model's root stands upright.
         self._v = v
-        outside = robot.inverse_dynamics(q, v, a)[6:] - states.effort
+        outside = robot.inverse_dynamics(q, v, a, friction=self._at_the_motor)[6:] - states.effort
         loads = []
         for foot, leg in zip(self._feet, self._legs, strict=True):
             jacobian = robot.frame_jacobian(q, foot.link, foot.centre)[:, 6 + leg]

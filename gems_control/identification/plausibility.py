@@ -23,6 +23,7 @@ _EXPLAINED = 0.8  # ...and removes this share of the declared model's.
 _PAYLOAD_OF_TIP = 0.7  # of the tip's mass. A lighter load may be an error in that mass...
 _PAYLOAD_OF_LIMB = 0.04  # ...or in the masses of the rest of the limb.
 _NOTABLE = 0.3  # of the lightest load that counts as a payload
+_NEXT_TO_NOTHING = 0.005  # of the declared torque of the most loaded joint
 _DECLARED = 0
 _MEASURED = 1
 _TIP = slice(2, 12)
@@ -107,12 +108,15 @@ class Plausibility:
     def _check_units(self) -> None:
         names = self._regression.robot.joint_names
         ratios = [self._ratio([joint]) for joint in range(len(names))]
+        # Beside next to nothing, any payload is a huge factor.
+        declared = self._grams[:, _DECLARED, _DECLARED] / np.maximum(self._equations.counts, 1)
+        loaded = declared > _NEXT_TO_NOTHING**2 * declared.max()
         overall = self._ratio(list(range(len(names))))
         # Where a bare factor explains a joint far better than any body can, it is the sensor's.
         suspects = [
             (name, ratio)
-            for name, ratio, noise in zip(names, ratios, self._noise, strict=True)
-            if ratio.odd and noise > 2 * ratio.residual
+            for name, ratio, noise, judged in zip(names, ratios, self._noise, loaded, strict=True)
+            if judged and ratio.odd and noise > 2 * ratio.residual
         ]
         alike = all(abs(ratio.value - overall.value) < abs(overall.value) for _, ratio in suspects)
         if overall.odd and alike:

@@ -81,6 +81,9 @@ class Backend(Protocol):
 
     def parameters(self, node: str) -> dict[str, Any]: ...
 
+    def tuned(self) -> str:
+        """vmc's mechanism with its live changes, as the text of a file."""
+
     def set(self, node: str, values: Mapping[str, Any]) -> None: ...
 
     def trigger(self, service: str) -> None:

@@ -297,6 +297,9 @@ class RosBackend:
     def parameters(self, node: str) -> dict[str, Any]:
         return {name: plain(value) for name, value in self._client.parameters(node).items()}
 
+    def tuned(self) -> str:
+        return self._client.trigger("vmc/dump")
+
     def set(self, node: str, values: Mapping[str, Any]) -> None:
         # A parameter holds neither tables nor mixed lists, but the nodes read both from a text.
         texts = {k: json.dumps(v) if isinstance(v, list | dict) else v for k, v in values.items()}

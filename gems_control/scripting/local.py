@@ -12,6 +12,7 @@ from gems_control.bringup.setups import find_file
 from gems_control.identification.tap import Tap
 from gems_control.runtime import goals, messages, steering
 from gems_control.runtime.contacts import ContactWrenches, Touch
+from gems_control.runtime.dumps import mechanism_text
 from gems_control.runtime.grippers import Aim, Grip, GripperStatus, ModeSwitch
 from gems_control.runtime.limit_changes import LimitChanges
 from gems_control.runtime.progress import GoalStatus, Progress
@@ -232,6 +233,9 @@ class LocalBackend:
         if _is_gate(node):
             return self._gate.limits.parameters()
         return self.mechanism.parameters() | {"mechanism": self._tuning.path}
+
+    def tuned(self) -> str:
+        return mechanism_text(self._tuning.configured())
 
     def set(self, node: str, values: Mapping[str, Any]) -> None:
         if _is_gate(node):

@@ -15,6 +15,7 @@ from numpy.typing import ArrayLike
 from gems_control.actuation.formulas import smoothstep_window
 from gems_control.bags.writer import require_new
 from gems_control.bringup import find_file
+from gems_control.reporting.outputs import check_output, write_output
 from gems_control.runtime import progress
 from gems_control.runtime.goals import PosePath, moved_by
 from gems_control.runtime.values import Quantity, frame_of, quantity_of
@@ -373,6 +374,12 @@ class Session(Gripping, Walking):
         with refusals():
             self.set({"mechanism": str(find_file(str(mechanism), "mechanism"))})
         self.sleep(self._backend.mechanism.option("tuning.blend_time"))
+
+    def save(self, path: str | Path) -> None:
+        """Write the mechanism as it is tuned now. Only an unedited file of its own is replaced."""
+        with refusals():
+            check_output(Path(path), "a script", force=False)
+            write_output(Path(path), self._backend.tuned(), "a script")
 
     def set_safety_mode(self, mode: str) -> None:
         """Switch to a mode that the safety file declares, or back to ``default``."""

@@ -20,6 +20,7 @@ from gems_description.packages import Packages
 from gems_description.urdf_reader import read_origin, read_shape
 
 _LEG = re.compile(r"ankle|foot|sole|leg")
+_SLENDER = 2.0  # depth of the ankles under the root, over the distance between them
 _KNEE_BEND = math.radians(35)
 _ALIGNED = 0.01  # the most by which an entry of a rotation matrix may be off
 _SOLE_DEPTH = 0.004  # m above its lowest point, up to which a foot counts as sole
@@ -56,8 +57,20 @@ def legs_of(model: Model, limbs: list[Limb]) -> list[Leg]:
         for limb in limbs
         if len(limb.joints) >= 5
         and any(_LEG.search(words(f"{joint.name} {joint.child}")) for joint in limb.joints)
-    ]
+    ] or _built_like_legs(model, limbs)
     return [_leg(model, limb) for limb in legs] if len(legs) == 2 else []
+
+
+def _built_like_legs(model: Model, limbs: list[Limb]) -> list[Limb]:
+    """The two lowest limbs, if they hang side by side, closer together than arms would."""
+    placed = model.placements()
+    ends = {limb.name: placed[limb.joints[-1].child][:3, 3] for limb in limbs}
+    lowest = sorted(limbs, key=lambda limb: ends[limb.name][2])[:2]
+    if len(lowest) < 2 or any(len(limb.joints) < 5 for limb in lowest):
+        return []
+    left, right = (ends[limb.name] for limb in lowest)
+    narrow = -max(left[2], right[2]) > _SLENDER * np.linalg.norm(left - right)
+    return [limb for limb in limbs if limb in lowest] if narrow else []
 
 
 def _leg(model: Model, limb: Limb) -> Leg:

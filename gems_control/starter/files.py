@@ -4,7 +4,7 @@ import dataclasses
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from gems_control.commissioning.budget import budget
+from gems_control.commissioning.budget import budget, problems_of
 from gems_control.dynamics.robot import Robot
 from gems_control.legs.build import build_of
 from gems_control.safety import Limits
@@ -14,6 +14,7 @@ from gems_control.starter.anatomy import Limb, limbs_of
 from gems_control.starter.joint_pages import joint_pages
 from gems_control.starter.mechanism_page import mechanism_page
 from gems_control.starter.moveit_page import moveit_files
+from gems_control.starter.page import Page
 from gems_control.starter.robot_page import RobotPage
 from gems_control.starter.safety_page import safety_page
 from gems_control.starter.vendors import vendor_of
@@ -107,15 +108,22 @@ def starter_files(
         Stability(Mechanism(robot, page.document(name))).check()
         files[name] = page.text
 
+    def gate_for(steps: bool) -> tuple[Page, Limits]:
+        page = safety_page(robot, arms or limbs, vendor_of(urdf), steps=steps)
+        return page, Limits(robot, page.document(SAFETY))
+
     walks = bool(legs) and _can_step(model)
+    if walks and (unfit := [p for p in problems_of(gate_for(True)[1], True) if "to step" in p]):
+        walks = False
+        cause = unfit[0].partition(": ")[2].partition(", and")[0]
+        notes.append(f"These files do not make the robot walk: {cause}.")
     if walks:
         page = mechanism_page(model, limbs, legs, walks=True)
         Stability(Mechanism(Robot(model, floating=True), page.document(WALKING))).check()
         files[WALKING] = page.text
         notes.append(f"{SAFETY} permits stepping, during which no contact force is limited.")
 
-    page = safety_page(robot, arms or limbs, vendor_of(urdf), steps=walks)
-    limits = Limits(robot, page.document(SAFETY))
+    page, limits = gate_for(walks)
     notes += [f"{SAFETY}: {problem}." for problem in budget(limits).problems]
     notes += bluntness(limits)
     files[SAFETY] = page.text

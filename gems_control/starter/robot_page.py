@@ -22,6 +22,8 @@ from gems_description.rotors import (
     guessed_friction_uncertainty,
     guessed_inertia_uncertainty,
     guessed_rotor_inertia,
+    has_placeholder_limits,
+    lightest_rotor_inertia,
 )
 from gems_description.urdf_reader import parse_urdf, parse_xml, read_urdf_text
 from gems_description.urdf_writer import to_text
@@ -145,13 +147,20 @@ class RobotPage:
         vendor = self._vendor
         published = vendor if vendor and len(vendor.rotors) == len(model.actuated) else None
         uncertain = self._unmeasured
+        rotor = guessed_rotor_inertia
+        if has_placeholder_limits(model):
+            rotor = lightest_rotor_inertia
+            self.notes.append(
+                "Every joint has the same round effort and speed, which look like placeholders. "
+                "The gate enforces them, so give the true ones under 'limits'. The rotors are guessed low."
+            )
         drives = {}
         for index, joint in enumerate(model.actuated):
             guess = {}
             if not joint.drive.reflected_inertia and published:
                 guess["reflected_inertia"] = published.rotors[index]
             elif not joint.drive.reflected_inertia:
-                guess["reflected_inertia"] = guessed_rotor_inertia(model, joint)
+                guess["reflected_inertia"] = rotor(model, joint)
                 if uncertain:
                     guess["inertia_uncertainty"] = guessed_inertia_uncertainty(model, joint)
             if published and not joint.drive.coulomb_friction:
@@ -191,6 +200,8 @@ class RobotPage:
                 for sensor in model.sensors:
                     if (sensor.kind, sensor.link) == ("force_torque", leg.foot):
                         feet[leg.foot]["sensor"] = sensor.name
+                if "sensor" not in feet[leg.foot] and len(leg.limb.joints) >= 6:
+                    feet[leg.foot]["load"] = "estimated"
         except biped.CannotStandError as error:
             self.notes.append(str(error))
             return []
@@ -198,7 +209,8 @@ class RobotPage:
             "feet",
             feet,
             f"{GUESS}: each sole's length, width and centre in metres, in its link's frame. "
-            "Standing needs each foot's load, on <link>_force_torque_broadcaster/wrench.",
+            "An estimated load comes from the leg's torques. A sensor is better: for one, write its "
+            "WrenchStamped topic in place of that, as topic: NAME.",
         )
         if legs and not any(sensor.kind == "imu" for sensor in model.sensors):
             self._offer(

@@ -16,7 +16,9 @@ from gems_control.scripting import RefusedError, StoppedError
 
 
 def session(nodes):
-    return connect(nodes.system.plan.namespace, 180, int(os.environ["ROS_DOMAIN_ID"]))
+    return connect(
+        nodes.system.plan.namespace, timeout=180, domain=int(os.environ["ROS_DOMAIN_ID"])
+    )
 
 
 def test_an_arm_with_servos_reaches_and_stays_when_the_gate_is_killed(start, tmp_path):
@@ -26,7 +28,7 @@ def test_an_arm_with_servos_reaches_and_stays_when_the_gate_is_killed(start, tmp
         robot.move_to("tool", goal)
         robot.sleep(1)
     nodes.client.on_turn.remove(nodes.system.check)
-    nodes.system.kill("safety")
+    nodes.system.process("safety").kill()
     nodes.log.run(2)
     assert nodes.robot.frame_position(nodes.log.q, "panda_hand_tcp") == pytest.approx(
         goal, abs=0.005

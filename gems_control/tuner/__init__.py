@@ -1,0 +1,8 @@
+"""Seeing a tuning in a step response, and searching for one that meets a specification."""
+
+from gems_control.tuner.response import Response, step_response
+from gems_control.tuner.search import Result, tune
+from gems_control.tuner.specification import Specification
+from gems_control.tuner.trials import Task
+
+__all__ = ["Response", "Result", "Specification", "Task", "step_response", "tune"]
