@@ -10,7 +10,7 @@ def _key(
 
 
 STAMPED = Parameter(
-    "stamped", "Whether cmd_vel is a TwistStamped, or a Twist", form=Form.FLAG, default=True
+    "stamped", "Whether cmd_vel is a TwistStamped, where its publishers do not tell", form=Form.FLAG, default=True
 )
 
 BRAKING = 1.5
