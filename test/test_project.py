@@ -172,7 +172,7 @@ def test_the_manuals_files_load(gems, write):
     )
     (identified,) = blocks(ROOT / "docs/identification.md", "yaml")
     assert gems.with_identification(write(identified)).model.links["l_hand"].mass == 0.61
-    assert len(load_scene(write(*blocks(ROOT / "docs/reference.md", "yaml"))).obstacles) == 4
+    assert len(load_scene(write(*blocks(ROOT / "docs/reference.md", "yaml"))).obstacles) == 5
 
 
 def test_the_manuals_links_lead_somewhere():

@@ -14,6 +14,7 @@ from gems_control.estimation.base_estimate import BaseEstimator
 from gems_control.legs.stance import Stance
 from gems_control.safety import Gate
 from gems_control.vmc import Controller
+from gems_description.paths import shipped
 
 
 def test_the_estimate_follows_the_true_base_through_a_push(limits):
@@ -77,8 +78,8 @@ def test_the_ground_is_asked_only_for_what_it_can_give(urdf, random):
     assert needed == pytest.approx(np.r_[np.zeros(6), torques], abs=0.05)
 
 
-def test_a_force_beyond_the_soles_does_not_throw_the_load_on_a_foot_that_is_a_little_ahead(urdf):
-    robot = Robot.from_urdf_text(urdf, floating=True)
+def test_a_force_beyond_the_soles_does_not_throw_the_load_on_a_foot_that_is_a_little_ahead():
+    robot = Robot.from_robot_file(shipped("config/unmeasured_gems.yaml"), floating=True)
     controller = Controller.from_dict(
         robot, {"components": {"weight": {"type": "GravityCompensation"}}, "stance": {}}
     )

@@ -9,7 +9,7 @@ from gems_control.safety.core.supervisor import Supervisor
 from gems_control.safety.limits import Limits
 
 _SETTLING = 5.0  # lags of an estimated velocity, before forces are judged by it
-_NEED_COMMANDS = ("runaway", "weight")
+_NEED_COMMANDS = ("response", "runaway", "weight")
 _FELT = ("tripwire", "links", "contact")
 
 

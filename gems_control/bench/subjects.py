@@ -65,6 +65,7 @@ def mesh_arm(
         RobotFile(urdf.resolve()), folder, identification=identification, unmeasured=unmeasured
     )
     for file, text in starter.files.items():
+        (folder / file).parent.mkdir(exist_ok=True)
         (folder / file).write_text(text)
     limits = Limits.from_file(starter.robot, folder / SAFETY)
     return Subject(name, limits, folder / MECHANISM, tuple(limb.name for limb in starter.tools))

@@ -11,7 +11,7 @@ from gems_description.feet import feet_of, imu_of, joints_above
 from gems_description.model import Array, Model
 
 _GAIN = 200.0  # 1/s, of each of two filters; the accelerations are differences of velocities
-_REGULAR = 1e-4  # m^2. A straight knee feels no load, and must not make noise an endless one.
+_REGULAR = 1e-4  # m^2. A straight leg feels no load, and must not make noise an endless one.
 
 
 class LegLoads:

@@ -210,6 +210,9 @@ class Stance:
         # The pull that takes the whole weight to the side of one sole.
         lever = _PRIORITIES[3] * min(foot.half_sizes.min() for foot in self.feet)
         hardest = GRAVITY * robot.mass / wrenches.shape[1] / float(lever)
+        # It costs some recovery from a sideways push, so legs that cannot ring go without.
+        elastic = real or any(joint.drive.stiffness for joint in robot.model.actuated)
+        hardest = hardest if elastic else math.inf
         self._pose_problem = bind(_pose_problem, sharing, frames, hardest)
         self._update_pushes = bind(_update_pushes, sharing)
         self._stand_on = bind(_stand_on, sharing, frames, kinematics.coupling)

@@ -10,7 +10,10 @@ def _key(
 
 
 STAMPED = Parameter(
-    "stamped", "Whether cmd_vel is a TwistStamped, where its publishers do not tell", form=Form.FLAG, default=True
+    "stamped",
+    "Whether cmd_vel is a TwistStamped, where its publishers do not tell",
+    form=Form.FLAG,
+    default=True,
 )
 
 BRAKING = 1.5

@@ -188,7 +188,8 @@ def test_a_stalled_motor_is_derated_to_its_continuous_torque(gems, limits):
     request = gems.gravity_torque(q) + 150 * np.eye(31)[knee]
     for name in ("joints", "contact", "clearance"):  # The joint is blocked, so it cannot speed up.
         gate.checks.limiters[name].constrain = lambda attempt: False
-    gate.checks.monitors["contact"].judge = lambda: None
+    for name in ("contact", "response"):  # Nor does its effort state show the torque.
+        gate.checks.monitors[name].judge = lambda: None
     torques = []
     for stamp in range(0, 3_000_000_000, 1_000_000):
         gate.observe(stamp, q, 0 * q, gems.gravity_torque(q))

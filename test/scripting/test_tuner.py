@@ -34,13 +34,13 @@ def test_the_figures_of_a_second_order_step():
     assert 0.8 < response.settling / (-math.log(0.02 * root) / (ratio * frequency)) <= 1
 
 
-def test_the_stiffness_that_is_felt_is_the_springs(panda):
-    with simulate(robot=panda) as robot:
+def test_the_stiffness_that_a_frictionless_arm_is_felt_to_have_is_its_springs(tmp_path):
+    assert main(["init", str(public_urdf("ur5_robot.urdf")), "-o", str(tmp_path)]) == 0
+    with simulate(robot=tmp_path / "robot.yaml") as robot:
         robot.set({"components.tool_correction.enabled": False})
         robot.sleep(0.5)
-        felt = felt_stiffness(robot, "tool", np.array([0, 8.0, 0]))
-        bound = robot.get("components.tool_spring.max_force")
-        assert felt == pytest.approx(1000 * (8 / bound) / math.atanh(8 / bound), rel=0.25)
+        felt = felt_stiffness(robot, "tool", np.array([0, 3.0, 0]))
+        assert felt == pytest.approx(robot.get("components.tool_spring.stiffness"), rel=0.15)
 
 
 def test_two_tunings_are_compared_in_a_plot(panda, tmp_path, capsys):
