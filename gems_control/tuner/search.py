@@ -137,7 +137,10 @@ def tune(
         )
         best = search.evolve(gains, max(simulations // _POPULATION, 1), first)
         unseen = range(first + _SEEDS - _CHECKS, first + _SEEDS)
-        before, after = search.trials([gains.at(np.zeros(len(gains.bounds))), best], unseen)
+        given = gains.at(np.zeros(len(gains.bounds)))
+        before, after = search.trials([given, best], unseen)
+        if search.cost(_worst(before)) < search.cost(_worst(after)):  # The search was lucky.
+            best, after = given, before
         if failure := _worst(after).failure:
             raise GemsError(
                 f"the best gains fail on a robot that the search did not see: {failure}"
