@@ -129,6 +129,7 @@ def tune(
             raise InputError("gems tune needs a fixed root; tune a hand with --mount gantry")
         parameters = robot.backend.parameters("vmc")
         paths = [*usual_paths(parameters, task.coordinate), *more_gains]
+        robot.move_by(task.coordinate, np.zeros(3), wait=False)  # It refuses all but a point.
         gains = Gains(parameters, paths, task.coordinate, wanted.stiffness)
         # A fork would copy the locks of this process's threads.
         spawn = multiprocessing.get_context("spawn")

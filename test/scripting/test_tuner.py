@@ -8,9 +8,9 @@ import pytest
 import yaml
 from support import public_urdf
 
-from gems_control import InputError, simulate
+from gems_control import simulate
 from gems_control.cli.main import main
-from gems_control.scripting import RefusedError
+from gems_control.scripting import GemsError, RefusedError
 from gems_control.tuner import Response, Specification, Task, step_response, tune
 from gems_control.tuner.response import felt_stiffness
 
@@ -58,10 +58,11 @@ def test_two_tunings_are_compared_in_a_plot(panda, tmp_path, capsys):
 
 
 @pytest.mark.parametrize(
-    ("name", "more", "cause"), [("tol", [], "tool"), ("tool", ["x"], "parameter")]
+    ("name", "more", "cause"),
+    [("tol", [], "tool"), ("tool_turn", [], "point"), ("tool", ["x"], "parameter")],
 )
-def test_a_misspelt_name_is_refused_before_the_search(panda, name, more, cause):
-    with pytest.raises(InputError, match=cause):
+def test_a_wrong_name_is_refused_before_the_search(panda, name, more, cause):
+    with pytest.raises(GemsError, match=cause):
         tune(Task(name, {"robot": panda}), Specification(), more_gains=more)
 
 
