@@ -175,7 +175,9 @@ def test_gems_urdf_prints_the_adapted_description_and_spares_its_inputs(panda, c
 
 
 def test_the_manuals_example_loads(write):
-    (text,) = re.findall(r"(?s)```yaml\n(.*?)```", (ROOT / "docs/robots.md").read_text())
+    text, servo = re.findall(r"(?s)```yaml\n(.*?)```", (ROOT / "docs/robots.md").read_text())
+    arm = parse_urdf(adapted_urdf(write(servo), urdf=public_urdf("ur5_robot.urdf")))
+    assert arm.plant.command[0] == "position" and arm.actuated[0].drive.servo_stiffness == 70
     urdf = public_urdf("panda.urdf").read_text().replace("panda_", "fr3_")
     file = write(re.sub(r"(?m)^(urdf|packages):.*", "", text))
     assert len(parse_urdf(adapted_urdf(file, text=urdf)).actuated) == 7
