@@ -341,7 +341,8 @@ def stopping(user, robot):
     client.wait_for_gate("stopped")
     expect(user.state).to_contain_text("stopped")
     user.tab("Move")
-    user.enter("l_hand x", "0.3")
+    # The nodes have just been frozen, so the page may still be rebuilding its boxes.
+    client.wait("a refusal", lambda: user.enter("l_hand x", "0.3") or user.notice.count())
     expect(user.notice).to_contain_text("the gate is stopped")
     client.wait("a reset", client.try_reset)
     expect(user.notice).to_have_count(0)
