@@ -55,7 +55,10 @@ class _Checkpoint(NamedTuple):
 
 
 class BlackBox:
-    """Keeps a row for each joint state. Copying and writing happen beside the loop."""
+    """Keeps a row for each joint state. Copying and writing happen beside the loop.
+
+    A writer may outlive the gate. None is started if `directory` is the null device.
+    """
 
     def __init__(
         self, gate: Gate, urdf: str, directory: Path, max_bytes: float, log: Callable[[str], None]
@@ -63,6 +66,7 @@ class BlackBox:
         self._gate = gate
         self._urdf = urdf
         self._log = log
+        self._discarded = directory == Path(os.devnull)
         self._arguments = [str(directory), str(int(max_bytes))]
         size = len(gate.limits.robot.joint_names)
         self._input_names = input_names(gate.limits.robot.model, bool(gate.estimator))
@@ -136,7 +140,7 @@ class BlackBox:
 
     def save(self) -> None:
         """Have the recording written, and return at once. Failures are only logged."""
-        if self._checkpoints:  # Otherwise no state has been answered.
+        if self._checkpoints and not self._discarded:  # With none, no state has been answered.
             self._stops.put(time.monotonic())
 
     def _serve(self) -> None:

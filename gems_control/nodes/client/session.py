@@ -38,7 +38,7 @@ def private_session(
     ):
         private: dict[str, Any] = {
             "namespace": setup.namespace or f"gems_{uuid.uuid4().hex[:8]}",
-            "black_box": setup.black_box or folder,
+            "black_box": setup.black_box or os.devnull,
         }
         system = System(
             dataclasses.replace(setup, **private), output, {"ROS_DOMAIN_ID": str(domain)}
