@@ -27,6 +27,8 @@ class PlantSettings:
         holding_controller: Name of the controller that holds the robot while ours does not.
             If empty, it is whichever one claims the joints when the nodes attach.
         adds_gravity: Whether the firmware adds the robot's weight to each command.
+        assumes_upright: Whether it takes its base's z axis for the vertical when it does so.
+        friction_compensation: The share of each joint's friction that the firmware makes up for.
         effort: What the effort state is. ``motor`` is the motor's whole torque at the joint, and
             ``link`` what reaches the link after the rotor and friction, both in N m and with the
             weight in them. ``current`` is the motor's current in amperes.
@@ -40,6 +42,8 @@ class PlantSettings:
     controller: str = "effort_controller"
     holding_controller: str = ""
     adds_gravity: bool = False
+    assumes_upright: bool = False
+    friction_compensation: float = 0.0
     effort: str = "motor"
     velocity: bool = True
     heartbeat: bool = True
@@ -50,6 +54,11 @@ class PlantSettings:
     def servo(self) -> dict[str, str]:
         """For each command interface but the effort, the name of its forward controller."""
         return {name: f"{self.controller}_{name}" for name in self.command if name != "effort"}
+
+    @property
+    def friction_left(self) -> float:
+        """The share of a joint's friction that a command has to overcome."""
+        return 1.0 - self.friction_compensation
 
     @property
     def period(self) -> float:
@@ -70,13 +79,17 @@ def read_plant(section: Section) -> dict[str, Any]:
     section.allow(*(field.name for field in fields(PlantSettings)))
     values: dict[str, Any] = {
         key: section.flag(key, False)
-        for key in ("adds_gravity", "velocity", "heartbeat")
+        for key in ("adds_gravity", "assumes_upright", "velocity", "heartbeat")
         if key in section
     }
     if "rate" in section:
         values["rate"] = rate = section.number("rate", "1/s")
         if not RATES[0] <= rate <= RATES[1]:
             raise section.error("rate", f"must be {RATES[0]:g} to {RATES[1]:g} Hz, got {rate:g} Hz")
+    if "friction_compensation" in section:
+        values["friction_compensation"] = share = section.number("friction_compensation", "")
+        if not 0 <= share <= 1:
+            raise section.error("friction_compensation", f"must be 0 to 100 %, got {share:.0%}")
     if "effort" in section:
         values["effort"] = section.choice("effort", "effort state", EFFORT_STATES)
     if "command" in section:

@@ -4,7 +4,8 @@ import xml.etree.ElementTree as ET
 from dataclasses import dataclass, field
 from typing import Any
 
-from gems_description.model import Joint, Model, Sensor, control_parameter
+from gems_description.model import Array, Joint, Model, Sensor, control_parameter
+from gems_description.plant import PlantSettings
 from gems_description.urdf_writer import add, numbers
 
 MOCK_PLUGIN = "mock_components/GenericSystem"
@@ -118,6 +119,8 @@ def controllers(model: Model, *, heartbeat: bool, sensors: bool) -> dict[str, di
     }
     for interface, name in model.plant.servo.items():
         result[name] = result[model.plant.controller] | {"interface_name": interface}
+    for interface, name in resting_controllers(model.plant).items():
+        result[name] = result[model.plant.controller] | {"interface_name": interface}
     if heartbeat:
         result[HEARTBEAT_CONTROLLER] = {
             "type": _FORWARD,
@@ -135,14 +138,28 @@ def controllers(model: Model, *, heartbeat: bool, sensors: bool) -> dict[str, di
     return result
 
 
-def holding_controller(model: Model) -> dict[str, Any]:
-    """The parameters of a controller that keeps the driven joints where they are as it starts."""
-    return {
+def resting_controllers(plant: PlantSettings) -> dict[str, str]:
+    """By interface, the forward controllers through which a servo is left without our torque."""
+    interfaces = plant.command if "position" in plant.command else ()
+    return {interface: f"{plant.controller}_resting_{interface}" for interface in interfaces}
+
+
+def holding_controller(model: Model, gains: tuple[Array, Array] | None = None) -> dict[str, Any]:
+    """The parameters of a controller that keeps the driven joints where they are as it starts.
+
+    It commands positions or, with each joint's stiffness and damping as `gains`, efforts.
+    """
+    names = [joint.name for joint in model.actuated]
+    parameters: dict[str, Any] = {
         "type": "joint_trajectory_controller/JointTrajectoryController",
-        "joints": [joint.name for joint in model.actuated],
-        "command_interfaces": ["position"],
-        "state_interfaces": ["position"],
+        "joints": names,
+        "command_interfaces": ["effort" if gains else "position"],
+        "state_interfaces": ["position", "velocity"] if gains else ["position"],
     }
+    if gains:
+        pairs = zip(names, *gains, strict=True)
+        parameters["gains"] = {name: {"p": float(p), "d": float(d)} for name, p, d in pairs}
+    return parameters
 
 
 def controllers_file(

@@ -201,7 +201,18 @@ def test_a_plugin_gets_its_parameters_and_may_go_without_a_heartbeat(tmp_path):
     ]
     assert planned.urdf.find("ros2_control/gpio") is None
     assert "heartbeat_controller" not in planned.section("controller_manager")
-    assert "repeat its last torque" in planned.plan.warnings[0]
+    holder = planned.section("holding_controller")
+    assert holder["command_interfaces"] == ["effort"]
+    assert list(holder["gains"]) == holder["joints"]
+    assert planned.processes("handover")[0].parameters["awaited"] == "holding_controller"
+    assert planned.processes("safety")[0].parameters["node.needs_handover"]
+
+
+def test_no_priority_is_asked_of_the_manager_either_and_it_outlasts_the_gate(tmp_path):
+    planned = Planned(tmp_path, priority="0")
+    (manager,) = planned.processes("ros2_control_node")
+    assert manager.parameters["thread_priority"] == 0
+    assert (planned.processes("safety")[0].ends, manager.ends) == ("first", "last")
 
 
 def test_the_heartbeat_controller_commands_the_gpio(hardware):
@@ -342,7 +353,7 @@ def test_attaching_adds_no_plant_and_leaves_the_robots_description_alone(tmp_pat
     assert [process.executable for process in planned.around] == ["static_transform_publisher"]
     assert (gate.parameters["node.auto_start"], gate.parameters["safety"]) == (False, str(safety))
     assert handover.parameters["controllers"] == ["arm_effort"]
-    assert handover.parameters["joints"] == ARM_JOINTS
+    assert gate.parameters["node.needs_handover"]
     assert not planned.simulated
     assert "mock" not in (tmp_path / "robot.urdf").read_text()
 

@@ -113,9 +113,10 @@ def test_nothing_is_taken_over_if_the_named_holding_controller_is_missing():
     assert not handover.in_command
 
 
-def test_a_controller_that_its_owner_activated_is_never_left_limp():
+def test_a_controller_that_its_owner_activated_needs_a_holder_and_is_never_left_limp():
     handover = after_reset()
-    assert not handover.take_over(listing("torque"))
+    with pytest.raises(InputError, match=r"name a plant\.holding_controller"):
+        handover.take_over(listing("torque"))
     assert not handover.should_hand_back(LATER)
 
 
@@ -136,6 +137,22 @@ def test_a_successor_hands_back_to_what_its_predecessor_displaced(tmp_path):
     assert successor.hand_back(listing("torque")) == Switch(("trajectory",), ("torque",))
     successor.handed_back()
     assert not Handover(["torque"], JOINTS, memory=memory).in_command
+
+
+def test_a_driver_that_has_lost_its_holder_is_not_taken_over_until_that_is_back():
+    handover = after_reset()
+    handover.take_over(listing("trajectory"))
+    handover.handed_back()
+    with pytest.raises(InputError, match="trajectory was to hold the robot"):
+        handover.check([c for c in listing() if c.name != "trajectory"])
+    handover.take_over(listing())
+    assert handover.hand_back(listing("torque")) == Switch(("trajectory",), ("torque",))
+
+
+def test_a_resting_controller_is_ours_to_stop_and_holds_nothing():
+    handover = after_reset(resting=["jog"])
+    assert handover.take_over(listing("trajectory")) == Switch(("torque",), ("trajectory",))
+    assert handover.hand_back(listing("jog")) == Switch(("trajectory",), ("jog",))
 
 
 def test_a_holder_that_is_unloaded_is_noticed_and_our_torque_still_ends():

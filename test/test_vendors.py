@@ -5,12 +5,15 @@ import pytest
 import yaml
 from support import public_urdf, servo_arm
 
-from gems_control import InputError, Robot, simulate
+from gems_control import Controller, InputError, Robot, simulate
+from gems_control.bringup.folding import DURATION, folded
 from gems_control.cli.main import main
 from gems_control.estimation.drift import Drift
+from gems_control.runtime.servo import Servo
 from gems_control.scripting import RefusedError, StoppedError
 from gems_control.simulation.rig import STANDING_FLAWS
 from gems_control.simulation.scene import Obstacle, Scene
+from gems_control.vmc.stability import Stability
 from gems_description.ros2_control import controllers
 
 
@@ -52,6 +55,86 @@ def test_the_servo_holds_the_arm_against_a_push_once_the_gate_is_dead(servo):
         assert rig.q - before == pytest.approx(torque / 70, abs=0.005)
 
 
+def test_our_torque_is_folded_into_the_servos_aim_and_the_tool_stays(servo):
+    with simulate(robot=servo, scene=Scene(delay=0.01)) as robot:
+        robot.move_by("tool", [0.05, 0.1, 0])
+        robot.sleep(1)
+        rig = rig_of(robot)
+        model, simulation = rig.truth.model, rig.simulation
+        holding = Servo(model)
+        holding.hold(rig.q)
+        assert (holding.commands["kp"] > 70).all()
+        last = holding.commands | {"effort": rig.gate.output.copy()}
+        rig.gate = rig.law = None
+        place = rig.truth.frame_position(rig.q, "panda_hand_tcp")
+        for share in np.linspace(0, 3, round(3 * DURATION / 0.01)).clip(max=1):
+            commands = folded(model, last, share)
+            simulation.command(torque := commands.pop("effort"))
+            for interface, values in commands.items():
+                simulation.command_servo(interface, values)
+            simulation.step()
+            now = rig.truth.frame_position(rig.q, "panda_hand_tcp")
+            assert now == pytest.approx(place, abs=0.002)
+        assert not torque.any() and abs(last["effort"]).max() > 15
+        assert (commands["kp"] == 70).all()
+
+
+def test_a_servo_that_is_told_no_velocity_widens_the_stable_range(write):
+    def stiffest(command):
+        text = f"""
+        urdf: {public_urdf("ur5_robot.urdf")}
+        drives: {{"*": {{reflected_inertia: 0.1, servo_damping: 5}}}}
+        plant: {{rate: 100 Hz, command: {command}}}
+        """
+        mechanism = {
+            "coordinates": {"q": {"type": "Joints", "goal": "start"}},
+            "components": {"spring": {"type": "LinearSpring", "coordinate": "q", "stiffness": 1}},
+        }
+        controller = Controller.from_dict(Robot.from_robot_file(write(text)), mechanism)
+        return Stability(controller.mechanism, 100, 0.015).bounds()[0].highest
+
+    # A spring that comes T late takes K T from the damping, so 5 / 0.02 is the most.
+    assert 125 < stiffest("[position, effort]") < 250
+    assert stiffest("[position, velocity, effort]") < 20
+
+
+def test_firmware_that_assumes_an_upright_base_is_made_up_for_on_a_wall(write, tmp_path):
+    wall = """<link name="wall"/><joint name="mount" type="fixed"><parent link="wall"/>
+    <child link="panda_link0"/><origin rpy="0 0.5 0"/></joint></robot>"""
+    upright = public_urdf("panda.urdf")
+    tilted = write(upright.read_text().replace("</robot>", wall), "tilted.urdf")
+    assert main(["init", str(tilted), "-o", str(tmp_path / "arm")]) == 0
+    with simulate(robot=tmp_path / "arm/robot.yaml") as robot:
+        robot.sleep(1)
+        rig = rig_of(robot)
+        weights = [
+            Robot.from_robot_file(f).gravity_torque(rig.q)
+            for f in (tmp_path / "arm/robot.yaml", init("panda.urdf", tmp_path / "upright"))
+        ]
+        assert abs(weights[0] - weights[1]).max() > 5
+        assert rig.gate.output == pytest.approx(weights[0] - weights[1], abs=0.05)
+        assert rig.q == pytest.approx(rig.truth.ready_pose, abs=0.002)
+
+
+def test_friction_that_the_firmware_takes_is_neither_taken_twice_nor_felt_as_a_force(
+    write, tmp_path
+):
+    given = write(f"""
+    urdf: {public_urdf("ur5_robot.urdf")}
+    drives: {{"*": {{reflected_inertia: 0.5, coulomb_friction: 8, viscous_friction: 10}}}}
+    plant: {{rate: 500 Hz, adds_gravity: true, effort: none, friction_compensation: 80 %}}
+    """)
+    assert main(["init", "--robot", str(given), "-o", str(tmp_path / "arm")]) == 0
+    with simulate(robot=tmp_path / "arm/robot.yaml") as robot:
+        rig = rig_of(robot)
+        bounds = rig.law.live.mechanism.components["friction"].settings["friction"].value
+        assert bounds == pytest.approx([(1.5 - 0.8) * 8] * 6)
+        felt = robot.log(lambda: abs(rig.gate.checks.estimate.residuals.slow).max())
+        sliding = robot.log(lambda: abs(rig.v[0]) > 0.1)
+        robot.move_by("tool", [0, 0.25, 0])
+        assert np.median(np.array(felt)[np.array(sliding)]) < 0.4 * 8
+
+
 def test_each_command_interface_gets_a_forward_controller(servo):
     made = controllers(Robot.from_robot_file(servo).model, heartbeat=False, sensors=False)
     interfaces = {name: each.get("interface_name") for name, each in made.items()}
@@ -65,6 +148,7 @@ def test_each_command_interface_gets_a_forward_controller(servo):
         ("plant: {command: [position]}", "must include effort"),
         ("plant: {command: [effort, velocty]}", "velocity"),
         ("drives: {'*': {servo_stiffness: 10}}", "add position to plant.command"),
+        ("plant: {friction_compensation: 80}", "must be 0 to 100 %"),
         ("plant: {speed_scaling: a b}", "not a name in ROS"),
     ],
 )

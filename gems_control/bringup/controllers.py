@@ -3,15 +3,16 @@
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import yaml
 
-from gems_control.bringup.process_list import PACKAGE, Process
+from gems_control.bringup.process_list import FIRST, LAST, PACKAGE, Process
 from gems_control.bringup.setups import Setup
 from gems_description import gazebo
 from gems_description.errors import InputError
 from gems_description.feet import standing_height
 from gems_description.generate import check_effort_interfaces
-from gems_description.model import Model
+from gems_description.model import Array, Model
 from gems_description.ros2_control import (
     HEARTBEAT_CONTROLLER,
     controllers,
@@ -19,47 +20,49 @@ from gems_description.ros2_control import (
     has_heartbeat,
     holding_controller,
     joints_with_command,
+    resting_controllers,
 )
 from gems_description.urdf_reader import parse_urdf, parse_xml
 
 CONTROLLERS_FILE = "controllers.yaml"
 MANAGER_TIMEOUT = 120  # s for a manager of our own to load its hardware
 _MANAGER = "controller_manager"
+_HOLDER_LAG = 1.5  # periods from a reading to the torque of a controller inside the manager
 
 
-def own_manager(setup: Setup, urdf: str, folder: Path, warnings: list[str]) -> list[Process]:
-    """`ros2_control_node` with its controllers. Adds to `warnings` if nothing covers a dead gate."""
+def own_manager(setup: Setup, urdf: str, folder: Path) -> list[Process]:
+    """`ros2_control_node` with its controllers. Without a heartbeat, one of them holds the robot."""
     check_effort_interfaces(urdf, setup.urdf or setup.robot)
     model = parse_urdf(urdf)
     robot = parse_xml(urdf)
     plant = model.plant
     heartbeat = has_heartbeat(robot) and plant.heartbeat
     by_name = controllers(model, heartbeat=heartbeat, sensors=setup.mount == "floor")
-    driven = {joint.name for joint in model.actuated}
-    can_hold = bool(setup.robot) and driven <= joints_with_command(robot, "position")
-    if can_hold and not heartbeat:
-        by_name[plant.holding_controller or "holding_controller"] = holding_controller(model)
+    holder = "" if heartbeat else plant.holding_controller or "holding_controller"
+    if holder:
+        takes_positions = joints_with_command(robot, "position")
+        by_position = all(joint.name in takes_positions for joint in model.actuated)
+        by_name[holder] = holding_controller(model, None if by_position else _holding_gains(model))
     path = _write(folder, controllers_file(by_name, plant.rate))
 
     ours = [plant.controller, *plant.servo.values()]
-    at_once = [name for name in by_name if name not in ours]
+    later = {*ours, *resting_controllers(plant).values()}
+    at_once = [name for name in by_name if name not in later]
     at_once.sort(key=lambda name: name != HEARTBEAT_CONTROLLER)
+    ordinary = {} if setup.priority else {"thread_priority": 0, "lock_memory": False}
     processes = [
         Process(
             _MANAGER,
             "ros2_control_node",
-            {"use_sim_time": setup.use_sim_time},
+            {"use_sim_time": setup.use_sim_time, **ordinary},
             parameter_files=(path,),
             needed_for="keep the controller manager running",
+            ends=LAST,
         ),
         _spawner(at_once, path),
     ]
-    if plant.servo or (not heartbeat and (can_hold or plant.adds_gravity)):
-        return [*processes, _handover(setup, model, ours, folder)]
-    if not heartbeat:
-        warnings.append(
-            "no heartbeat: if the gate dies, the drives repeat its last torque for ever"
-        )
+    if plant.servo or holder:
+        return [*processes, _handover(setup, ours, folder, awaited=holder)]
     # Active without a command, the joints would be limp. This waits for the gate's first.
     activate = Process(
         PACKAGE,
@@ -68,6 +71,15 @@ def own_manager(setup: Setup, urdf: str, folder: Path, warnings: list[str]) -> l
         needed_for=f"activate {plant.controller}",
     )
     return [*processes, activate]
+
+
+def _holding_gains(model: Model) -> tuple[Array, Array]:
+    # Not at the top, where Pinocchio and Numba would delay every start.
+    from gems_control.dynamics.robot import Robot
+    from gems_control.hold.joints import joint_gains
+
+    peak = np.array([joint.effort for joint in model.actuated])
+    return joint_gains(Robot(model), peak, _HOLDER_LAG * model.plant.period)
 
 
 def gazebo_manager(setup: Setup, urdf: str, folder: Path) -> list[Process]:
@@ -105,8 +117,15 @@ def gazebo_manager(setup: Setup, urdf: str, folder: Path) -> list[Process]:
             "parameter_bridge",
             arguments=tuple(bridged),
             needed_for="keep the bridge to Gazebo running",
+            ends=LAST,
         ),
-        Process(PACKAGE, "gazebo_stepper", stepper, needed_for="run the controllers in Gazebo"),
+        Process(
+            PACKAGE,
+            "gazebo_stepper",
+            stepper,
+            needed_for="run the controllers in Gazebo",
+            ends=LAST,
+        ),
     ]
 
 
@@ -117,22 +136,21 @@ def attached(setup: Setup, urdf: str, folder: Path) -> Process:
     by_name = controllers(model, heartbeat=heartbeat, sensors=False)
     del by_name["joint_state_broadcaster"]
     _write(folder, controllers_file(by_name, model.plant.rate))
-    return _handover(setup, model, list(by_name), folder)
+    resting = resting_controllers(model.plant).values()
+    return _handover(setup, [name for name in by_name if name not in resting], folder)
 
 
-def _handover(setup: Setup, model: Model, ours: list[str], folder: Path) -> Process:
+def _handover(setup: Setup, ours: list[str], folder: Path, awaited: str = "") -> Process:
     parameters = {
         "use_sim_time": setup.use_sim_time,
         "controllers": ours,
         "controllers_file": str(folder / CONTROLLERS_FILE),
-        "joints": [joint.name for joint in model.actuated],
-        "holding_controller": model.plant.holding_controller,
-        "speed_scaling": model.plant.speed_scaling,
-        "period": 1 / model.plant.rate,
+        "urdf": str(folder / "robot.urdf"),
+        "awaited": awaited,
         "memory": str(folder / "handover.json"),
         "node.priority": setup.priority,
     }
-    return Process(PACKAGE, "handover", parameters, restarts=True)
+    return Process(PACKAGE, "handover", parameters, restarts=True, ends=FIRST)
 
 
 def _spawner(names: list[str], path: str) -> Process:

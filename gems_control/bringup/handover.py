@@ -38,7 +38,7 @@ class Controller:
 
 @dataclass(frozen=True)
 class Switch:
-    """Controllers to start and to stop within one cycle of the manager."""
+    """Controllers to start and to stop together."""
 
     activate: tuple[str, ...] = ()
     deactivate: tuple[str, ...] = ()
@@ -56,6 +56,7 @@ class Handover:
         holding_controller: The controller to hand back to. If empty, those that were displaced.
         memory: A file in which a successor finds what to hand back to, should this process die.
         period: The time between two joint states [s].
+        resting: Controllers of ours that may have the joints between the gate and the holders.
     """
 
     def __init__(
@@ -65,8 +66,10 @@ class Handover:
         holding_controller: str = "",
         memory: Path | None = None,
         period: float = 0.0,
+        resting: Sequence[str] = (),
     ) -> None:
         self.ours = tuple(ours)
+        self.all_ours = (*ours, *resting)
         self._joints = set(joints)
         self._holding_controller = holding_controller
         self._memory = memory
@@ -75,6 +78,7 @@ class Handover:
         self._given_up = False
         self._gate_running = False
         self._reset_is_new = False
+        self._last_holders: tuple[str, ...] = ()  # A driver that has lost these is not just idle.
         self.holders: tuple[str, ...] | None = None
         """The controllers to hand back to, or None while the joints are not ours."""
         self.loaded: list[str] = []
@@ -126,17 +130,21 @@ class Handover:
 
     def check(self, listed: Sequence[Controller]) -> None:
         """Raise `InputError` if what is to hold the robot could not be started when needed."""
-        usable = [name for name in _configured(listed) if name not in self.ours]
+        usable = [name for name in _configured(listed) if name not in self.all_ours]
         if self._holding_controller and self._holding_controller not in usable:
             cause = unknown("configured controller", self._holding_controller, usable)
             raise InputError(f"plant.holding_controller: {cause}")
+        if self.ours[0] in _active(listed) and not (self.in_command or self._holding_controller):
+            raise InputError(
+                f"{self.ours[0]} is active already, and would stay so; name a plant.holding_controller"
+            )
         if not self.claimants(listed):
-            for name in set(self.holders or ()) - set(usable):
+            for name in set(self.holders or self._last_holders) - set(usable):
                 raise InputError(f"{name} was to hold the robot; load and configure it again")
 
     def claimants(self, listed: Sequence[Controller]) -> tuple[str, ...]:
         """The other controllers that command a driven joint, directly or through a chain."""
-        others = [c for c in listed if c.active and c.name not in self.ours]
+        others = [c for c in listed if c.active and c.name not in self.all_ours]
         found: list[str] = []
         commanded = [f"{joint}/" for joint in sorted(self._joints)]
         for prefix in commanded:  # The list grows as chains are followed.
@@ -155,8 +163,8 @@ class Handover:
         if self._holding_controller and self._holding_controller not in displaced:
             self._remember((self._holding_controller,))
         elif displaced or self.ours[0] not in active:
-            self._remember(displaced)
-        # Otherwise ours was active already: either it is remembered, or its owner wants it so.
+            self._remember(displaced or self._last_holders)
+        # Otherwise ours is still active, and whom it displaced is remembered.
         return Switch(tuple(name for name in self.ours if name not in active), displaced)
 
     def hand_back(self, listed: Sequence[Controller]) -> Switch:
@@ -164,7 +172,7 @@ class Handover:
         active = _active(listed)
         # A controller that someone has started meanwhile holds the robot, and is left to it.
         holders = () if self.claimants(listed) else self.holders or ()
-        return Switch(holders, tuple(name for name in self.ours if name in active))
+        return Switch(holders, tuple(name for name in self.all_ours if name in active))
 
     def ways_back(self, listed: Sequence[Controller]) -> list[Switch]:
         """`hand_back`, and what to try if that is refused. The last only ends our torque."""
@@ -176,6 +184,7 @@ class Handover:
     def handed_back(self) -> None:
         self._reset_is_new = False
         self._given_up = False
+        self._last_holders = self.holders or ()
         self._remember(None)
 
     def _remember(self, holders: tuple[str, ...] | None) -> None:

@@ -8,7 +8,7 @@ from typing import Any
 from gems_control.bringup import controllers
 from gems_control.bringup.descriptions import describe_robot
 from gems_control.bringup.priority import HOW_TO_PERMIT, is_permitted
-from gems_control.bringup.process_list import PACKAGE, Plan, Process, checked_namespace
+from gems_control.bringup.process_list import FIRST, LAST, PACKAGE, Plan, Process, checked_namespace
 from gems_control.bringup.setups import (
     MOUNTS,
     PLANTS,
@@ -89,7 +89,7 @@ def plan(setup: Setup, folder: Path, running_description: str = "") -> Plan:
     if setup.plant in _OWN_SIMULATORS:
         nodes.append(_simulator(setup, files, folder))
     elif setup.plant == "ros2_control":
-        around += controllers.own_manager(setup, urdf, folder, warnings)
+        around += controllers.own_manager(setup, urdf, folder)
     elif setup.plant == "gz_ros2_control":
         around += controllers.gazebo_manager(setup, urdf, folder)
     elif setup.plant == "external":
@@ -99,6 +99,9 @@ def plan(setup: Setup, folder: Path, running_description: str = "") -> Plan:
         nodes = [replace(node, remappings=tuple(moved)) for node in nodes]
         if setup.attaches:
             nodes.append(controllers.attached(setup, urdf, folder))
+    if any(process.executable == "handover" for process in (*nodes, *around)):
+        gate = next(node for node in nodes if node.executable == "safety")
+        gate.parameters["node.needs_handover"] = True
     return Plan(setup.namespace, nodes, around, warnings, simulated)
 
 
@@ -183,7 +186,7 @@ def _controller_and_gate(
         gate["tripwire.torque_source"] = "commanded"  # Its effort state is the transmitted torque.
     return [
         Process(PACKAGE, "vmc", controller, restarts=True),
-        Process(PACKAGE, "safety", gate, restarts=True),
+        Process(PACKAGE, "safety", gate, restarts=True, ends=FIRST),
     ]
 
 
@@ -203,7 +206,7 @@ def _simulator(setup: Setup, files: dict[str, str], folder: Path) -> Process:
         declared.write_text(describe_robot(unidentified, folder / controllers.CONTROLLERS_FILE))
         parameters["urdf"] = str(declared)
     arguments = (ON_NETWORK,) if setup.network else ()
-    return Process(PACKAGE, "simulator", parameters, arguments, restarts=True)
+    return Process(PACKAGE, "simulator", parameters, arguments, restarts=True, ends=LAST)
 
 
 def _views(setup: Setup, urdf: str) -> list[Process]:

@@ -8,6 +8,8 @@ from gems_description.errors import InputError
 PACKAGE = "gems_control"
 BAD_INPUT = 2
 """The exit code of a node that cannot start as configured."""
+FIRST = "first"
+LAST = "last"
 
 
 @dataclass(frozen=True)
@@ -18,6 +20,7 @@ class Process:
         restarts: Whether it is started again when it dies.
         needed_for: For one that is not restarted, what it does. If it fails, the launch ends with
             "could not <needed_for>". Empty if the rest can go on without it.
+        ends: At the end of a launch, those that are `LAST` live until all that are `FIRST` have ended.
     """
 
     package: str
@@ -28,6 +31,7 @@ class Process:
     parameter_files: tuple[str, ...] = ()
     restarts: bool = False
     needed_for: str = ""
+    ends: str = ""
 
 
 @dataclass(frozen=True)

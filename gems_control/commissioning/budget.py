@@ -1,5 +1,6 @@
 """What a safety file permits, worked out before anything moves."""
 
+import math
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -118,7 +119,20 @@ def _judge(limits: Limits, standing: bool) -> Budget:
     return result
 
 
-def _contact_table(limits: Limits) -> list[str]:
+def usual_speed(limits: Limits) -> float:
+    """About how fast [m/s] the contact limit lets a watched point move; infinite if there is none."""
+    masses, _ = _points_masses(limits)
+    if not masses:
+        return math.inf
+    region = REGIONS[limits["contact.region"]]
+    speed = actuation.calc_transient_contact_speed_limit(
+        Q(region.transient, "N"), Q(np.median(masses), "kg"), Q(region.stiffness, "N/m")
+    )
+    return float(limits["contact.speed_share"] * speed.m)
+
+
+def _points_masses(limits: Limits) -> tuple[list[float], list[float]]:
+    """What the watched points weigh [kg], and how hard they can brake [m/s^2], in many poses."""
     robot = limits.loaded_robot()
     peak = limits.per_joint("joints.torque") * limits.peak_torque
     masses = []
@@ -135,6 +149,11 @@ def _contact_table(limits: Limits) -> list[str]:
                     decelerations.append(
                         mobility / abs(jacobian.T @ direction / (0.5 * peak)).max()
                     )
+    return masses, decelerations
+
+
+def _contact_table(limits: Limits) -> list[str]:
+    masses, decelerations = _points_masses(limits)
     if not masses:
         return []
     mass = Q(np.median(masses), "kg")

@@ -8,6 +8,16 @@ from gems_control.dynamics.robot import Robot
 from gems_description.model import Array
 
 
+def _stood_upright(robot: Robot) -> pin.Model:
+    """The robot's tree, with each arm turned so that the link before its first joint is upright."""
+    tree = robot.tree.copy()
+    for index in range(1, tree.njoints):
+        if tree.parents[index] == 0:
+            base = tree.frames[tree.getFrameId(robot.model.joints[tree.names[index]].parent)]
+            tree.jointPlacements[index] = base.placement.actInv(tree.jointPlacements[index])
+    return tree
+
+
 class FirmwareGravity:
     """That of the described robot, without the payloads that only the safety file knows about.
 
@@ -17,7 +27,7 @@ class FirmwareGravity:
 
     def __init__(self, robot: Robot) -> None:
         self.kinematics = Kinematics(robot)
-        self._tree = robot.tree
+        self._tree = _stood_upright(robot) if robot.model.plant.assumes_upright else robot.tree
         self._to_joints = robot.coupling_matrix.T.copy()
         self.torque = np.zeros(robot.nv)
 

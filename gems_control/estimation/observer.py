@@ -56,6 +56,7 @@ def _observe(
     effort: Array,
     commanded: Array,
     drives: Records,
+    firmware: Records,
     velocities: Records,
     gain: float,
     dt: float,
@@ -76,7 +77,13 @@ def _observe(
         if dt > 0.0:
             r.expected[j] += dt / (dt + command_lag) * (commanded[j] - r.expected[j])
         measured = math.isfinite(effort[j])
-        applied = effort[j] - r.tare[j] if measured else r.expected[j]
+        applied = effort[j] - r.tare[j]
+        if not measured:  # The drive adds to the command, and its servo's aim is a little old.
+            own = firmware[j]
+            age = command_lag + dt / 2
+            applied = r.expected[j] + own.compensation * terms.friction[j]
+            applied -= (own.stiffness * age + own.braking) * terms.v[j]
+            applied -= (own.damping - own.braking) * age * velocities[j].rate
         inertial = 0.0
         for k in range(size):
             inertial += terms.inertia[j, k] * velocities[k].rate
@@ -137,6 +144,17 @@ def _drives_of(robot: Robot) -> Records:
     return drives
 
 
+def _firmware_of(robot: Robot) -> Records:
+    """`braking` is the damping of a servo that is told no velocity."""
+    plant = robot.model.plant
+    own = records(robot.nv, compensation=float, stiffness=float, damping=float, braking=float)
+    own["compensation"] = plant.friction_compensation
+    own["stiffness"] = [joint.drive.servo_stiffness for joint in robot.model.actuated]
+    own["damping"] = [joint.drive.servo_damping for joint in robot.model.actuated]
+    own["braking"] = own["damping"] * ("velocity" not in plant.command)
+    return own
+
+
 class MomentumObserver:
     """Follows a step of external torque as 1 - exp(-gain t), one sample late.
 
@@ -164,6 +182,7 @@ class MomentumObserver:
             "velocities",
             lambda: records(size + 6, last=float, before_last=float, median=float, rate=float),
         )
-        arrays = (self.residuals, terms, self.effort, commanded, drives, self.velocities)
+        firmware = _firmware_of(robot)
+        arrays = (self.residuals, terms, self.effort, commanded, drives, firmware, self.velocities)
         self.update = bind(_observe, *arrays, floats=4)
         """``update(gain, dt, command_lag, velocity_lag)``, in 1/s and s. A `dt` of 0 starts anew."""

@@ -7,8 +7,10 @@ dependencies. So the plan is made by one of those, `plan_launch`, and read from 
 import atexit
 import json
 import os
+import shlex
 import shutil
 import subprocess
+import sys
 import tempfile
 import typing
 from pathlib import Path
@@ -31,15 +33,17 @@ from launch.logging import get_logger
 from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 
+from gems_control.bringup import ending
 from gems_control.bringup.declared import LAUNCH_ARGUMENTS
 from gems_control.bringup.gazebo_process import gazebo_command, gazebo_environment
 from gems_control.bringup.installation import check_ros_release
 from gems_control.bringup.locks import SYSTEM, lock_gazebo, lock_role
-from gems_control.bringup.process_list import BAD_INPUT, PACKAGE, Process
+from gems_control.bringup.process_list import BAD_INPUT, LAST, PACKAGE, Process
 from gems_description.errors import GemsError
 
 _RESTART_DELAY = 0.5  # s
 _MOST_RESTARTS = 10
+_TIME_TO_END = 5.0  # s after a signal, as launch gives by default
 _NAMES = typing.List[str]  # noqa: UP006  Early Jazzy's launch does not know list[str].
 
 
@@ -100,9 +104,9 @@ def _planned_actions(plant: str, folder: Path) -> list[Any]:
             group.append(UnsetEnvironmentVariable(name))
     if plant == "gz_ros2_control":
         locks.append(lock_gazebo())
-        group.append(_paused_gazebo(result["gui"]))
+        group.append(_paused_gazebo(result["gui"], folder))
     for process in (*planned["nodes"], *planned["around"]):
-        group.append(_node(Process(**process), planned["namespace"]))
+        group.append(_node(Process(**process), planned["namespace"], folder))
 
     def unlock(*_: Any) -> None:
         for lock in locks:
@@ -111,7 +115,14 @@ def _planned_actions(plant: str, folder: Path) -> list[Any]:
     return [RegisterEventHandler(OnShutdown(on_shutdown=unlock)), GroupAction(group)]
 
 
-def _paused_gazebo(gui: bool) -> Any:
+def _in_order(ends: str, folder: Path) -> dict[str, str]:
+    """The options of a process that `ends` first or last."""
+    prefix = [sys.executable, "-I", ending.__file__, ends, str(folder / "ending.lock")]
+    patience = ending.PATIENCE + _TIME_TO_END * (ends == LAST)
+    return {"prefix": shlex.join(prefix), "sigterm_timeout": f"{patience:g}"} if ends else {}
+
+
+def _paused_gazebo(gui: bool, folder: Path) -> Any:
     def end_launch(event: Any, context: Any) -> Any:
         if event.returncode and not context.is_shutdown:
             raise GemsError(f"Gazebo ended with exit code {event.returncode}; its cause is above")
@@ -125,10 +136,11 @@ def _paused_gazebo(gui: bool) -> Any:
         output="screen",
         additional_env=gazebo_environment(os.environ),
         on_exit=end_launch,
+        **_in_order(LAST, folder),
     )
 
 
-def _node(process: Process, namespace: str) -> Any:
+def _node(process: Process, namespace: str, folder: Path) -> Any:
     exit_codes: list[int] = []
 
     def end_launch_if_needed(event: Any, context: Any) -> None:
@@ -162,4 +174,5 @@ def _node(process: Process, namespace: str) -> Any:
         respawn_delay=_RESTART_DELAY,
         respawn_max_retries=_MOST_RESTARTS,
         on_exit=end_launch_if_needed,
+        **_in_order(process.ends, folder),
     )

@@ -10,6 +10,7 @@ STATES = "joint_states"
 REQUESTS = "vmc/effort_request"
 COMMANDS = "effort_controller/commands"
 HEARTBEAT = "heartbeat_controller/commands"
+COVER = "handover/objection"
 BATTERY = "battery_state"
 GOALS = "vmc/goal/"
 TRAJECTORIES = "vmc/trajectory/"
@@ -39,6 +40,7 @@ PUSH = "simulator/push"
 ODOMETRY = "simulator/odometry"
 CONTACT_FORCE = "simulator/contact_force"
 LATENCY = "simulator/latency"
+OWN_STOP = "simulator/own_stop"
 
 NEWEST = QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT)
 """For reading the loop's topics: matches any publisher, and never serves an old message."""
@@ -60,9 +62,6 @@ MOTIONS = (GOALS, POSES, PATHS, CHUNKS, TRAJECTORIES, DESTINATION)
 def commands_of(controller: str) -> str:
     """The topic of a forward controller. `COMMANDS` is that of the default one."""
     return f"{controller}/commands"
-
-
-OWN_STOP = "simulator/own_stop"
 
 
 def gripper_command(gripper: str) -> str:

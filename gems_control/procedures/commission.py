@@ -76,6 +76,11 @@ def commission(session: Session, plan: Plan, agree: Callable[[str], bool]) -> Fi
             f"the safety file has a payload at {', '.join(carrying)}, which would be measured as "
             "part of the robot and then count twice; take it off, and declare none"
         )
+    if robot.model.plant.friction_compensation:
+        raise InputError(
+            "the firmware's friction compensation would falsify the measurement; switch it off in "
+            "the driver, and set plant.friction_compensation to 0 while you measure"
+        )
     # A slower observer permits less speed, and a limb that sticks and slips rings when it is braked.
     speed = plan.bounds.speed * math.sqrt(_gain_for(robot) / _SLOW_GAIN)
     run = _Run(session, replace(plan, bounds=replace(plan.bounds, speed=speed)), findings)

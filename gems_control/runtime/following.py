@@ -151,6 +151,10 @@ class Following:
             if not self._superseded and self._cycle.live is self._live:
                 self._brake(CANCELLED, "asked for")
 
+    def abandon(self) -> None:
+        """The controller is ending, and the gate's hold will bring the robot to rest."""
+        self.result = self.result or Result(Code.PATH_TOLERANCE_VIOLATED, "vmc is shutting down")
+
     @property
     def _superseded(self) -> bool:
         return self._progress.taken[self._coordinate] != self._number

@@ -377,12 +377,15 @@ class GateCycle:
             gate.hold.engage(0.0)  # The other controller may have moved the robot since the stop.
         gate.reset()
 
-    def survey(self, bypassed: str | None, rival: str | None) -> tuple[str | None, str | None]:
+    def survey(
+        self, bypassed: str | None, rival: str | None, uncovered: str | None = None
+    ) -> tuple[str | None, str | None]:
         """Take what was found in the graph.
 
         Args:
             bypassed: Why the plant may be getting other torques than the gate's, if so.
             rival: Why the requests may not be one controller's, if so.
+            uncovered: Why nothing would hold the robot if the gate died, if so.
 
         Returns:
             The contact that a running robot feels, and why a waiting gate cannot run.
@@ -390,6 +393,7 @@ class GateCycle:
         gate = self.gate
         gate.report("commands", Fault.BYPASSED, bypassed)
         gate.report("requests", Fault.RIVAL, rival)
+        gate.report("cover", Fault.UNCOVERED, uncovered)
         touch = gate.checks[Tripwire].warning() if gate.running else None
         return touch, gate.active_fault() if gate.mode == WAITING else None
 

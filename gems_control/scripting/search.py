@@ -18,7 +18,7 @@ def friction_force(model: Model, q: Sequence[float], link: str, along: Array) ->
     if model.plant.effort == "link":  # The sensors sit behind it.
         return 0.0
     rates = np.linalg.pinv(Robot(model).frame_jacobian(q, link), rcond=1e-2)[:, :3] @ along
-    return float(abs(rates) @ [breakaway_torque(joint) for joint in model.actuated])
+    return float(abs(rates) @ [breakaway_torque(joint, model.plant) for joint in model.actuated])
 
 
 class SearchZero:

@@ -44,6 +44,8 @@ class Drives:
         rotors = np.array([d.reflected_inertia if d.stiffness else math.inf for d in drives])
         self._damping = np.minimum(self._damping, rotors / period / 2)
         self._stiffness = np.minimum(self._stiffness, rotors / period**2 / 4)
+        self._compensated = declared.plant.friction_compensation
+        self._friction = truth.friction_torque
         self._torque = np.zeros(len(self._peak))
         self._saturate = bind(_saturate, self._torque, self._peak)
         self._offset: Array | float = 0.0
@@ -68,6 +70,8 @@ class Drives:
         else:
             self.held_at = None
             self._offset = 0.0
+            if self._compensated:
+                command = command + self._compensated * self._friction(v)
         np.add(command, self._added(q), out=self._torque)
         self._saturate()
         return self._torque

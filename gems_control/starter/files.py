@@ -4,7 +4,7 @@ import dataclasses
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from gems_control.commissioning.budget import budget, problems_of
+from gems_control.commissioning.budget import budget, problems_of, usual_speed
 from gems_control.dynamics.robot import Robot
 from gems_control.legs.build import build_of
 from gems_control.safety import Limits
@@ -99,18 +99,19 @@ def starter_files(
         legs = []
     arms = [limb for limb in limbs if limb not in (leg.limb for leg in legs)]
 
+    def gate_for(steps: bool) -> tuple[Page, Limits]:
+        page = safety_page(robot, arms or limbs, vendor_of(urdf), steps=steps)
+        return page, Limits(robot, page.document(SAFETY))
+
+    speed = usual_speed(gate_for(False)[1])
     for name, used_legs in ((MECHANISM, legs), (HANGING, [])) if legs else ((MECHANISM, []),):
-        page = mechanism_page(model, limbs, used_legs)
+        page = mechanism_page(model, limbs, used_legs, speed=speed)
         Stability(Mechanism(Robot(model, bool(used_legs)), page.document(name))).check()
         files[name] = page.text
 
     for name, page in joint_pages(model).items():
         Stability(Mechanism(robot, page.document(name))).check()
         files[name] = page.text
-
-    def gate_for(steps: bool) -> tuple[Page, Limits]:
-        page = safety_page(robot, arms or limbs, vendor_of(urdf), steps=steps)
-        return page, Limits(robot, page.document(SAFETY))
 
     walks = bool(legs) and _can_step(model)
     if walks and (unfit := [p for p in problems_of(gate_for(True)[1], True) if "to step" in p]):

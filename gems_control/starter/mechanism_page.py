@@ -31,6 +31,8 @@ _MOST_STIFFNESS = 2500.0  # N/m
 _MOST_CORRECTED_STIFFNESS = 1000.0  # N/m
 _CORRECTION_SHARE = 0.5  # of a spring's bound, for the correction of its steady error
 _FRICTION_ERROR = 0.002  # m by which dry friction may keep a tool from its goal
+_STANDING_SPEED = 0.25  # m/s of a tool, at which its motion does not disturb the balance
+_MOST_SPEED = 1.0  # m/s
 _MOST_FORCE = 30.0  # N
 _EFFORT_SHARE = 0.3  # of the weakest joint's peak, which one spring may take
 _LEAST_LEVER = 0.01  # m
@@ -52,16 +54,26 @@ class _Pair:
 
 
 def mechanism_page(
-    model: Model, limbs: Sequence[Limb], legs: Sequence[Leg] = (), *, walks: bool = False
+    model: Model,
+    limbs: Sequence[Limb],
+    legs: Sequence[Leg] = (),
+    *,
+    walks: bool = False,
+    speed: float = 0.0,
 ) -> Page:
-    """The mechanism for a robot with a fixed root, or for one that stands or `walks` on its `legs`."""
-    return _Designer(model, limbs, legs, walks).page()
+    """The mechanism for a robot with a fixed root, or for one that stands or `walks` on its `legs`.
+
+    With a fixed root, its tools move at up to the `speed` [m/s] that the gate permits.
+    """
+    speed = _STANDING_SPEED if legs else min(speed, _MOST_SPEED)
+    return _Designer(model, limbs, legs, walks, speed).page()
 
 
 class _Designer:
     def __init__(
-        self, model: Model, limbs: Sequence[Limb], legs: Sequence[Leg], walks: bool
+        self, model: Model, limbs: Sequence[Limb], legs: Sequence[Leg], walks: bool, speed: float
     ) -> None:
+        self.speed = speed
         self.walks = walks
         self.balances = bool(legs) and not walks
         self.model = model
@@ -109,7 +121,7 @@ class _Designer:
             pairs.append(
                 _Pair(
                     limb.name,
-                    point | {"goal": "start", "goal_speed": "0.25 m/s"},
+                    point | {"goal": "start", "goal_speed": quantity(self.speed, "m/s")},
                     Impedance.swinging(linear, mass, math.sqrt(stiffness / mass)),
                     turns=False,
                     bound=min(_MOST_FORCE, _EFFORT_SHARE * strength),
@@ -233,6 +245,12 @@ class _Designer:
                 bound = quantity(_CORRECTION_SHARE * pair.bound, "N")
                 entry = {"type": "SteadyCorrection", "coordinate": pair.name, "max_force": bound}
                 page.entry(f"{pair.name}_correction", entry, 1)
+                page.comment(
+                    "This starts and brakes the arm's mass, so that it does not overshoot.", 1
+                )
+                bound = quantity(pair.bound, "N")
+                entry = {"type": "GoalFeedforward", "coordinate": pair.name, "max_force": bound}
+                page.entry(f"{pair.name}_ahead", entry, 1)
 
     def _add_posture(self, page: Page) -> None:
         in_legs = {joint.name for leg in self.legs for joint in leg.limb.joints}

@@ -35,6 +35,8 @@ _PLANT = {
         "the name of the forward controller that takes our torques",
     ),
     "adds_gravity": (False, "whether the firmware carries the robot's weight"),
+    "assumes_upright": (None, "whether it does so as if its base stood upright"),
+    "friction_compensation": (None, "the share of the friction that the firmware makes up for"),
     "effort": ("motor", "what the effort state is: motor, link, current or none"),
     "command": (None, "the command interfaces that each joint needs at once"),
     "speed_scaling": (None, "is zero while the robot has stopped itself"),
@@ -251,6 +253,9 @@ class RobotPage:
 
     def _add_plant(self) -> None:
         known: Mapping[str, Any] = self._vendor.plant if self._vendor else {}
+        if self._unmeasured and "friction_compensation" in known:
+            known = {**known, "friction_compensation": "0 %"}
+            self.notes.append("To commission it, switch its firmware's friction compensation off.")
         basis = f"as for {self._vendor.name}" if self._vendor and known else "the usual values"
         self.page.section(
             "plant",

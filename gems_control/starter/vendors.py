@@ -40,7 +40,7 @@ VENDORS = (
     Vendor(
         "a Franka arm",
         r'<joint name="\w*(fr3|fr3v2|fer|fp3|panda)_joint7"',
-        {"rate": "1000 Hz", "adds_gravity": True, "effort": "link"},
+        {"rate": "1000 Hz", "adds_gravity": True, "assumes_upright": True, "effort": "link"},
         ready=(0, -45, 0, -135, 0, 90, 45),
         torque_rate=1000.0,
         stall=0.05,
@@ -59,6 +59,7 @@ VENDORS = (
         {
             "rate": "500 Hz",
             "adds_gravity": True,
+            "friction_compensation": "80 %",
             "effort": "current",
             "speed_scaling": "speed_scaling_state_broadcaster/speed_scaling",
         },

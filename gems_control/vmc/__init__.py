@@ -1,6 +1,10 @@
 """Virtual model control: springs, dampers and masses on coordinates of a robot."""
 
-from gems_control.vmc.components.corrections import FrictionCompensation, SteadyCorrection
+from gems_control.vmc.components.corrections import (
+    FrictionCompensation,
+    GoalFeedforward,
+    SteadyCorrection,
+)
 from gems_control.vmc.components.custom import from_energy, from_force
 from gems_control.vmc.components.dampers import (
     ContactDamper,
@@ -79,6 +83,7 @@ __all__ = [
     "FrictionCompensation",
     "FromFrame",
     "GaussianSpring",
+    "GoalFeedforward",
     "Gravity",
     "GravityCompensation",
     "InFrame",

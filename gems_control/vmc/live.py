@@ -11,8 +11,10 @@ from gems_control.actuation.formulas import smoothstep, smoothstep_window
 from gems_control.kernels.compiled import bind, kernel
 from gems_control.vmc.blending import Blender
 from gems_control.vmc.components.base import Kind
+from gems_control.vmc.components.corrections import GoalFeedforward
 from gems_control.vmc.components.tracking import Supplied
 from gems_control.vmc.controller import Controller
+from gems_control.vmc.feedforward import Feedforward
 from gems_control.vmc.guides import Guide
 from gems_control.vmc.mechanism import DEFAULT_GOAL_SPEED, kind_of
 from gems_control.vmc.pace import Pace
@@ -21,8 +23,8 @@ from gems_control.vmc.parts import Part, Setting
 from gems_control.vmc.paths import PathFollower
 from gems_control.vmc.payloads import Payloads
 from gems_control.vmc.spaces import Orientations, Positions
-from gems_control.vmc.streams import Stream
-from gems_control.vmc.tracking.spline import Spline
+from gems_control.vmc.streams import LONGEST_INTERVAL, Stream
+from gems_control.vmc.tracking.spline import Spline, at_rest
 from gems_description.model import Array
 
 _AT_ONCE = 1e6  # m/s or rad/s
@@ -123,6 +125,10 @@ class LiveController:
                 self._fading.append(part.settings["enabled"])
         self.pulled = [p for p in self.mechanism.coordinates.values() if p in pulled]
         """The coordinates whose goals are places to go."""
+        helpers = (p for p in self.mechanism.components.values() if p.type is GoalFeedforward)
+        made = (Feedforward(controller, part, self.pulled) for part in helpers)
+        self._helped = {each.goal: each for each in made if self._feeds_forward}
+        self._last_aimed: dict[Setting, float] = {}
         self.overridden: set[str] = set()
         """Paths of settings that `override` changed. Whoever shows settings empties this."""
         self.starting = True
@@ -162,18 +168,24 @@ class LiveController:
 
     def follow(self, goal: Setting, path: Spline, delay: float = 0.0) -> None:
         """Move a goal along a path, whose time is 0 in `delay` [s] from now."""
-        part = self._owners[goal.path]
         self._forget_pending(goal)
+        goal.value = path.points[-1, 0].tolist()
+        self._lead(goal, path, delay)
+
+    def _lead(self, goal: Setting, path: Spline, delay: float = 0.0) -> None:
+        part = self._owners[goal.path]
         if not any(isinstance(guide, PathFollower) for guide in self._guides.values()):
             self._pace = Pace()
-        goal.value = path.points[-1, 0].tolist()
         self._release(goal)
         if not _subtracts_goal(part):
             self._blender.unwind(goal, path.at(-delay)[0])
         velocity = self._blender.velocity(goal).copy()
         self._blender.release(goal)
         arguments = self._guide_arguments(goal)
-        self._guides[goal] = PathFollower(*arguments, path=path, delay=delay, velocity=velocity)
+        most = self._helped[goal].acceleration if goal in self._helped else math.inf
+        self._guides[goal] = PathFollower(
+            *arguments, path=path, delay=delay, velocity=velocity, acceleration=most
+        )
         self._moving = True
 
     def brake(self, goal: Setting) -> None:
@@ -266,6 +278,9 @@ class LiveController:
             self._set_pace(dt)
         if self._moving:
             tau = self._blend(dt)
+        for goal, feedforward in self._helped.items():
+            path = self._guides.get(goal)
+            feedforward.supply(path.acceleration() if isinstance(path, PathFollower) else None, dt)
         tau = self._complete(self.payloads.carry(tau, dt, at_once=starting), dt)
         return self._hand_over(tau, q, v, dt) if self._outgoing else tau
 
@@ -282,6 +297,8 @@ class LiveController:
         while self._pending:
             self._aim(*self._pending.popleft()[:2], False)
         self._streams.clear()
+        for feedforward in self._helped.values():
+            feedforward.supply(None, 0.0)
         self._pace = Pace()
         for setting in self._fading:
             self._numbers[setting.start] = 0.0
@@ -310,6 +327,8 @@ class LiveController:
                     self._blender.set_speed(other, float(target[0]))
                 if guide := self._guides.get(other) or self._streams.get(other):
                     guide.speed = float(target[0])
+        elif value != START and self._is_a_move(setting, target):
+            self._lead(setting, Spline([0.0], [at_rest(target)]))
         elif streamed and value != START and not self._stepped.value:
             self._stream_of(setting).add(self._time, target, self._robot_at(part))
         else:
@@ -324,6 +343,15 @@ class LiveController:
             self._aim_coordinate(part, setting, target)
             if streamed and self._stepped.value:
                 self._blender.set_speed(setting, _AT_ONCE)
+
+    def _is_a_move(self, goal: Setting, target: Array) -> bool:
+        """Whether a goal with a `GoalFeedforward` is far, and not one of many in quick succession."""
+        if goal not in self._helped or self.starting or self._stepped.value:
+            return False
+        alone = self._time - self._last_aimed.get(goal, -math.inf) > LONGEST_INTERVAL
+        self._last_aimed[goal] = self._time
+        far = math.dist(target, self._numbers[goal.span]) > self._tolerance(self._owners[goal.path])
+        return alone and far
 
     def _guide_arguments(self, goal: Setting) -> tuple[Any, ...]:
         part = self._owners[goal.path]

@@ -10,13 +10,17 @@ import numpy as np
 
 from gems_control.dynamics.robot import Robot
 from gems_control.vmc.components.base import COMPONENT_TYPES, ENABLED, Component, Kind
-from gems_control.vmc.components.corrections import FrictionCompensation, breakaway_torque
+from gems_control.vmc.components.corrections import (
+    FrictionCompensation,
+    GoalFeedforward,
+    breakaway_torque,
+)
 from gems_control.vmc.components.regulators import ForceRegulator
 from gems_control.vmc.components.sources import Weight
 from gems_control.vmc.components.tracking import Supplied
 from gems_control.vmc.coordinates.algebra import Stack
 from gems_control.vmc.coordinates.base import COORDINATE_TYPES, POINT, Coordinate, Signal
-from gems_control.vmc.coordinates.frames import RelativePose
+from gems_control.vmc.coordinates.frames import FramePoint, RelativePose
 from gems_control.vmc.coordinates.states import Joints, Time, TrajectoryError
 from gems_control.vmc.element import Element
 from gems_control.vmc.gait_parameters import GAIT, STAMPED
@@ -345,12 +349,17 @@ class Mechanism:
             if sources[0].type is not Joints:
                 raise entry.error("coordinate", "FrictionCompensation needs a Joints coordinate")
             declared_friction = [
-                breakaway_torque(self.robot.model.joints[n]) for n in signal.axes.names
+                breakaway_torque(self.robot.model.joints[n], self.robot.model.plant)
+                for n in signal.axes.names
             ]
             parameters = (
                 dataclasses.replace(parameters[0], default=declared_friction),
                 *parameters[1:],
             )
+        if kind is GoalFeedforward and not (
+            sources[0].type is FramePoint and "goal" in sources[0].settings
+        ):
+            raise entry.error("coordinate", "GoalFeedforward needs a FramePoint with a goal")
         if kind is ForceRegulator:
             _check_measurement(entry)
         self._totals.add(Total.COMPONENT_AXES, signal.axes.size, entry)

@@ -21,12 +21,20 @@ class PathFollower(Guide):
         path: Of the goal's numbers.
         delay: From now until the path's time is 0 [s].
         velocity: Of the setpoint's numbers, now.
+        acceleration: A further bound on that of the way to the path's start.
 
     Attributes:
         pace: Seconds of the path per second, at most.
     """
 
-    def __init__(self, *arguments: Any, path: Spline, delay: float, velocity: Array) -> None:
+    def __init__(
+        self,
+        *arguments: Any,
+        path: Spline,
+        delay: float,
+        velocity: Array,
+        acceleration: float = math.inf,
+    ) -> None:
         super().__init__(*arguments)
         self.pace = 1.0
         self._path = path
@@ -35,7 +43,7 @@ class PathFollower(Guide):
         lead = self._joins + delay
         here = at_rest(self._numbers)
         gap = math.dist(first[0], here[0])
-        travel = travel_time(gap, self.speed, self._blend_time)
+        travel = travel_time(gap, self.speed, max(self._blend_time, self.speed / acceleration))
         # A smaller gap closes while the path goes on.
         if gap > self.speed * self._blend_time**2 or self._joins == path.duration:
             lead = max(lead, travel)
@@ -76,6 +84,10 @@ class PathFollower(Guide):
 
     def velocity(self) -> Array:
         return np.asarray(self._sample[1] * self._rate)
+
+    def acceleration(self) -> Array:
+        """Of the setpoint's numbers."""
+        return np.asarray(self._sample[2] * self._rate**2 - self._sample[1] * self._slowing)
 
     def lag(self, robot: Array) -> float:
         """How far the robot is behind the setpoint, along the path [m or rad]."""

@@ -212,7 +212,12 @@ class Stability:
         inertia = np.array([robot.mass_matrix(q) for q in self._poses])
         inertia = felt_inertia(robot, inertia, self._lag)
         spread = robot.coupling_matrix
-        own_damping = spread.T * robot.friction_coefficients[1] @ spread
+        plant = robot.model.plant
+        own_damping = plant.friction_left * spread.T * robot.friction_coefficients[1] @ spread
+        # A servo that is told the measured velocity damps nothing. Its drag is not counted on.
+        if "velocity" not in plant.command:
+            servo = [joint.drive.servo_damping for joint in robot.model.actuated]
+            own_damping += np.diag(np.pad(servo, (robot.base_size, 0)))
         kind = StandingMargins if robot.floating else Margins
         return kind(inertia, own_damping, len(self._mechanism.state_rows), self._lag)
 

@@ -14,7 +14,7 @@ from gems_control.vmc.blending import closing_speed
 from gems_control.vmc.guides import Guide
 from gems_description.model import Array
 
-_LONGEST_INTERVAL = 0.25  # s between two goals of one stream
+LONGEST_INTERVAL = 0.25  # s between two goals of one stream
 _BASELINE = 0.025  # s that a stream must have lasted to have a velocity, as goals arrive unevenly
 _AVERAGED = 16  # arrivals, for the usual interval
 _JUMP = 3.0  # A leg that is so many times longer than the one before it is partly a jump.
@@ -71,8 +71,8 @@ class Stream(Guide):
         space = self._space
         arrivals = self._arrivals
         length = math.hypot(*space.way(self._legs[-1].goal, goal))
-        corrects = time - self._began < _BASELINE and length > self.speed * _LONGEST_INTERVAL
-        if not arrivals or time - arrivals[-1] > _LONGEST_INTERVAL or corrects:
+        corrects = time - self._began < _BASELINE and length > self.speed * LONGEST_INTERVAL
+        if not arrivals or time - arrivals[-1] > LONGEST_INTERVAL or corrects:
             arrivals.clear()
             arrivals.append(time)
             self._began = time

@@ -207,7 +207,7 @@ class LoopNode(Node):
         """Do `work` again and again. A failure in it must not end the loop, which holds the robot."""
         if self._priority:
             os.sched_setscheduler(0, os.SCHED_OTHER, os.sched_param(0))
-        while not self.closing:
+        while self.looping:
             try:
                 work()
             except Exception as error:
@@ -269,6 +269,7 @@ class LoopNode(Node):
         sys.setswitchinterval(_GIL_HANDOVER)
         self._claim_processor()
         self._last_chore = time.monotonic()
+        self.looping = True
         works = (self.executor_beside.spin_once, self._do_chores)
         beside = [_start(self._beside, work) for work in works]
         if os.sched_getaffinity(0) != self._processors:
@@ -278,7 +279,6 @@ class LoopNode(Node):
                 self._processors,
                 lambda: time.monotonic() - self._last_chore,
             )
-        self.looping = True
         self.loop()
         if self.refusal:
             raise self.refusal
@@ -316,7 +316,7 @@ def run(name: str, make: Callable[[], LoopNode]) -> int:
         code = 1
     # The other thread may be inside rclpy, which does not survive being torn down under it.
     if node:
-        node.closing = True
+        node.closing, node.looping = True, False
         node.executor_beside.shutdown(timeout_sec=0.5)
         node.destroy_node()
     rclpy.try_shutdown()

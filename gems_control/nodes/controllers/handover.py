@@ -19,12 +19,15 @@ from gems_control.bringup.handover import Controller, Handover
 from gems_control.nodes import topics
 from gems_control.nodes.common.loop import Inbox, LoopNode, Waiter, run
 from gems_control.nodes.controllers.manager import Manager
+from gems_control.nodes.controllers.resting import Resting
 from gems_description.errors import GemsError, InputError
+from gems_description.urdf_reader import parse_urdf
 
 _WAKE = 0.005  # s between looks at the clock
-_SURVEY_PERIOD = 1.0  # s between looks at the controllers
+_SURVEY_PERIOD = 0.25  # s between looks at the controllers
+_DISCOVERY = 1.0  # s in which a live heartbeat finds a new node
 _RETRY = 0.2  # s
-_TIME_TO_REST = 2.5  # s that the gate gets at shutdown, a little more than it takes
+_TIME_TO_REST = 3.5  # s that the gate gets at shutdown, a little more than it takes
 _EVERY_BEAT = QoSProfile(depth=100)  # "Hold now" is sent once, and must not be lost.
 _STALE_START = "set_last_command_interface_value_as_state_on_activation"
 """With this, a trajectory controller returns to where it last held the robot, in one jump."""
@@ -37,24 +40,27 @@ class HandoverNode(LoopNode):
         super().__init__("handover")
         ours = self.constant("controllers", [], "The forward controller, then any that go with it")
         self._file = self.constant("controllers_file", "", "File to load them from")
-        self._joints = self.constant("joints", [], "The driven joints")
-        holder = self.constant("holding_controller", "", "Controller to hand back to")
+        urdf = self.constant("urdf", "", "The robot's adapted description")
+        self._awaited = self.constant("awaited", "", "A holder that is being started beside it")
         memory = self.constant("memory", "", "File that tells a restarted node what it displaced")
-        scaling = self.constant("speed_scaling", "", "Topic that is zero in the robot's own stop")
-        period = self.number("period", 0.001, "Time between two joint states", "s")
-        if not (ours and self._joints and self._file):
-            raise InputError(
-                "it needs controllers, joints and controllers_file; use attach.launch.py"
-            )
-        memory_file = Path(memory) if memory else None
-        self._handover = Handover(ours, self._joints, holder, memory_file, period)
+        if not (ours and urdf and self._file and memory):
+            raise InputError("it needs parameters that attach.launch.py gives it")
+        model = parse_urdf(Path(urdf).read_text())
+        plant = model.plant
+        self._joints = [joint.name for joint in model.actuated]
+        self._manager = Manager(self)
+        self._resting = Resting(self, self._manager, model)
+        resting = self._resting.controllers
+        self._handover = Handover(
+            ours, self._joints, plant.holding_controller, Path(memory), plant.period, resting
+        )
         self._simulated = bool(self.get_parameter("use_sim_time").value)
         self._beats = Inbox(self, Float64MultiArray, topics.HEARTBEAT, _EVERY_BEAT)
         self._gate_states = Inbox(self, String, topics.GATE_STATE, topics.LATCHED_HISTORY)
-        self._scaling = Inbox(self, Float64, scaling) if scaling else None
+        self._scaling = Inbox(self, Float64, plant.speed_scaling) if plant.speed_scaling else None
         self._waiter = Waiter(self, self._beats, self._gate_states)
         self._stop_gate = self.create_client(Trigger, "safety/stop")
-        self._manager = Manager(self)
+        self._cover = self.create_publisher(String, topics.COVER, topics.OFFERED)
         self._survey_due = 0.0
 
     def run(self) -> None:
@@ -77,15 +83,17 @@ class HandoverNode(LoopNode):
                 "name only the joints that take a torque under 'joints' in the robot file"
             )
         if handover.in_command:  # A predecessor died. The heartbeat needs time to find this node.
-            deadline = time.monotonic() + _SURVEY_PERIOD
+            deadline = time.monotonic() + _DISCOVERY
             self.wait_for("the heartbeat", lambda: self._listen() or time.monotonic() > deadline)
             return
         self._load()
+        if awaited := self._awaited:
+            self.wait_for(awaited, lambda: awaited in handover.claimants(manager.controllers()))
         holders = handover.claimants(manager.controllers())
         self.get_logger().info(f"{_named(holders)} holds the robot until the gate is reset")
 
     def _load(self) -> None:
-        loaded = self._manager.configure(self._handover.ours, self._file)
+        loaded = self._manager.configure(self._handover.all_ours, self._file)
         self._handover.loaded = list(dict.fromkeys([*self._handover.loaded, *loaded]))
         self._handover.save()
 
@@ -121,8 +129,6 @@ class HandoverNode(LoopNode):
     def _survey(self) -> None:
         self._survey_due = time.monotonic() + _SURVEY_PERIOD
         self.executor_beside.spin_once(timeout_sec=0)
-        if not self._handover.in_command:
-            return
         listed = self._manager.controllers()
         if self._handover.was_displaced(listed):
             self._hand_back(f"something else stopped {self._handover.ours[0]}")
@@ -130,8 +136,9 @@ class HandoverNode(LoopNode):
         try:
             self._handover.check(listed)
         except InputError as error:
-            self._stop_gate.call_async(Trigger.Request())
-            raise InputError(f"the gate is stopped, as nothing would take over: {error}") from None
+            self._cover.publish(String(data=str(error)))
+            return
+        self._cover.publish(String())
         self._prevent_jumps(listed)  # A holder that was loaded anew has lost that.
 
     def _take_over(self) -> None:
@@ -139,7 +146,9 @@ class HandoverNode(LoopNode):
         try:
             listed = manager.controllers()
             switch = self._handover.take_over(listed)
-            if not {c.name for c in listed} >= set(self._handover.ours):  # It has been restarted.
+            if not {c.name for c in listed} >= set(
+                self._handover.all_ours
+            ):  # It has been restarted.
                 self._load()
             manager.switch(switch)
             self._prevent_jumps(listed)
@@ -149,16 +158,13 @@ class HandoverNode(LoopNode):
             self.get_logger().error(f"could not take over, so the gate is stopped: {error}")
             self._survey_due = 0.0
             return
-        if not self._handover.in_command:
-            self.get_logger().warning(
-                f"{self._handover.ours[0]} was active already, and will stay so if the gate dies; "
-                "name a plant.holding_controller"
-            )
-        elif switch:
+        if switch:
             self.get_logger().info(f"took over from {_named(switch.deactivate)}")
 
     def _prevent_jumps(self, listed: list[Controller]) -> None:
         """Make the holders start from where the robot will be, not from their last command."""
+        if self._resting.controllers:  # Their last command is the aim that carries the weight.
+            return
         for holder in (c for c in listed if c.name in (self._handover.holders or ())):
             if "TrajectoryController" not in holder.type:
                 self.get_logger().warning(
@@ -173,10 +179,13 @@ class HandoverNode(LoopNode):
 
     def _hand_back(self, reason: str) -> None:
         listed = self._manager.controllers()
+        if self._handover.ours[0] in (c.name for c in listed if c.active):
+            listed = self._end_servos_torque() or listed
         *preferred, switch = self._handover.ways_back(listed)
         for way in preferred:
             try:
-                self._manager.switch(way)
+                # Some drivers keep the position command from before the take-over.
+                self._manager.switch(way, between_cycles=True)
             except GemsError as error:
                 self.get_logger().error(str(error))
             else:
@@ -192,6 +201,14 @@ class HandoverNode(LoopNode):
             holder = self._handover.adjusted.pop()
             self._handover.save()
             self._manager.set_parameters(holder, {_STALE_START: True})
+
+    def _end_servos_torque(self) -> list[Controller] | None:
+        """Returns the controllers, if that has changed them."""
+        try:
+            return self._manager.controllers() if self._resting.end_torque() else None
+        except GemsError as error:
+            self.get_logger().error(f"the drives keep our last torque: {error}")
+            return None
 
     def _leave(self) -> None:
         """Let the gate bring the robot to rest, then leave the manager as it was found."""

@@ -26,7 +26,7 @@ from gems_control.nodes.common.markers import Markers
 from gems_control.nodes.common.odometry import EstimatePublisher
 from gems_control.nodes.common.parameters import LiveParameters, describe, document_with_overrides
 from gems_control.nodes.safety.link import RosGateLink
-from gems_control.nodes.safety.surveillance import CommandOrder, Rivals
+from gems_control.nodes.safety.surveillance import CommandOrder, Cover, Rivals
 from gems_control.reporting.figures import AMBER, BLUE, GREEN, RED, Figure, force_arrow
 from gems_control.runtime.black_box import BlackBox
 from gems_control.runtime.gating import WAKE, GateCycle
@@ -36,6 +36,7 @@ from gems_control.runtime.tuning import Proposal
 from gems_control.runtime.values import ESTIMATED_WORLD
 from gems_control.safety import Gate, Limits, drawing
 from gems_control.safety.bluntness import bluntness
+from gems_control.safety.core.faults import Fault
 from gems_control.safety.gate import LIMITED, RUNNING, STOPPED, WAITING
 from gems_control.safety.keys import LIMITS
 from gems_control.safety.parameters import choice
@@ -75,6 +76,8 @@ class SafetyNode(LoopNode):
             "node.patience", 0.0, "Time for which a simulator waits for a late command", "s"
         )
         self._attached = self.flag("node.attached", "Another controller holds until a reset")
+        covered = self.flag("node.needs_handover", "Run only while the handover node is ready")
+        self._cover = Cover(self) if covered else None
         self._without_odom = self.flag(
             "node.no_odom_transform", "Leave the transform from odom to another node"
         )
@@ -160,6 +163,8 @@ class SafetyNode(LoopNode):
     def loop(self) -> None:
         link = self._link
         waiter = Waiter(self, link.states, link.requests)
+        if self._cover:
+            self._gate.report("cover", Fault.UNCOVERED, self._cover.fault())
         # With no state taken yet, a reset that has waited for the loop is refused, not granted late.
         for service in self._polled:
             while service.serve():
@@ -270,7 +275,8 @@ class SafetyNode(LoopNode):
     def _survey(self) -> None:
         bypassed = self._rivals.of_commands() or self._order.fault
         rival = self._rivals.of_requests(self._gate.controller_alive)
-        touch, fault = self._cycle.commands.call(lambda: self._cycle.survey(bypassed, rival))
+        found = (bypassed, rival, self._cover.fault() if self._cover else None)
+        touch, fault = self._cycle.commands.call(lambda: self._cycle.survey(*found))
         if touch and not self._touching:
             self.get_logger().warning(touch)
         self._touching = bool(touch)

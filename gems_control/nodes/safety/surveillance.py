@@ -1,16 +1,18 @@
-"""What the gate watches in the ROS graph: the order of joints, and who else publishes."""
+"""What the gate watches in the ROS graph: the order of joints, its cover, and its rivals."""
 
 import time
 from collections import deque
 from typing import Any
 
 from rcl_interfaces.srv import GetParameters
+from std_msgs.msg import String
 
 from gems_control.nodes import topics
-from gems_control.nodes.common.loop import LoopNode
+from gems_control.nodes.common.loop import Inbox, LoopNode
 from gems_description.errors import InputError
 
 _RETRY = 1.0  # s
+_COVER_TIMEOUT = 1.0  # s
 _LEASE = 20.0  # s for which a killed publisher stays in the graph, at most
 
 
@@ -50,6 +52,23 @@ class CommandOrder:
         if self._latest not in ([], self.names):
             return f"{self._controller} changed its 'joints' parameter; restart the gate"
         return None
+
+
+class Cover:
+    """The word of `handover` on whether it could give the joints to a controller that holds them."""
+
+    def __init__(self, node: LoopNode) -> None:
+        self._inbox = Inbox(node, String, topics.COVER)
+        self._heard = -_COVER_TIMEOUT
+        self._objection = ""
+
+    def fault(self) -> str | None:
+        if message := self._inbox.take_decoded():
+            self._heard = time.monotonic()
+            self._objection = message.data
+        silent = time.monotonic() - self._heard > _COVER_TIMEOUT
+        cause = "the handover node is silent" if silent else self._objection
+        return f"nothing would hold the robot if the gate died: {cause}" if cause else None
 
 
 class Rivals:

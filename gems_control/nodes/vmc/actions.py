@@ -51,6 +51,11 @@ class TrajectoryActions:
         self._running: list[tuple[Any, Following, Any]] = []
         self._timer = node.dormant_timer(_PERIOD, self._update)
 
+    @property
+    def busy(self) -> bool:
+        """Whether a client is waiting for a result."""
+        return bool(self._running)
+
     def expose(self) -> None:
         """Offer the actions of the mechanism that runs now. Older ones stay, to give their results."""
         for name in self._cycle.live.controller.trackers.keys() - self._servers.keys():
@@ -108,6 +113,8 @@ class TrajectoryActions:
         for handle, following, ended in self._running:
             if handle.is_cancel_requested:
                 following.cancel()
+            if self._node.closing:
+                following.abandon()
             handle.publish_feedback(_feedback(following.names, following.update()))
             if following.result:
                 ended.set_result(None)

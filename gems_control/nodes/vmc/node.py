@@ -45,6 +45,7 @@ from gems_control.vmc import Energy
 from gems_control.vmc.drawing import Drawing
 from gems_description.errors import GemsError
 
+_TIME_FOR_RESULTS = 0.5  # s at the end, in which an action's clients are told
 _WAKE = 0.01  # s after which commands are served although no state has come
 _SENSORS_START = 5.0  # s before which a state that cannot be used is worth no error
 _FILE = ParameterDescriptor(
@@ -90,10 +91,12 @@ class VmcNode(LoopNode):
         self._presences = PresenceWatch(self, self._release)
         self._statuses.on_motion = self._note_motion
         self._outputs: list[Any] = [ValueTopics(self, cycle), self._statuses]
+        self._actions = None
         if importlib.util.find_spec("control_msgs"):
             from gems_control.nodes.vmc.actions import TrajectoryActions
 
-            self._outputs.append(TrajectoryActions(self, cycle, self._statuses))
+            self._actions = TrajectoryActions(self, cycle, self._statuses)
+            self._outputs.append(self._actions)
         self._steering = SteeringTopics(self, cycle, self._statuses)
         self._after_change()
         self._live_parameters.on_change = self._note_change
@@ -117,10 +120,17 @@ class VmcNode(LoopNode):
     def loop(self) -> None:
         waiter = Waiter(self, self._link.states)
         while not self.closing:
-            waiter.wait(_WAKE)
-            started = time.perf_counter()
-            if self._cycle.turn(self._link):
-                self._diagnostics.note(time.perf_counter() - started)
+            self._turn(waiter)
+        if self._actions and self._actions.busy:
+            until = time.monotonic() + _TIME_FOR_RESULTS
+            while time.monotonic() < until:
+                self._turn(waiter)
+
+    def _turn(self, waiter: Waiter) -> None:
+        waiter.wait(_WAKE)
+        started = time.perf_counter()
+        if self._cycle.turn(self._link):
+            self._diagnostics.note(time.perf_counter() - started)
 
     def _restore_tuning(self) -> None:
         try:

@@ -41,6 +41,7 @@ class Fault(Enum):
         "The robot gets its weight twice, or not at all", Action.HAND_OVER, Until.RESTART, 0.02
     )
     HOLD_RINGS = Handling("The hold oscillates", Action.HAND_OVER, Until.NEW_LIMITS)
+    UNCOVERED = Handling("Nothing would hold the robot if the gate died")
     FLAWED_STATE = Handling("A joint's reading has failed or jumped, or states had a gap")
     RINGING = Handling("The controller of a robot on its feet oscillates")
     EFFORT = Handling("Before the first reset, the effort state is not the weight")

@@ -1,4 +1,4 @@
-"""Bounded sources that finish what springs have begun. `vmc.correcting` keeps their states."""
+"""Bounded sources that help springs to their goals. Their states are kept outside their laws."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -7,16 +7,17 @@ from typing import Any
 from gems_control.vmc.components.base import Component, Kind
 from gems_control.vmc.parameters import Form, Parameter, extent, gain
 from gems_description.model import Array, Joint
+from gems_description.plant import PlantSettings
 
 _BREAKAWAY = 1.5  # friction at rest over sliding friction, at most
 _USUAL_LOAD = 0.3  # share of peak torque
 
 
-def breakaway_torque(joint: Joint) -> float:
-    """The most [N m or N] that it may take to start a joint, by what is declared of its drive."""
+def breakaway_torque(joint: Joint, plant: PlantSettings) -> float:
+    """The largest command [N m or N] that it may take to start a joint, by what is declared."""
     drive = joint.drive
     sliding = drive.coulomb_friction + drive.load_friction * _USUAL_LOAD * joint.effort
-    return _BREAKAWAY * sliding + drive.friction_uncertainty
+    return (_BREAKAWAY - plant.friction_compensation) * sliding + drive.friction_uncertainty
 
 
 def _pass_on(y: Array, rate: Array, p: Array, f: Array) -> float:
@@ -26,7 +27,7 @@ def _pass_on(y: Array, rate: Array, p: Array, f: Array) -> float:
 
 
 class Correction(Component):
-    """Its force is a state, which follows the forces of the mechanism's springs and dampers."""
+    """Its force is a state."""
 
     kind = Kind.SOURCE
     state = Parameter("correction", "The force", "force", Form.PER_AXIS, default=0.0)
@@ -50,6 +51,19 @@ class FrictionCompensation(Correction):
             extent("rate", "Rate r; the loop's lag may lower it", "1/s", default=50.0), upper=100.0
         ),
         extent("ratio", "Ratio G to the torque that is asked, at rest", "", default=50.0),
+    )
+    law = staticmethod(_pass_on)
+
+
+class GoalFeedforward(Correction):
+    """On a point with a goal: f = m a up to `max_force`, for the acceleration a of the goal's path.
+
+    m is the robot's inertia at that point. A single goal is approached along a smooth path too.
+    """
+
+    parameters = (
+        extent("max_force", "Bound on the force's size", "force", default=30.0),
+        extent("acceleration", "Peak of a move that has no time of its own", "m/s^2", default=1.5),
     )
     law = staticmethod(_pass_on)
 
