@@ -83,6 +83,23 @@ def push_on(rig, force, seconds, link="l_hand", offset=GRIP):
     rig.simulation.push(link, [*force, *np.cross(lever, force)], seconds)
 
 
+def servo_g1(folder):
+    """The robot file of a G1 as its own interface is: 500 Hz, servos with gains, no foot sensors."""
+    given = folder / "given.yaml"
+    given.write_text(f"""
+urdf: {public_urdf("g1_29dof_rev_1_0.urdf")}
+drives:
+  "*": {{reflected_inertia: 0.02, servo_stiffness: 40, servo_damping: 1}}
+  "*_hip_*": {{servo_stiffness: 300, servo_damping: 3}}
+  "*_knee_*": {{servo_stiffness: 300, servo_damping: 3}}
+  "*_ankle_*": {{servo_stiffness: 300, servo_damping: 3}}
+  "waist_*": {{servo_stiffness: 300, servo_damping: 3}}
+plant: {{rate: 500 Hz, heartbeat: false, command: [position, velocity, kp, kd, effort]}}
+""")
+    assert main(["init", "--robot", str(given), "-o", str(folder / "g1")]) == 0
+    return folder / "g1/robot.yaml"
+
+
 def servo_arm(folder):
     """The robot file of a Panda with drives like an OpenArm's: 100 Hz, and a servo in each."""
     given = folder / "given.yaml"

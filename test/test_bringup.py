@@ -328,6 +328,14 @@ def test_without_a_heartbeat_position_interfaces_get_a_holding_controller(tmp_pa
     assert planned.processes("handover")
 
 
+def test_ros_can_read_the_controllers_of_a_servo(tmp_path, write, urdf):
+    write(urdf, "own.urdf")
+    robot = write("urdf: own.urdf\nplant: {command: [position, velocity, effort]}")
+    plan(Setup("external", robot=str(robot)), tmp_path)
+    check = f"import rclpy; rclpy.init(args=['--ros-args', '--params-file', '{tmp_path}/controllers.yaml'])"
+    subprocess.run([sys.executable, "-c", check], check=True)
+
+
 def test_in_gazebo_passive_joints_are_welded_and_nothing_carries_the_weight(tmp_path, arm):
     planned = Planned(tmp_path, "gz_ros2_control", robot=str(arm))
     welded = parse_urdf(planned.text)

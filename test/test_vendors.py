@@ -3,17 +3,20 @@
 import numpy as np
 import pytest
 import yaml
-from support import public_urdf, servo_arm
+from support import public_urdf, servo_arm, servo_g1
 
 from gems_control import Controller, InputError, Robot, simulate
+from gems_control.bench.balance import lift_a_foot
+from gems_control.bringup import Setup
 from gems_control.bringup.folding import DURATION, folded
 from gems_control.cli.main import main
 from gems_control.estimation.drift import Drift
 from gems_control.runtime.servo import Servo
-from gems_control.scripting import RefusedError, StoppedError
+from gems_control.scripting import RefusedError, StoppedError, simulated
 from gems_control.simulation.rig import STANDING_FLAWS
 from gems_control.simulation.scene import Obstacle, Scene
 from gems_control.vmc.stability import Stability
+from gems_description.paths import shipped
 from gems_description.ros2_control import controllers
 
 
@@ -237,11 +240,76 @@ def test_the_g1_walks_without_foot_sensors(tmp_path):
         assert 0 < np.median(np.abs(errors)) < 0.03 * 9.81 * rig.truth.mass
 
 
+def test_a_g1_with_servos_that_is_ended_in_mid_walk_is_left_standing(tmp_path):
+    file = servo_g1(tmp_path)
+    options = {"robot": file, "mount": "floor", "scene": Scene(**STANDING_FLAWS)}
+    with simulate(file.with_name("walking.yaml"), **options) as robot:
+        rig = rig_of(robot)
+        height = rig.simulation.plant.base()[0][2]
+        for _ in robot.ticks(3, 20):
+            robot.backend.send_velocity(0.3, 0, 0)
+        assert rig.gate.stepping and rig.place().real > 0.4
+        while not rig.gating.close(rig.gate_end):
+            rig.step()
+        rig.step()
+        rig.gate = rig.law = None
+        rig.run(3)
+        assert rig.simulation.plant.base()[0][2] == pytest.approx(height, abs=0.05)
+
+
+def test_on_one_foot_gains_that_are_raised_hold_a_robot_without_joint_states(write, urdf):
+    write(urdf, "gems.urdf")
+    file = write(
+        "urdf: gems.urdf\nplant: {heartbeat: false, command: [position, velocity, kp, kd, effort]}"
+    )
+    setup = Setup(
+        robot=str(file), mount="floor", mechanism="stand", safety=str(shipped("config/safety.yaml"))
+    )
+    rig = simulated.rig_of(setup, Scene(**STANDING_FLAWS))
+    rig.settle(1.0)
+    lift_a_foot(rig)
+    before = rig.simulation.plant.base()[0][:3].copy()
+    rig.on_sample = lambda sample: sample.state.fill(np.nan)
+    rig.run(3)
+    assert rig.gate.handing_over and rig.soles()[1, 2] > 0.05
+    assert rig.simulation.plant.base()[0][:3] == pytest.approx(before, abs=0.02)
+
+
+@pytest.mark.parametrize(
+    ("name", "scene"), [("panda.urdf", None), ("panda.urdf", "franka"), ("ur5_robot.urdf", None)]
+)
+def test_a_plan_at_moveits_limits_ends_in_its_time_and_within_five_milliradians(
+    tmp_path, name, scene
+):
+    file = init(name, tmp_path)
+    limits = yaml.safe_load((tmp_path / "moveit/joint_limits.yaml").read_text())["joint_limits"]
+    speed, push = np.array([(j["max_velocity"], j["max_acceleration"]) for j in limits.values()]).T
+    way = np.resize([1.2, 0.3, -0.4, 0.4], len(limits))
+    speed, push = min(speed / abs(way)), min(push / abs(way))
+    duration = 1 / speed + speed / push
+    # Time-optimal, and sampled every 0.1 s, as MoveIt does.
+    times = np.append(np.arange(0, duration - 0.01, 0.1), duration)
+    fine = np.linspace(0, duration, 10_001)
+    rates = np.minimum(push * np.minimum(fine, duration - fine), speed)
+    rows = (
+        np.interp(times, fine, x)
+        for x in (np.cumsum(rates) / rates.sum(), rates, np.gradient(rates, fine))
+    )
+    along, rate, acceleration = (np.outer(row, way) for row in rows)
+    with simulate(tmp_path / "trajectory.yaml", robot=file, scene=scene) as robot:
+        start, began = robot.setpoint("path"), robot.time
+        robot.follow_joints(
+            "path", list(limits), times, start + along, rate, accelerations=acceleration
+        )
+        assert robot.time - began < 1.1 * duration + 0.5
+        assert rig_of(robot).q == pytest.approx(start + way, abs=0.005)
+
+
 def test_moveit_is_given_limits_within_the_gates(tmp_path):
     robot = Robot.from_robot_file(init("panda.urdf", tmp_path))
     limits = yaml.safe_load((tmp_path / "moveit/joint_limits.yaml").read_text())["joint_limits"]
     for joint in robot.model.actuated:
-        assert 0.4 * joint.speed < limits[joint.name]["max_velocity"] < 0.5 * joint.speed
+        assert 0.25 * joint.speed < limits[joint.name]["max_velocity"] < 0.5 * joint.speed
     manager = yaml.safe_load((tmp_path / "moveit/moveit_controllers.yaml").read_text())
     (name,) = manager["moveit_simple_controller_manager"]["controller_names"]
     coordinates = yaml.safe_load((tmp_path / "trajectory.yaml").read_text())["coordinates"]

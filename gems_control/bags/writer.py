@@ -204,15 +204,16 @@ def store(directory: Path, max_bytes: int, *recording: Any) -> Path:
 
 
 def _receive(stream: IO[bytes]) -> list[Any]:
-    notes = json.loads(stream.readline())
-    kinds = zip(notes["shapes"], (np.int64, float, float, float), strict=True)
-    return [
-        notes,
-        *(
-            np.frombuffer(stream.read(8 * int(np.prod(shape))), kind).reshape(shape)
+    try:
+        notes = json.loads(stream.readline())
+        kinds = zip(notes["shapes"], (np.int64, float, float, float), strict=True)
+        arrays = [
+            np.frombuffer(stream.read(8 * math.prod(shape)), kind).reshape(shape)
             for shape, kind in kinds
-        ),
-    ]
+        ]
+    except ValueError:
+        raise GemsError("the gate ended before it had sent all of it") from None
+    return [notes, *arrays]
 
 
 def main() -> None:

@@ -1,5 +1,6 @@
 """The processes around a controller manager: our own, Gazebo's, or that of a robot that is up."""
 
+import json
 from pathlib import Path
 from typing import Any
 
@@ -167,5 +168,6 @@ def _spawner(names: list[str], path: str) -> Process:
 
 def _write(folder: Path, contents: dict[str, Any]) -> str:
     path = folder / CONTROLLERS_FILE
-    path.write_text(yaml.safe_dump(contents, sort_keys=False))
+    # Through JSON, or a list that two controllers share becomes an alias, which ROS cannot read.
+    path.write_text(yaml.safe_dump(json.loads(json.dumps(contents)), sort_keys=False))
     return str(path)

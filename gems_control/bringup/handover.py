@@ -38,7 +38,7 @@ class Controller:
 
 @dataclass(frozen=True)
 class Switch:
-    """Controllers to start and to stop together."""
+    """Controllers to start and to stop within one cycle of the manager."""
 
     activate: tuple[str, ...] = ()
     deactivate: tuple[str, ...] = ()

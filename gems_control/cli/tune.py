@@ -16,10 +16,13 @@ from gems_description.errors import InputError
 from gems_description.files.quantities import to_si
 
 if TYPE_CHECKING:
-    from gems_control.tuner import Response
+    from gems_control.scripting import Session
+    from gems_control.tuner import Response, Sweep
+    from gems_description.model import Array
 
 _FILES = ("safety", "robot", "urdf", "body", "identification", "mount")
 _FIGURES = ("error", "overshoot", "settling")
+_SWEPT = (0.25, 0.5, 1.0, 1.4, 2.0, 2.8, 4.0)  # Hz
 _HAND = 5.0  # N with which a simulation's stiffness is felt
 
 
@@ -45,6 +48,7 @@ def register(commands: Any) -> None:
         help="give it twice to compare two tunings (default: the usual or the running one)",
     )
     add("--by", nargs=3, metavar="M", default=["0", "0", "3cm"], help="the move (default 0 0 3cm)")
+    add("--sweep", action="store_true", help="swing the goal by that much, at 0.25 to 4 Hz")
     add("--seconds", type=positive("s"), default=3.0, help="to watch it for (default 3)")
     add("--live", action="store_true", help="move the running robot, and not a simulated one")
     add("-o", "--output", metavar="FILE", default="response.png", help="(default response.png)")
@@ -57,6 +61,7 @@ def register(commands: Any) -> None:
     add("--overshoot", type=positive("m"), default=math.inf, help="the most, along the move")
     add("--settling", type=positive("s"), default=2.0, help="from the command on (default 2 s)")
     add("--stiffness", nargs="+", metavar="AXIS=N/m", default=[], help="the most, as in z=300")
+    add("--peak-force", type=positive("N"), default=math.inf, help="the most that drives a move")
     add("--step", type=positive("m"), default=0.12, help="length of a move (default 12 cm)")
     add("--around", nargs=3, metavar="M", default=[], help="where to move (default: at the start)")
     add("--gains", nargs="+", metavar="PATH", default=[], help="more parameters to search")
@@ -76,9 +81,7 @@ def _respond(options: argparse.Namespace) -> int:
 
     from gems_control.reporting import plots
     from gems_control.reporting.outputs import check_output
-    from gems_control.scripting import SimulatedSession, connect, simulate
-    from gems_control.tuner.response import felt_stiffness, step_response
-    from gems_control.tuner.specification import shown
+    from gems_control.scripting import connect, simulate
 
     output = Path(options.output)
     plots.check_destination(output)
@@ -87,7 +90,7 @@ def _respond(options: argparse.Namespace) -> int:
     if not way.any():
         raise InputError("--by: the move must not be zero")
     name = options.coordinate
-    responses = {}
+    responses: dict[str, Any] = {}
     for mechanism in options.mechanism or [""]:
         with (
             connect(options.namespace, timeout=options.timeout)
@@ -96,19 +99,53 @@ def _respond(options: argparse.Namespace) -> int:
         ) as robot:
             if options.live and mechanism:
                 robot.load(mechanism)
-            home = robot.setpoint(name)
-            response = step_response(robot, name, home + way, options.seconds)
-            figures = [f"{each} {shown(each, getattr(response, each))}" for each in _FIGURES]
-            if isinstance(robot, SimulatedSession):
-                felt = felt_stiffness(robot, name, _HAND * way / np.linalg.norm(way))
-                figures.append(f"stiffness felt by {_HAND:g} N {felt:.0f} N/m")
-            step_response(robot, name, home, options.seconds)
-        label = mechanism or name
-        responses[label] = response
-        print(f"{label}: {', '.join(figures)}")
-    plots.save(_plot(responses), output, "gems response")
+            label = mechanism or name
+            responses[label], figures = (
+                _sweep(robot, name, way)
+                if options.sweep
+                else _step(robot, name, way, options.seconds)
+            )
+        print(f"{label}: {figures}")
+    plots.save((_plot_sweeps if options.sweep else _plot)(responses), output, "gems response")
     print(f"Wrote {output}.")
     return 0
+
+
+def _step(robot: "Session", name: str, way: "Array", seconds: float) -> tuple["Response", str]:
+    from gems_control.scripting import SimulatedSession
+    from gems_control.tuner.response import felt_stiffness, step_response
+    from gems_control.tuner.specification import shown
+
+    home = robot.setpoint(name)
+    response = step_response(robot, name, home + way, seconds)
+    figures = [f"{each} {shown(each, getattr(response, each))}" for each in _FIGURES]
+    if isinstance(robot, SimulatedSession):
+        felt = felt_stiffness(robot, name, _HAND * way / math.hypot(*way))
+        figures.append(f"stiffness felt by {_HAND:g} N {felt:.0f} N/m")
+    step_response(robot, name, home, seconds)
+    return response, ", ".join(figures)
+
+
+def _sweep(robot: "Session", name: str, way: "Array") -> tuple["Sweep", str]:
+    from gems_control.tuner.response import sweep_response
+
+    sweep = sweep_response(robot, name, way, _SWEPT)
+    return sweep, f"follows up to {sweep.bandwidth:g} Hz, greatest gain {sweep.peak:.2f}"
+
+
+def _plot_sweeps(sweeps: dict[str, "Sweep"]) -> Any:
+    import numpy as np
+
+    from gems_control.reporting import plots
+
+    figure, (gain, phase) = plots.new_figure(2)
+    for label, sweep in sweeps.items():
+        gain.semilogx(sweep.frequencies, abs(sweep.gains), "o-", label=label)
+        phase.semilogx(sweep.frequencies, np.degrees(np.unwrap(np.angle(sweep.gains))), "o-")
+    gain.set_ylabel("the point's swing over its goal's")
+    gain.legend()
+    phase.set(ylabel="phase [deg]", xlabel="frequency [Hz]")
+    return figure
 
 
 def _plot(responses: dict[str, "Response"]) -> Any:
@@ -152,7 +189,11 @@ def _tune(options: argparse.Namespace) -> int:
     if options.seed < 0:
         raise InputError(f"--seed must be at least 0, got {options.seed}")
     wanted = Specification(
-        options.error, options.overshoot, options.settling, _stiffness(options.stiffness)
+        options.error,
+        options.overshoot,
+        options.settling,
+        _stiffness(options.stiffness),
+        options.peak_force,
     )
     if not options.scene:
         print("Without --scene the drives are ideal, and a real robot will do worse.")

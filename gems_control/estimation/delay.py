@@ -84,20 +84,25 @@ class DelayMeter:
     ) -> None:
         size = commanded.size
         self._effort = observer.effort
+        self._counts = memory.keep("delay", lambda: records(1, states=int, samples=float, lag=int))
+        self._costs = memory.keep("delay costs", lambda: np.zeros(_LAGS + 1))
         self.update = bind(
             _measure,
-            memory.keep("delay", lambda: records(1, states=int, samples=float, lag=int))[0],
+            self._counts[0],
             memory.keep(
                 "delay joints", lambda: records(size, command=float, torque=float, variance=float)
             ),
             memory.keep("delay changes", lambda: np.zeros((size, _LAGS + 1))),
-            memory.keep("delay costs", lambda: np.zeros(_LAGS + 1)),
+            self._costs,
             commanded,
             observer.effort,
             terms,
             observer.residuals,
         )
         """Returns the lag in states, or 0 while it is unknown."""
+
+    def forget(self) -> None:
+        self._counts[:] = self._costs[:] = 0
 
     def delay(self, lag: int, period: float, velocity_lag: float) -> float:
         """The delay [s] that a `lag` stands for, beyond the period that any sampled loop has."""

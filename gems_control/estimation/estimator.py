@@ -141,7 +141,9 @@ class Estimator:
         """Whatever held the robot before the first command carried its weight."""
         self._observer.residuals.expected[:] = self.support.terms.weight
 
-    def update(self, states: JointSensors, sent: Array, dt: float, following: bool) -> bool:
+    def update(
+        self, states: JointSensors, sent: Array, dt: float, following: bool, commanding: bool = True
+    ) -> bool:
         """Take the sensors' state.
 
         Args:
@@ -149,6 +151,7 @@ class Estimator:
             sent: The last command [N m].
             dt: The time that this state counts for [s].
             following: Whether a controller's requests are being followed.
+            commanding: Whether the commands drive the robot, so that their delay can be measured.
 
         Returns:
             Whether the dynamics were computed for it, as those of the last state are too old.
@@ -163,6 +166,8 @@ class Estimator:
         shaking = self._feet and self._feet.stepping and self._feet.estimator.elastic
         self._calm_rates(math.exp(-self._band * dt) if shaking else 0.0)
         self._observe(states)
+        if commanding:
+            self._measure_delay()
         estimate.latency = self.timing.latency
         self._follow_deviation(states.dt)
         stepping = False
@@ -193,12 +198,21 @@ class Estimator:
         self._observer.update(gain, states.dt, timing.command_lag, timing.velocity_lag)
         if self._forces.allow:
             self._forces.allow(gain, states.dt)
+
+    def _measure_delay(self) -> None:
+        timing = self.timing
         if lag := self._delay_meter.update():
             # The lag counts states, so the delay follows a period that is still settling.
             basis = (lag, round(timing.period, _PERIOD_DIGITS), timing.velocity_lag)
             if basis != self._delay_basis:
                 self._delay_basis = basis
                 timing.measured_delay = self._delay_meter.delay(*basis)
+
+    def forget_delay(self) -> None:
+        """A robot that ignores its commands gives no echo, and chance would pass for one."""
+        self._delay_meter.forget()
+        self._delay_basis = (0, 0.0, 0.0)
+        self.timing.measured_delay = None
 
     def catch_up(self) -> bool:
         """Do the slow work that is left for the last state. Says whether that gave new dynamics."""

@@ -165,6 +165,7 @@ def _node(process: Process, namespace: str, folder: Path) -> Any:
     return Node(
         package=process.package,
         executable=process.executable,
+        exec_name=process.executable,  # Or its output would be labelled with the prefix.
         namespace=namespace,
         parameters=[*process.parameter_files, *([values] if values else [])],
         arguments=list(process.arguments),

@@ -148,7 +148,7 @@ class GateCycle:
 
     def _expects_request(self, link: GateLink) -> bool:
         """A plant that does not wait must not lose a command to a controller that is late."""
-        if self._asked or not self.waits:
+        if self._asked or not self.waits or self._closing_since is not None:
             return False
         waited = link.steady_time() - self._arrived
         if self._plant_waits:

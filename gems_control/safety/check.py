@@ -24,12 +24,14 @@ class Situation:
         mode: As the table of modes has it.
         run_time: For how long requests have been followed, since the gate started [s].
         commanding: Whether its torques are what drives the robot.
+        heeded: False from when the robot has ignored those, until a reset.
         step_granted: Whether the controller may lift a foot.
     """
 
     mode: Mode
     run_time: float = 0.0
     commanding: bool = True
+    heeded: bool = True
     step_granted: bool = False
 
     @property

@@ -206,7 +206,9 @@ class Checks:
         """Take the sensors' state, which counts for `dt` seconds."""
         states, _, _, situation, exit = self._lasting
         self._catch_up()  # If the last state got no command.
-        if self.estimator.update(states, exit.last, dt, situation.following):
+        if not situation.heeded:
+            self.estimator.forget_delay()
+        if self.estimator.update(states, exit.last, dt, situation.following, situation.commanding):
             self.hazards.take_dynamics(situation.commanding)
         self.hazards.take_state()
 

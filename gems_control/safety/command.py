@@ -60,12 +60,17 @@ def clamp_rate(command: Command, last: Array, rate: Array, elapsed: float) -> bo
 
 
 @kernel
-def predict(command: Command, terms: Terms, residuals: Residuals, intended: Array) -> None:
-    """Find the acceleration. The slow residual stands for what the model gets wrong."""
+def predict(
+    command: Command, terms: Terms, residuals: Residuals, intended: Array, friction_left: float
+) -> None:
+    """Find the acceleration. The slow residual stands for what the model gets wrong.
+
+    The firmware makes up for all but the share `friction_left` of the friction.
+    """
     for i in range(command.tau.size):
         command.acceleration[i] = 0.0
     for j in range(command.tau.size):
-        net = command.tau[j] - terms.equilibrium[j] - terms.friction[j]
+        net = command.tau[j] - terms.equilibrium[j] - friction_left * terms.friction[j]
         if not terms.grounded[j]:  # There the residual is the ground's force, which is counted.
             most = _MODEL_ERROR * residuals.bound[j] / 2 + intended[j]
             net += min(max(residuals.slow[j], -most), most)

@@ -248,6 +248,7 @@ class Gate:
         situation = self.situation
         before = situation.mode
         situation.mode = self.supervisor.settle()
+        situation.heeded = self.supervisor.heeded
         situation.step_granted = self.supervisor.steps.granted
         situation.commanding = situation.mode.authority is not Authority.HANDED_OVER
         if situation.mode is not before:

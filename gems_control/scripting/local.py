@@ -171,6 +171,12 @@ class LocalBackend:
     def value(self, part: Part) -> Array:
         return self._values().value(part)
 
+    def force_on(self, part: Part) -> Array:
+        """Of all components on a coordinate."""
+        controller = self._cycle.live.controller
+        acting = (p for p in controller.mechanism.components.values() if p.sources == [part])
+        return sum((controller.force(p.name) for p in acting), np.zeros(part.signal.axes.size))
+
     def setpoint(self, part: Part) -> Array:
         return self._values().setpoint(part)
 

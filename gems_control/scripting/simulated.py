@@ -23,6 +23,7 @@ from gems_control.simulation.scene import Scene, load_scene
 from gems_control.simulation.simulation import Simulation
 from gems_description.errors import InputError
 from gems_description.files.document import to_choice
+from gems_description.model import Array
 from gems_description.urdf_reader import parse_urdf
 
 File = str | Path
@@ -40,7 +41,7 @@ class SimulatedSession(Session):
     def __init__(self, backend: LocalBackend, truth: Truth) -> None:
         super().__init__(backend)
         self.truth = truth
-        self._on_step = backend.on_step
+        self._local = backend
 
     def close(self) -> None:
         self.truth.close()
@@ -49,8 +50,12 @@ class SimulatedSession(Session):
     def log(self, measure: Callable[[], Any]) -> list[Any]:
         """A list that gets the result of `measure` after each step of the simulation from now on."""
         results: list[Any] = []
-        self._on_step.append(lambda: results.append(measure()))
+        self._local.on_step.append(lambda: results.append(measure()))
         return results
+
+    def drive(self, coordinate: str) -> Array:
+        """The force [N or N m] that all components on a coordinate give together."""
+        return self._local.force_on(self._coordinate(coordinate))
 
 
 def simulate(

@@ -3,6 +3,7 @@
 import numpy as np
 import yaml
 
+from gems_control.commissioning.budget import usual_speed
 from gems_control.safety import Limits
 from gems_control.vmc.stability import sample_poses
 
@@ -17,7 +18,13 @@ def moveit_files(limits: Limits) -> dict[str, str]:
     robot = limits.robot
     joints = robot.model.actuated
     speeds = _SPEED_SHARE * limits.per_joint("joints.speed") * [joint.speed for joint in joints]
-    inertias = np.max([np.diag(robot.mass_matrix(q)) for q in sample_poses(robot, 12)], axis=0)
+    poses = sample_poses(robot, 12)
+    jacobians = (
+        robot.frame_jacobian(q, p.frame, p.offset)[:3] for q in poses for p in limits.points
+    )
+    levers = np.max([np.linalg.norm(each, axis=0) for each in jacobians], axis=0, initial=1e-9)
+    speeds = np.minimum(speeds, usual_speed(limits) / levers)
+    inertias = np.max([np.diag(robot.mass_matrix(q)) for q in poses], axis=0)
     accelerations = np.minimum(_TORQUE_SHARE * limits.peak_torque / inertias, speeds / _QUICKEST)
     joint_limits = {
         joint.name: {
@@ -42,7 +49,7 @@ def moveit_files(limits: Limits) -> dict[str, str]:
         "trajectory_execution": {"execution_duration_monitoring": False},
     }
     return {
-        "moveit/joint_limits.yaml": "# Within the gate's joints.speed.\n"
+        "moveit/joint_limits.yaml": "# Within the gate's speeds, of joints and of contacts.\n"
         + yaml.safe_dump({"joint_limits": joint_limits}, sort_keys=False),
         "moveit/moveit_controllers.yaml": "# The gate slows a plan whose links are too fast for a "
         "person, so MoveIt must not time it.\n" + yaml.safe_dump(controllers, sort_keys=False),

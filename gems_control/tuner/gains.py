@@ -10,7 +10,7 @@ from gems_description.model import Array
 
 _PER_AXIS = ("stiffness", "damping")
 # No bound on a force is among them, as that is a choice about safety.
-_USUAL = (*_PER_AXIS, "rate", "tolerance")
+_USUAL = (*_PER_AXIS, "rate", "tolerance", "acceleration")
 _RANGE = np.log(8.0)  # either way
 _FASTEST_CORRECTION = 5.0  # 1/s, which vmc permits
 

@@ -1,7 +1,6 @@
 """CMA-ES over gains. Each generation meets another robot, and the result meets unseen ones."""
 
 import contextlib
-import dataclasses
 import multiprocessing
 from collections.abc import Mapping, Sequence
 from concurrent.futures import Executor, ProcessPoolExecutor
@@ -10,7 +9,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gems_control.reporting.progress import Progress
-from gems_control.simulation.scene import Scene
 from gems_control.tuner.gains import Gains, usual_paths
 from gems_control.tuner.specification import Specification
 from gems_control.tuner.trials import Task, Trial
@@ -22,7 +20,6 @@ _FAILED = 1e6  # the cost of gains that are refused, or that stop the gate
 _FINALISTS = 3  # of the last generations' means, which are compared on the same robots
 _CHECKS = 4  # unseen robots
 _SEEDS = 10_000  # that belong to one seed of the search
-_NO_FLAWS = ("seed", "obstacles", "cameras", "people")
 
 
 class Result(NamedTuple):
@@ -92,13 +89,8 @@ class _Search:
         return finalists[int(np.argmin([sum(map(self.cost, row)) for row in rows]))]
 
     def blame(self, gains: Mapping[str, Any], seed: int, figure: str) -> tuple[str, float] | None:
-        scene, ideal = self._task.scene, Scene()
-        flaws = [
-            each.name
-            for each in dataclasses.fields(scene)
-            if each.name not in _NO_FLAWS and getattr(scene, each.name) != getattr(ideal, each.name)
-        ]
-        futures = {flaw: self._executor.submit(self._task.run, gains, seed, flaw) for flaw in flaws}
+        submit = self._executor.submit
+        futures = {flaw: submit(self._task.run, gains, seed, flaw) for flaw in self._task.flaws}
         left = {flaw: f.result().figures.get(figure, np.inf) for flaw, f in futures.items()}
         return min(left.items(), key=lambda item: item[1], default=None)
 
@@ -112,7 +104,7 @@ def tune(
     seed: int = 0,
     executor: Executor | None = None,
 ) -> Result:
-    """Search the springs, dampers, correction and goal speed of the task's coordinate.
+    """Search the springs, dampers, correction, goal speed and acceleration of the task's coordinate.
 
     Args:
         task: The robot and its moves.

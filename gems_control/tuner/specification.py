@@ -4,18 +4,27 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-_UNITS = {"error": ("mm", 1e3), "overshoot": ("mm", 1e3), "settling": ("s", 1.0)}
+_UNITS = {
+    "error": ("mm", 1e3),
+    "overshoot": ("mm", 1e3),
+    "settling": ("s", 1.0),
+    "force": ("N", 1.0),
+}
 _ENOUGH = 0.5  # of a limit; the search gains little below that, and leaves room for unseen robots
 
 
 @dataclass(frozen=True)
 class Specification:
-    """The most that any move may have, in m and s, and the most `stiffness` along x, y and z [N/m]."""
+    """The most that any move may have, in m and s, and the most `stiffness` along x, y and z [N/m].
+
+    `force` is the peak of the force with which the coordinate's components drive it [N].
+    """
 
     error: float = math.inf
     overshoot: float = math.inf
     settling: float = 2.0
     stiffness: tuple[float, float, float] = (math.inf, math.inf, math.inf)
+    force: float = math.inf
 
     @property
     def limits(self) -> dict[str, float]:

@@ -1,9 +1,8 @@
 """One simulation of a tuning. All of it can be sent to another process, or another host."""
 
-import dataclasses
 import runpy
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,6 +14,7 @@ from gems_description.errors import InputError
 from gems_description.model import Array
 
 _MOVES = 2
+_NO_FLAWS = ("seed", "obstacles", "cameras", "people", "drives")
 
 
 class Trial(NamedTuple):
@@ -47,10 +47,27 @@ class Task:
     cost: str = ""
 
     def start(self, seed: int, without: str = "") -> SimulatedSession:
-        """The robot of that `seed`, perhaps `without` one of the scene's flaws."""
+        """The robot of that `seed`, perhaps `without` one of its `flaws`."""
         scene = varied(self.scene, seed)
-        ideal = {without: getattr(Scene(), without)} if without else {}
-        return simulate(scene=dataclasses.replace(scene, **ideal), **self.files)
+        if key := without.partition(".")[2]:
+            drives = (
+                replace(entry, values={k: v for k, v in entry.values.items() if k != key})
+                for entry in scene.drives
+            )
+            scene = replace(scene, drives=tuple(drives))
+        elif without:
+            scene = replace(scene, **{without: getattr(Scene(), without)})
+        return simulate(scene=scene, **self.files)
+
+    @property
+    def flaws(self) -> list[str]:
+        """The scene's, such as ``delay`` and ``drives.backlash``."""
+        names = (each.name for each in fields(Scene) if each.name not in _NO_FLAWS)
+        of_drives = {key for entry in self.scene.drives for key in entry.values} - {"encoder"}
+        return [
+            *(name for name in names if getattr(self.scene, name) != getattr(Scene(), name)),
+            *(f"drives.{key}" for key in sorted(of_drives)),
+        ]
 
     def _goals(self, centre: Array, seed: int) -> list[Array]:
         """A place to start from, then ends of moves of one `step`, each in a new direction."""
@@ -72,9 +89,11 @@ class Task:
                 step_response(
                     robot, self.coordinate, first, self.seconds / (1 if self.around else 2)
                 )
+                forces = robot.log(lambda: robot.drive(self.coordinate))
                 moves = [step_response(robot, self.coordinate, g, self.seconds) for g in goals]
                 names = ("error", "overshoot", "settling")
                 figures = {name: max(getattr(move, name) for move in moves) for name in names}
+                figures["force"] = float(np.linalg.norm(forces, axis=1).max())
                 return Trial(figures | ({"cost": self._own_cost(robot)} if self.cost else {}))
         except (RefusedError, StoppedError) as error:
             return Trial({}, str(error))

@@ -15,6 +15,7 @@ from gems_control.viewer.goals import Goals
 from gems_control.viewer.markers import MarkerScene
 from gems_control.viewer.pushes import push, pushable
 from gems_control.viewer.requests import Action, Guard, Requests
+from gems_control.viewer.responses import respond
 from gems_control.viewer.server import Reply, Server
 from gems_control.viewer.status import SILENT, Status
 from gems_description.errors import InputError
@@ -115,6 +116,8 @@ class Page:
                 queue(lambda client: self._gains.enter(client, path, value), key=path)
             case {"do": "restore", "path": str(path)}:
                 queue(lambda client: self._gains.restore(client, path))
+            case {"do": "respond", "name": str(name), "axis": str(axis)}:
+                queue(lambda client: respond(client, name, axis))
             case {"do": "save"}:
                 queue(lambda client: {"file": client.trigger(topics.DUMP)})
             case {"do": "push", "link": str(link), "force": [_, _, _] as force}:

@@ -1,18 +1,21 @@
 """Servos, the robot's own stop, and either type of cmd_vel, through the nodes."""
 
+import contextlib
+import functools
 import os
+import signal
 
 import numpy as np
 import pytest
 from geometry_msgs.msg import Twist
 from nav_msgs.msg import Odometry
 from std_srvs.srv import SetBool
-from support import public_urdf, servo_arm
+from support import public_urdf, servo_arm, servo_g1
 
 from gems_control import connect
 from gems_control.cli.main import main
 from gems_control.nodes import topics
-from gems_control.scripting import RefusedError, StoppedError
+from gems_control.scripting import StoppedError
 
 
 def session(nodes):
@@ -21,36 +24,72 @@ def session(nodes):
     )
 
 
-def test_an_arm_with_servos_reaches_and_stays_when_the_gate_is_killed(start, tmp_path):
-    nodes = start(robot=str(servo_arm(tmp_path)), lockstep=False, speed=1)
-    with session(nodes) as robot:
-        goal = robot.position("tool") + np.array([0.08, -0.1, 0.05])
-        robot.move_to("tool", goal)
-        robot.sleep(1)
-    nodes.client.on_turn.remove(nodes.system.check)
-    nodes.system.process("safety").kill()
-    nodes.log.run(2)
-    assert nodes.robot.frame_position(nodes.log.q, "panda_hand_tcp") == pytest.approx(
-        goal, abs=0.005
-    )
+def held_by_its_driver(name, folder):
+    """The simulator has no controller manager, so its drives' hold stands for the hand-back."""
+    assert main(["init", str(public_urdf(name)), "-o", str(folder)]) == 0
+    file = folder / "robot.yaml"
+    file.write_text(file.read_text().replace("heartbeat: false", "heartbeat: true"))
+    return file
 
 
-def test_a_protective_stop_cancels_the_goal_and_bars_a_reset(start, tmp_path):
-    assert main(["init", str(public_urdf("ur5_robot.urdf")), "-o", str(tmp_path)]) == 0
-    nodes = start(robot=str(tmp_path / "robot.yaml"), speed=1)
+# Drives that take hold sag a little, which the tripwire may feel first.
+UNANNOUNCED = "does not follow|tripwire"
+PLANTS = {
+    "OpenArm": (servo_arm, UNANNOUNCED),
+    "UR": (functools.partial(held_by_its_driver, "ur5_robot.urdf"), "stopped itself"),
+    "Franka": (functools.partial(held_by_its_driver, "panda.urdf"), UNANNOUNCED),
+    "G1": (servo_g1, UNANNOUNCED),
+}
+
+
+def stop_itself(nodes, stopped):
+    nodes.client.call(SetBool, topics.OWN_STOP, SetBool.Request(data=stopped))
+
+
+@contextlib.contextmanager
+def at_rest(nodes, link, since=-1):
+    """The link must stay within 5 mm."""
+    first = since % len(nodes.log.states)
+    yield
+    places = np.array([nodes.robot.frame_position(s[0], link) for s in nodes.log.states[first::10]])
+    assert np.linalg.norm(places - places[0], axis=1).max() < 0.005
+
+
+@pytest.mark.story
+@pytest.mark.parametrize("vendor", PLANTS)
+def test_a_day_on_a_vendors_drives(start, tmp_path, vendor):
+    make, cause = PLANTS[vendor]
+    nodes = start(robot=str(make(tmp_path)), lockstep=False, speed=1)
     with session(nodes) as robot:
-        robot.move_by("tool", [0.1, 0.2, -0.15], speed=0.02, wait=False)
-        nodes.client.call(SetBool, topics.OWN_STOP, SetBool.Request(data=True))
-        with pytest.raises(StoppedError, match="stopped itself"):
-            robot.wait()
-        with pytest.raises(RefusedError, match="stopped itself"):
+        tool = "left_rubber_hand" if vendor == "G1" else "tool"
+        link = robot.get(f"coordinates.{tool}.frame")
+        with at_rest(nodes, link, since=0):  # The take-over.
+            nodes.log.run(0.5)
+
+        goal = robot.position(tool) + np.array([0.04, 0.04, 0.05])
+        robot.move_to(tool, goal, tolerance=0.005)
+
+        stop_itself(nodes, True)
+        with pytest.raises(StoppedError, match=cause):
+            robot.move_by(tool, [-0.04, 0.04, -0.08], speed=0.05)
+        nodes.log.run(1)
+        with at_rest(nodes, link):
+            stop_itself(nodes, False)
+            nodes.log.run(0.5)
+            assert robot.gate.mode == "stopped"
             robot.reset()
-        place = robot.position("tool")
-        nodes.client.call(SetBool, topics.OWN_STOP, SetBool.Request(data=False))
-        nodes.log.run(0.5)
-        robot.reset()
-        robot.sleep(1)
-        assert robot.position("tool") == pytest.approx(place, abs=0.005)
+            nodes.log.run(1)
+
+    nodes.expect_deaths()
+    with at_rest(nodes, link):
+        nodes.system.process("safety").kill()
+        nodes.client.wait_for_gate("stopped: the gate was restarted")
+        nodes.client.wait("a reset", nodes.client.try_reset)
+        nodes.log.run(1)
+        nodes.client.on_turn[0] = lambda: None
+        nodes.system.process("safety").send_signal(signal.SIGINT)
+        nodes.client.wait("its end", lambda: nodes.system.process("safety").poll() == 0)
+        nodes.log.run(1)
 
 
 def test_a_plain_twist_is_followed_unasked_and_the_odometry_has_covariances(start):

@@ -211,6 +211,7 @@ def test_a_typed_value_acts_once_and_whole_and_the_panel_stays_true(start, user,
     expect(user.page).to_have_title(f"{robot.robot.model.name}: running")
     expect(user.page.get_by_text("Mechanism: reach.yaml")).to_be_visible()
     typing_goals(user, robot)
+    stepping(user, robot)
     tuning(user, robot)
     stopping(user, robot)
     pushing(user, robot)
@@ -262,6 +263,22 @@ def typing_goals(user, robot):
     user.page.keyboard.type("1")  # The caret has stayed at the end.
     assert user.box("r_hand x").input_value() == "0.41"
     user.page.keyboard.press("Escape")
+
+
+def stepping(user, robot):
+    user.tab("Tune")
+    robot.log.run(1)
+    before, seen = robot.hand(), len(robot.log.states)
+    user.box("point").select_option("l_hand")
+    user.button("Step").click()
+    robot.client.wait("the plot", user.page.get_by_alt_text("step response").count)
+    expect(user.page.locator("#responses")).to_contain_text("l_hand: error")
+    heights = [
+        robot.robot.frame_position(s[0], "l_hand", (0, 0, -0.06))[2]
+        for s in robot.log.states[seen::50]
+    ]
+    assert max(heights) - before[2] == pytest.approx(0.03, abs=0.005)
+    assert robot.hand() == pytest.approx(before, abs=0.005)
 
 
 def tuning(user, robot):

@@ -83,7 +83,8 @@ class HandoverNode(LoopNode):
                 "name only the joints that take a torque under 'joints' in the robot file"
             )
         if handover.in_command:  # A predecessor died. The heartbeat needs time to find this node.
-            deadline = time.monotonic() + _DISCOVERY
+            # A servo holds meanwhile, and only the gate can tell which torque is to be ended.
+            deadline = time.monotonic() + _DISCOVERY * (5 if self._resting.controllers else 1)
             self.wait_for("the heartbeat", lambda: self._listen() or time.monotonic() > deadline)
             return
         self._load()
@@ -179,13 +180,14 @@ class HandoverNode(LoopNode):
 
     def _hand_back(self, reason: str) -> None:
         listed = self._manager.controllers()
-        if self._handover.ours[0] in (c.name for c in listed if c.active):
-            listed = self._end_servos_torque() or listed
+        if self._resting.controllers and self._handover.ours[0] in (
+            c.name for c in listed if c.active
+        ):
+            listed = self._end_servos_torque()
         *preferred, switch = self._handover.ways_back(listed)
         for way in preferred:
             try:
-                # Some drivers keep the position command from before the take-over.
-                self._manager.switch(way, between_cycles=True)
+                self._manager.switch(way)
             except GemsError as error:
                 self.get_logger().error(str(error))
             else:
@@ -200,15 +202,16 @@ class HandoverNode(LoopNode):
         while self._handover.adjusted:
             holder = self._handover.adjusted.pop()
             self._handover.save()
-            self._manager.set_parameters(holder, {_STALE_START: True})
+            if holder in (c.name for c in listed):
+                self._manager.set_parameters(holder, {_STALE_START: True})
 
-    def _end_servos_torque(self) -> list[Controller] | None:
-        """Returns the controllers, if that has changed them."""
+    def _end_servos_torque(self) -> list[Controller]:
+        """Returns the controllers as they are afterwards."""
         try:
-            return self._manager.controllers() if self._resting.end_torque() else None
+            self._resting.end_torque()
         except GemsError as error:
             self.get_logger().error(f"the drives keep our last torque: {error}")
-            return None
+        return self._manager.controllers()
 
     def _leave(self) -> None:
         """Let the gate bring the robot to rest, then leave the manager as it was found."""

@@ -76,18 +76,14 @@ class Manager:
     def unload(self, name: str) -> None:
         self._call("UnloadController", "unload_controller", name=name)
 
-    def begin_switch(self, switch: Switch, between_cycles: bool = False) -> Any:
-        """Ask for a switch, and return the future.
-
-        By default it takes place after the controllers' next update, and the hardware is written
-        at once, with whatever its interfaces hold. A switch `between_cycles` lets the new
-        controllers update first, but may leave out a cycle of the old ones.
-        """
+    def begin_switch(self, switch: Switch) -> Any:
+        """Ask for a switch, which takes place in the manager's next cycle. Returns the future."""
+        # Outside that cycle, the manager would run neither controller while it switches.
         request = self._services.SwitchController.Request(
             activate_controllers=list(switch.activate),
             deactivate_controllers=list(switch.deactivate),
             strictness=_STRICT,
-            activate_asap=not between_cycles,
+            activate_asap=True,
         )
         request.timeout.sec = _SWITCH_TIMEOUT
         return self._begin(
@@ -101,9 +97,9 @@ class Manager:
             cause = getattr(answer, "message", "") or "see its log"  # Early Jazzy gives none.
             raise GemsError(f"the controller manager refused to switch to {wanted}: {cause}")
 
-    def switch(self, switch: Switch, between_cycles: bool = False) -> None:
+    def switch(self, switch: Switch) -> None:
         if switch:
-            self.finish_switch(switch, self.begin_switch(switch, between_cycles))
+            self.finish_switch(switch, self.begin_switch(switch))
 
     def parameter(self, node: str, name: str) -> Any:
         """A parameter of the manager or of a controller, or None if there is no such one."""

@@ -10,6 +10,7 @@ from gems_control.bringup.handover import Switch
 from gems_control.nodes import topics
 from gems_control.nodes.common.loop import Inbox, LoopNode
 from gems_control.nodes.controllers.manager import Manager
+from gems_description.errors import GemsError
 from gems_description.model import Model
 from gems_description.ros2_control import resting_controllers
 
@@ -34,11 +35,11 @@ class Resting:
             for interface, name in resting.items()
         }
 
-    def end_torque(self) -> bool:
-        """Take the joints from the gate's controllers, and say whether there was a torque to fold."""
+    def end_torque(self) -> None:
+        """Take the joints from the gate's controllers, and fold its last torque into the aim."""
         taken = {interface: inbox.take_decoded() for interface, inbox in self._inboxes.items()}
-        if not (taken and all(taken.values())):
-            return False
+        if not all(taken.values()):
+            raise GemsError("no command of the gate has been heard")
         last = {interface: np.array(message.data) for interface, message in taken.items()}
         self._manager.switch(Switch(self.controllers, tuple(self._working.values())))
         period = max(self._model.plant.period, 0.005)
@@ -46,4 +47,3 @@ class Resting:
             for interface, values in folded(self._model, last, share).items():
                 self._publishers[interface].publish(Float64MultiArray(data=values.tolist()))
             time.sleep(period)
-        return True

@@ -27,6 +27,7 @@ class Supervisor:
         suspects: The sources that have seen evidence, whether that counts yet or not.
         steps: Whether the robot steps.
         commanding: False while something else drives the robot.
+        heeded: False from when the robot has ignored its commands, until the next `resume`.
         mode: As of the last `settle`.
     """
 
@@ -36,6 +37,7 @@ class Supervisor:
         self.findings: dict[str, Finding] = {}
         self.steps = Steps()
         self.commanding = True
+        self.heeded = True
         self._in_place = Support.STANDING if on_feet else Support.FIXED
         self._lasted: dict[str, float] = {}
         self.suspects = self._lasted.keys()
@@ -54,6 +56,7 @@ class Supervisor:
             describe = self.cause.__str__
         elif self.latch is Authority.FOLLOWING:
             self.stop(describe())
+        self.heeded &= fault not in (Fault.OWN_STOP, Fault.IGNORED)
         self.findings[source] = Finding(fault, describe)
 
     def clear(self, source: str) -> None:
@@ -94,7 +97,7 @@ class Supervisor:
         if not self.findings:
             self.latch = Authority.FOLLOWING
             self.cause = ""
-            self.commanding = True
+            self.commanding = self.heeded = True
         return not self.findings
 
     def asks_for(self, action: Action) -> bool:

@@ -5,6 +5,7 @@ rate-limited step toward an unsafe one makes the joints hunt. If the torque rate
 command get there at once, the second does what it can within this one step.
 """
 
+import functools
 import math
 from collections.abc import Collection, Sequence
 
@@ -54,9 +55,9 @@ class Limiting:
         self.relief = np.zeros_like(exit.last)
         self._clamp_torque = bind(clamp_torque, command, exit.wanted)
         self._clamp_rate = bind(clamp_rate, command, exit.last, exit.rate, floats=1)
-        self.predict = bind(
-            predict, command, estimate.terms, estimate.residuals, estimate.forces.intended
-        )
+        arrays = (command, estimate.terms, estimate.residuals, estimate.forces.intended)
+        friction_left = estimate.robot.model.plant.friction_left
+        self.predict = functools.partial(bind(predict, *arrays, floats=1), friction_left)
         """Find the acceleration of the command as it stands."""
 
     def choose(self, names: Collection[str]) -> None:

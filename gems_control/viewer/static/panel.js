@@ -108,12 +108,15 @@ function groupControl([group]) {
 }
 
 const push = byId("push");
+const respond = byId("respond");
 const releasePad = drivePad(byId("pad"), ask);
 const follow = byId("follow").firstElementChild;
 const showGoals = controlList(byId("goals"), (g) => [g.name, g.kind, g.frame, g.axes], goalControl);
 const showGains = controlList(byId("gains"), (g) => [g.path, g.unit, g.inFile], gainControl, byComponent);
 const showGroups = controlList(byId("groups"), ([group]) => group, groupControl);
-const showLinks = controlList(push.link, String, (link) => ({ node: new Option(link), update() {} }));
+const option = (name) => ({ node: new Option(name), update() {} });
+const showLinks = controlList(push.link, String, option);
+const showPoints = controlList(respond.point, String, option);
 
 function setText(node, text) {
   if (node.textContent !== text) node.textContent = text; // Or the user could not select it.
@@ -147,6 +150,8 @@ function show(next) {
   showGains(view.gains);
   showGroups(Object.entries(view.groups).sort());
   showLinks(view.pushable);
+  showPoints(view.goals.filter(({ kind }) => kind === "point").map(({ name }) => name));
+  respond.hidden = !respond.point.length;
   byId("pad").hidden = !view.walks;
   setText(byId("slowed"), view.slowed);
   push.hidden = !view.pushable.length;
@@ -165,6 +170,18 @@ byId("save").onclick = async () => {
   if (!file) return;
   const href = URL.createObjectURL(new Blob([file], { type: "application/yaml" }));
   element("a", { href, download: "tuned.yaml" }).click();
+};
+
+respond.onsubmit = async (event) => {
+  event.preventDefault();
+  respond.go.disabled = true;
+  const { figures, plot } = await ask({ do: "respond", name: respond.point.value, axis: respond.axis.value });
+  respond.go.disabled = false;
+  if (!plot) return;
+  const src = `data:image/svg+xml,${encodeURIComponent(plot)}`;
+  const picture = element("img", { src, alt: "step response", style: "width: 100%" });
+  const before = [...byId("responses").children].slice(0, 1); // Kept, to compare two tunings.
+  byId("responses").replaceChildren(element("figure", {}, element("figcaption", {}, figures), picture), ...before);
 };
 
 push.onsubmit = (event) => {

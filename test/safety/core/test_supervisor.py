@@ -103,3 +103,11 @@ def test_only_steps_widen_a_limit_and_a_mode_has_the_checks_of_its_rows(mode):
     assert set(rules.limiters) == {name for name in LIMITERS if mode in LIMITERS[name]}
     if mode.authority is Authority.FOLLOWING and mode.support is not Support.FIXED:
         assert {"balance", "stride"} & set(rules.monitors), "some monitor must screen requests"
+
+
+def test_a_robot_that_has_ignored_its_commands_is_doubted_until_it_runs_again():
+    supervisor = Supervisor(on_feet=False)
+    supervisor.find("plant", Fault.OWN_STOP, str)
+    supervisor.clear("plant")
+    assert not supervisor.heeded
+    assert supervisor.resume() and supervisor.heeded
