@@ -1,8 +1,9 @@
 """DDS settings: a simulation stays on its host, and the loop never waits for shared memory."""
 
+import contextlib
 import importlib.metadata
 import os
-from collections.abc import Mapping, MutableMapping
+from collections.abc import Iterator, Mapping, MutableMapping
 
 from gems_description.paths import shipped
 
@@ -45,6 +46,20 @@ def keep_discovery_local(environment: MutableMapping[str, str] = os.environ) -> 
     environment[_RANGE] = "LOCALHOST"
     environment["GZ_IP"] = "127.0.0.1"
     return warnings
+
+
+@contextlib.contextmanager
+def sparing_others() -> Iterator[None]:
+    """Start a client in this, so that its start cannot block a vendor's publishers."""
+    changes = without_shared_memory(os.environ)
+    before = {name: os.environ[name] for name in changes if name in os.environ}
+    os.environ.update(changes)
+    try:
+        yield
+    finally:
+        for name in changes.keys() - before.keys():
+            del os.environ[name]
+        os.environ.update(before)
 
 
 def without_shared_memory(environment: Mapping[str, str]) -> dict[str, str]:

@@ -25,6 +25,7 @@ from sensor_msgs.msg import JointState
 from std_msgs.msg import String
 from std_srvs.srv import SetBool, Trigger
 
+from gems_control.bringup.transport import sparing_others
 from gems_control.nodes import topics
 from gems_control.nodes.common.endpoints import Inbox
 from gems_control.nodes.common.presence import SENDER, Presence
@@ -62,19 +63,20 @@ class Client:
     ) -> None:
         self.timeout = timeout
         self._context = Context()
-        rclpy.init(
-            args=[],
-            context=self._context,
-            domain_id=domain,
-            signal_handler_options=SignalHandlerOptions.NO,
-        )
-        self.node = Node(
-            f"_gems_client_{time.time_ns()}",
-            context=self._context,
-            namespace=namespace,
-            start_parameter_services=False,
-            enable_rosout=False,
-        )
+        with sparing_others():
+            rclpy.init(
+                args=[],
+                context=self._context,
+                domain_id=domain,
+                signal_handler_options=SignalHandlerOptions.NO,
+            )
+            self.node = Node(
+                f"_gems_client_{time.time_ns()}",
+                context=self._context,
+                namespace=namespace,
+                start_parameter_services=False,
+                enable_rosout=False,
+            )
         self._executor = SingleThreadedExecutor(context=self._context)
         self._executor.add_node(self.node)
         self._endpoints: dict[str, Any] = {}
