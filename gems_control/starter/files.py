@@ -59,6 +59,16 @@ def _can_step(model: Model) -> bool:
     return True
 
 
+def _overwhelming_friction(model: Model) -> list[str]:
+    """Some descriptions carry a friction that was made up to calm a simulator."""
+    stuck = [j.name for j in model.actuated if j.drive.coulomb_friction > j.effort / 2]
+    note = (
+        f"The friction of {', '.join(stuck[:3])}{' and others' * (len(stuck) > 3)} is over half of "
+        "the effort limit, so the gate cannot brake them and will stop. Correct it under 'drives'."
+    )
+    return [note] if stuck else []
+
+
 def starter_files(
     given: RobotFile,
     folder: Path,
@@ -125,8 +135,11 @@ def starter_files(
         notes.append(f"{SAFETY} permits stepping, during which no contact force is limited.")
 
     page, limits = gate_for(walks)
-    notes += [f"{SAFETY}: {problem}." for problem in budget(limits).problems]
-    notes += bluntness(limits)
+    problems = dict.fromkeys(
+        [*budget(limits).problems, *(problems_of(limits, True) if legs else ())]
+    )
+    notes += [f"{SAFETY}: {problem}." for problem in problems]
+    notes += [*_overwhelming_friction(model), *bluntness(limits)]
     files[SAFETY] = page.text
     files |= moveit_files(limits) if "trajectory.yaml" in files and not legs else {}
     return Starter(robot, arms, bool(legs), files, notes)

@@ -276,6 +276,18 @@ def test_the_demo_tells_its_story(tmp_path):
     assert (tmp_path / "plot.png").stat().st_size > 10_000
 
 
+def test_a_client_uses_no_shared_memory_and_leaves_the_environment_as_it_was():
+    script = """
+import os, pathlib
+from gems_control.nodes.client.client import Client
+before = dict(os.environ)
+with Client():
+    assert "/dev/shm/fast" not in pathlib.Path("/proc/self/maps").read_text()
+assert os.environ == before
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)
+
+
 def test_the_loops_nodes_use_no_shared_memory_and_listen_on_loopback_only(start):
     # Fast DDS can block every publisher for 333 ms while it checks a newcomer's shared-memory port.
     robot = start()

@@ -7,6 +7,7 @@ import signal
 
 import numpy as np
 import pytest
+import yaml
 from geometry_msgs.msg import Twist
 from nav_msgs.msg import Odometry
 from std_srvs.srv import SetBool
@@ -105,3 +106,18 @@ def test_a_plain_twist_is_followed_unasked_and_the_odometry_has_covariances(star
     first, last = estimates[0], estimates[-1]
     assert last.pose.pose.position.x > 0.3
     assert 0 < first.pose.covariance[0] < last.pose.covariance[0]
+
+
+@pytest.mark.story
+def test_gains_that_meet_their_specification_are_applied_to_the_running_robot(start, tmp_path):
+    file = str(held_by_its_driver("panda.urdf", tmp_path))
+    nodes = start(robot=file, speed=0.2)
+    options = ["--robot", file, "--namespace", nodes.system.plan.namespace, "--timeout", "180"]
+    wanted = ["--stiffness", "z=300", "--settling", "1.5", "--simulations", "8", "--step", "3cm"]
+    tuned = tmp_path / "tuned.yaml"
+    assert (
+        main(["tune", "--coordinate", "tool", *options, *wanted, "--apply", "-o", str(tuned)]) == 0
+    )
+    (live,) = nodes.client.parameters("vmc", ["components.tool_spring.stiffness"]).values()
+    assert live == yaml.safe_load(tuned.read_text())["components"]["tool_spring"]["stiffness"]
+    assert live[2] <= 300

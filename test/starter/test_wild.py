@@ -59,3 +59,15 @@ def test_placeholder_limits_give_gains_that_suit_small_rotors(init, tmp_path):
         main(["check", str(tmp_path / "mechanism.yaml"), "--robot", str(tmp_path / "small.yaml")])
         == 0
     )
+
+
+@pytest.mark.parametrize(
+    ("name", "cause"),
+    [
+        ("allegro_left_hand.urdf", "over half of the effort"),
+        ("romeo_small.urdf", "too slow to balance"),
+    ],
+)
+def test_init_says_why_a_description_will_not_run(tmp_path, capsys, name, cause):
+    assert main(["init", str(public_urdf(name)), "-o", str(tmp_path)]) == 0
+    assert cause in capsys.readouterr().out
