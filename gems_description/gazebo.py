@@ -7,7 +7,7 @@ import xml.etree.ElementTree as ET
 import numpy as np
 
 from gems_description.errors import InputError
-from gems_description.extension import set_drive, set_plant
+from gems_description.extension import set_drive, set_plant, set_sensor
 from gems_description.model import Array, Joint, Link, Model, Origin, Sensor, rotation_about
 from gems_description.packages import Packages, locate_meshes
 from gems_description.urdf_reader import parse_urdf, parse_xml
@@ -129,12 +129,14 @@ def _add_sensors(robot: ET.Element, extension: ET.Element, model: Model) -> None
 
 
 def _move_to_root(robot: ET.Element, imu: Sensor, root: str) -> Sensor:
-    """The engine gives velocities for the root alone, so a gyroscope elsewhere would read zero."""
-    moved = dataclasses.replace(imu, link=root)
+    """The engine gives velocities for the root alone, so a gyroscope elsewhere would read zero.
+
+    It gives no accelerations at all.
+    """
+    moved = dataclasses.replace(imu, link=root, gravity_only=True)
     for frame in robot.iterfind(f"ros2_control/sensor[@name='{imu.name}']/param[@name='frame_id']"):
         frame.text = root
-    for declared in robot.iterfind(f"gems/sensor[@name='{imu.name}']"):
-        declared.set("link", root)
+    set_sensor(robot, moved)
     return moved
 
 

@@ -175,6 +175,7 @@ class Sensor:
     """An ``imu`` or ``force_torque`` sensor at the origin of a link.
 
     Its `topic` is empty for that of its broadcaster. A foot whose load is `estimated` has neither.
+    An IMU that is `gravity_only` reports no acceleration of its link.
     """
 
     name: str
@@ -182,6 +183,7 @@ class Sensor:
     link: str
     topic: str = ""
     estimated: bool = False
+    gravity_only: bool = False
 
 
 @dataclass(frozen=True)

@@ -371,6 +371,7 @@ def _sensors(robot: ET.Element) -> tuple[Sensor, ...]:
             link=element.get("link", ""),
             topic=element.get("topic", ""),
             estimated=element.get("estimated") == "true",
+            gravity_only=element.get("gravity_only") == "true",
         )
         for element in robot.iterfind("gems/sensor")
     ]

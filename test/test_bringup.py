@@ -336,6 +336,12 @@ def test_ros_can_read_the_controllers_of_a_servo(tmp_path, write, urdf):
     subprocess.run([sys.executable, "-c", check], check=True)
 
 
+def test_in_gazebo_the_accelerometer_is_known_to_feel_gravity_alone(tmp_path):
+    model = parse_urdf(Planned(tmp_path, "gz_ros2_control", mount="floor").text)
+    (imu,) = [sensor for sensor in model.sensors if sensor.kind == "imu"]
+    assert (imu.link, imu.gravity_only) == (model.root, True)
+
+
 def test_in_gazebo_passive_joints_are_welded_and_nothing_carries_the_weight(tmp_path, arm):
     planned = Planned(tmp_path, "gz_ros2_control", robot=str(arm))
     welded = parse_urdf(planned.text)

@@ -16,6 +16,7 @@ from typing import NoReturn
 
 PATIENCE = 6.0  # s that the last wait for the first
 _PR_SET_PDEATHSIG = 1
+_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
 
 def _become(lock: int, command: list[str]) -> NoReturn:
@@ -44,9 +45,12 @@ def _outlast(lock: int, command: list[str]) -> int:
         with contextlib.suppress(ProcessLookupError):
             os.killpg(child.pid, number)
 
-    for number in (signal.SIGINT, signal.SIGTERM):
+    for number in _SIGNALS:
         signal.signal(number, pass_on)
-    return child.wait()
+    code = child.wait()
+    for number in _SIGNALS:  # Python restores the defaults as it exits.
+        signal.signal(number, signal.SIG_IGN)
+    return code
 
 
 def main() -> int:

@@ -103,6 +103,7 @@ class BaseEstimator:
         )
         resolution = max(joint.drive.encoder_resolution for joint in robot.model.actuated)
         self._memory["coarseness"] = math.sqrt(max(resolution / _FINE_RESOLUTION, 1.0))
+        self._memory["legs_alone"] = self._gravity_only = imu_of(robot.model).gravity_only
         self.elastic = self._links.elastic
         self._memory["rigid"] = not self.elastic
         self._memory["band"] = rigid_band(robot.model)
@@ -191,7 +192,7 @@ class BaseEstimator:
         self.floor.update(float(self._memory["stepping"]), 0.0 if starting else dt)
         self.contacts.update(dt)
         firm = float(self.contacts.load > self._firm_load)
-        if self._fuse_velocity(use_imu, firm, dt):
+        if self._fuse_velocity(use_imu, firm, dt) and not self._gravity_only:
             self._without_accelerometer_for = _IMU_PROBATION
         self._find_still_feet(firm)
         self._links.update(0.0 if starting else dt)

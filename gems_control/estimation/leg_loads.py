@@ -123,7 +123,7 @@ def _follow_loads(terms: Terms, w: _Work, dt: float) -> None:
         w.stages[1, foot] += share * (w.stages[0, foot] - w.stages[1, foot])
 
 
-def _corners(link: str, origin: Vector) -> list[tuple[str, Vector]]:
+def _corners(link: str, origin: Array) -> list[tuple[str, Vector]]:
     return [(link, tuple(np.add(origin, way).tolist())) for way in np.eye(_CORNERS, 3, -1)]
 
 
@@ -143,7 +143,7 @@ class LegLoads:
                 "feet: an estimated load needs an effort state, and six joints in a leg"
             )
         frames = [(foot.link, foot.centre) for foot in feet]
-        frames.append((imu_of(model).link, (0.0, 0.0, 0.0)))
+        frames.append((imu_of(model).link, np.zeros(3)))
         points = [point for frame in frames for point in _corners(*frame)]
         self._snapshot = Snapshot(robot, points, invert=False)
         self._snapshot.update(

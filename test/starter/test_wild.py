@@ -2,7 +2,7 @@
 
 import pytest
 import yaml
-from support import ROOT
+from support import ROOT, public_urdf
 
 from gems_control import simulate
 from gems_control.cli.main import main
