@@ -18,6 +18,7 @@ from gems_description.model import Array
 _LAGS = 48  # states
 _MEMORY = 500  # states
 _VARIANCE_MEMORY = 30  # states
+_UNEXPLAINED = 0.25  # share of an implied torque's changes that a lag may leave
 _EVIDENCE = 60.0  # in variances of what the best lag leaves unexplained
 
 
@@ -71,6 +72,8 @@ def _measure(
         best = lag if costs[lag] < costs[best] else best
     rival = min(costs[0], costs[memory.lag])
     clear = (rival - costs[best]) * memory.samples > _EVIDENCE * costs[best]
+    # A torque that the motion implies has the model's errors, which are no noise and can mimic a lag.
+    clear &= math.isfinite(effort[0]) or costs[best] < _UNEXPLAINED * costs[0]
     if best and clear and memory.states > _LAGS:
         memory.lag = best
     return memory.lag

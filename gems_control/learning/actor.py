@@ -21,6 +21,7 @@ ACTIONS = ("pose", "position", "joints")
 REFERENCES = ("target", "measured", "absolute")
 _RATES = (5.0, 100.0)  # Hz. A slower stream comes to rest between its goals.
 _OPENING = 0.3  # of the grip's force; the gate cannot brake a finger that opens into a table
+_USUAL_SPEED = 0.25  # m/s. A stream has no feed-forward, and soft springs lag a faster one.
 _LEASH = 0.25  # s of travel by which changes may take the target ahead of the robot
 
 
@@ -38,7 +39,7 @@ class Actor:
         reference: What an action is added to: the last ``target``, or what is ``measured`` now.
             An ``absolute`` one is the target itself.
         coordinate: By default the mechanism's first of that kind.
-        speed: A new ``goal_speed`` for it [m/s or rad/s].
+        speed: A new ``goal_speed`` for it [m/s or rad/s]. By default a point gets at most 0.25 m/s.
         stepped: A new ``tuning.stepped``: whether the goal steps to each target, or travels there.
         grip_force: Of the grippers [N].
 
@@ -67,6 +68,9 @@ class Actor:
             raise RefusedError(f"rate must be from {_RATES[0]:g} to {_RATES[1]:g} Hz, got {rate:g}")
         self.session = session
         self.coordinate, self.action = _choose(session, coordinate, action)
+        given = goal_speed(session.backend.mechanism.coordinates[self.coordinate])
+        if speed is None and self.action != "joints" and given > _USUAL_SPEED:
+            speed = _USUAL_SPEED
         if speed is not None:
             session.set({f"coordinates.{self.coordinate}.goal_speed": speed})
         if stepped is not None:

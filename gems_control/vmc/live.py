@@ -129,6 +129,7 @@ class LiveController:
         made = (Feedforward(controller, part, self.pulled) for part in helpers)
         self._helped = {each.goal: each for each in made if self._feeds_forward}
         self._last_aimed: dict[Setting, float] = {}
+        self._moves: dict[Setting, tuple[float, Array]] = {}
         self.overridden: set[str] = set()
         """Paths of settings that `override` changed. Whoever shows settings empties this."""
         self.starting = True
@@ -329,8 +330,13 @@ class LiveController:
                     guide.speed = float(target[0])
         elif value != START and self._is_a_move(setting, target):
             self._lead(setting, Spline([0.0], [at_rest(target)]))
+            self._moves[setting] = (self._time, target)
         elif streamed and value != START and not self._stepped.value:
-            self._stream_of(setting).add(self._time, target, self._robot_at(part))
+            stream = self._stream_of(setting)
+            first = self._moves.pop(setting, None)
+            if first and self._time - first[0] <= LONGEST_INTERVAL:  # That move began a stream.
+                stream.add(*first, None)
+            stream.add(self._time, target, self._robot_at(part))
         else:
             self._release(setting)
             if value == START:

@@ -2,13 +2,14 @@
 
 import numpy as np
 import pytest
-from support import ROOT, altered
+from support import ROOT, altered, public_urdf
 
-from gems_control import InputError
+from gems_control import InputError, simulate
 from gems_control.bench.balance import lift_a_foot
 from gems_control.bench.injection import FAULTS
 from gems_control.bench.single_faults import Referee, going_about, try_fault
 from gems_control.bench.standing import standing_rig
+from gems_control.cli.main import main
 from gems_control.safety import Gate
 from gems_control.simulation.rig import FLAWS, STANDING_FLAWS, Rig
 from gems_control.simulation.scene import Scene
@@ -257,3 +258,18 @@ def test_the_hold_settles_after_a_wild_controller_has_flung_the_arms_in_a_squat(
     outcome = try_fault(rig, noise, np.random.default_rng(285166493))
     assert (outcome.stopped, outcome.fell) == (True, False)
     assert outcome.speed_share < 1
+
+
+def test_a_wrong_model_is_not_taken_for_a_delay_where_no_effort_is_measured(write, tmp_path):
+    given = write(f"urdf: {public_urdf('panda.urdf')}\nplant: {{effort: none, adds_gravity: true}}")
+    assert main(["init", "--robot", str(given), "-o", str(tmp_path / "arm")]) == 0
+    scene = write(
+        'delay: 2 ms\ndrives: {"*_joint?": {reflected_inertia: 0.2, viscous_friction: 2, coulomb_friction: 0}}'
+    )
+    with simulate(robot=tmp_path / "arm/robot.yaml", scene=scene) as robot:
+        timing = robot.backend._loop.gate.checks.estimator.timing
+        delays = robot.log(lambda: timing.measured_delay or 0.0)
+        for way in ([0, 0, 0.03], [0.05, 0.05, 0], [-0.1, 0, 0]):
+            robot.move_by("tool", way)
+            robot.sleep(0.5)
+    assert max(delays) < 0.004

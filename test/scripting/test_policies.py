@@ -243,7 +243,7 @@ def test_a_stepped_target_is_there_at_once(panda):
 
 def test_a_move_keeps_to_its_tolerance_and_says_when_it_cuts_a_speed(panda):
     robot = panda(scene=Scene(mass_error=0.05))
-    with pytest.warns(UserWarning, match="goal_speed of 0.25, not at 2"):
+    with pytest.warns(UserWarning, match="goal_speed of 0.74, not at 2"):
         robot.move_to("tool", [0.4, 0.05, 0.45], speed=2, tolerance=0.0015)
     assert robot.truth.position("tool") == pytest.approx([0.4, 0.05, 0.45], abs=0.0015)
     with pytest.raises(BlockedError, match="over 1e-06 m"):

@@ -62,6 +62,7 @@ def test_every_component_has_a_case():
         "ComputedTorque",
     }  # In test_tracking.py: they need a trajectory.
     elsewhere |= {"ContactFriction", "PhaseSpring", "RotationalInertia"}  # In test_library.py.
+    elsewhere |= {"GoalFeedforward"}  # In scripting/test_tuner.py.
     elsewhere |= {"ForceRegulator"}  # In test_force.py.
     elsewhere |= {"FrictionCompensation", "SteadyCorrection"}  # In test_corrections.py.
     assert {case[0] for case in CASES} | elsewhere == {
