@@ -283,7 +283,7 @@ def test_environments_run_side_by_side(folder):
     make = functools.partial(make_env, robot=folder / "robot.yaml", action="position")
     envs = gymnasium.vector.AsyncVectorEnv([make, make])
     start = envs.reset(seed=0)[0]["position"]
-    for _ in range(6):
+    for _ in range(8):
         observations = envs.step(np.array([[1, 0, 0, 1], [0, -1, 0, 1]]))[0]
     envs.close()
     (x, _, _), (_, y, _) = observations["position"] - start
