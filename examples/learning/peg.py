@@ -33,7 +33,7 @@ def insert(robot, guess):
     tips = np.column_stack([guess[0] + ahead, guess[1] + aside, TOP + height])
     places = tips + turns.apply([0, 0, PEG])
     orientations = (turns * Rotation.from_quat(robot.pose("tool").orientation)).as_quat()
-    robot.move_to("tool", places[0], orientations[0], tolerance=0.002)
+    robot.move_to("tool", places[0], orientations[0], speed=0.1, tolerance=0.002)
     robot.set({"components.tool_correction.enabled": False})  # From here on the springs give.
     robot.set_safety_mode("insert")
     robot.follow("tool", times, places, orientations, wait=False)

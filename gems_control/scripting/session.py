@@ -43,6 +43,7 @@ _POSES = (Quantity.POINT, Quantity.ORIENTATION)
 _SPARE_TIME = 20.0  # s that a motion gets by default, beyond its own
 _ARRIVED = (progress.REACHED, progress.BLOCKED)
 _CORRECTING_TIME = 2.0  # s in which a SteadyCorrection takes most of an error away
+_STAYING_TIME = 0.2  # s within a tolerance, which tells an arrival from a swing through the goal
 _RESUME_TIME = 0.3  # s in which the gate blends from its hold to the mechanism
 _ZEROING_TIME = 0.1  # s over which the force before a search is averaged
 
@@ -108,7 +109,7 @@ class Session(Gripping, Walking):
                 to the `FrameOrientation` of the same link.
             frame: That they are given in, where it is now.
             speed: The peak [m/s, or rad/s without a position]; cut to the ``goal_speed``, with a warning.
-            tolerance: Within which the position counts as reached [m], if not the mechanism's.
+            tolerance: Within which the point must stay for 0.2 s [m], in place of the mechanism's.
             timeout: For the whole motion [s].
             wait: Until it has been reached.
         """
@@ -484,15 +485,18 @@ class Session(Gripping, Walking):
     def _come_within(self, name: str, tolerance: float) -> None:
         """Wait for a point whose goal has arrived, for as long as it comes nearer."""
         least = math.inf
-        gained = self.time
-        while (error := math.dist(self.position(name), self.setpoint(name))) > tolerance:
-            if error < 0.9 * least:
-                least = error
-                gained = self.time
-            elif self.time - gained > _CORRECTING_TIME:
-                raise BlockedError(
-                    f"{name} stays {error:.3g} m from its goal, over {tolerance:g} m"
-                )
+        gained = outside = self.time
+        while self.time - outside < _STAYING_TIME:
+            error = math.dist(self.position(name), self.setpoint(name))
+            if error > tolerance:
+                outside = self.time
+                if error < 0.9 * least:
+                    least = error
+                    gained = self.time
+                elif self.time - gained > _CORRECTING_TIME:
+                    raise BlockedError(
+                        f"{name} stays {error:.3g} m from its goal, over {tolerance:g} m"
+                    )
             self.sleep(TICK)
 
     def _wait_for_motion(

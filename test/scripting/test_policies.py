@@ -250,6 +250,16 @@ def test_a_move_keeps_to_its_tolerance_and_says_when_it_cuts_a_speed(panda):
         robot.move_to("tool", [0.4, 0.05, 0.44], tolerance=1e-6)
 
 
+def test_a_swing_through_the_goal_is_no_arrival(panda):
+    robot = panda()
+    robot.set({"components.tool_ahead.enabled": False, "components.tool_damper.damping": 20})
+    goal = np.add(robot.position("tool"), (0.12, 0, 0))
+    errors = robot.log(lambda: np.linalg.norm(robot.truth.position("tool") - goal))
+    robot.move_to("tool", goal, tolerance=0.002)
+    assert max(errors[np.argmax(np.less(errors, 0.002)) :]) > 0.004  # It did overshoot.
+    assert max(errors[-190:]) < 0.0022
+
+
 @pytest.mark.filterwarnings("error", "ignore:.*render modes")
 def test_the_environment_passes_gymnasiums_checker(folder):
     with make_env(robot=folder / "robot.yaml", scene=CUBES) as env:

@@ -125,11 +125,11 @@ def test_a_wrong_name_is_refused_before_the_search(panda, name, more, cause):
 
 @pytest.mark.story
 def test_a_search_cuts_the_force_within_the_stiffness_and_says_what_it_misses(panda, tmp_path):
-    wanted = Specification(1e-7, stiffness=(math.inf, math.inf, 300), force=5)
+    wanted = Specification(stiffness=(math.inf, math.inf, 300), force=2)
     with ThreadPoolExecutor(1) as executor:
         task = Task("tool", {"robot": panda}, seconds=2)
         result = tune(task, wanted, simulations=24, executor=executor)
-    assert "error" in result.missed
+    assert result.missed == ["force"]
     assert result.after.figures["force"] < 0.85 * result.before.figures["force"]
     assert yaml.safe_load(result.mechanism)["components"]["tool_spring"]["stiffness"][2] <= 300
     (tmp_path / "tuned.yaml").write_text(result.mechanism)
