@@ -34,7 +34,8 @@ def insert(robot, guess):
     places = tips + turns.apply([0, 0, PEG])
     orientations = (turns * Rotation.from_quat(robot.pose("tool").orientation)).as_quat()
     robot.move_to("tool", places[0], orientations[0], speed=0.1, tolerance=0.002)
-    robot.set({"components.tool_correction.enabled": False})  # From here on the springs give.
+    # From here on the springs must give. Their helpers would take the rim for friction, and push on.
+    robot.set({"components.tool_correction.enabled": False, "components.friction.ratio": 1})
     robot.set_safety_mode("insert")
     robot.follow("tool", times, places, orientations, wait=False)
     robot.sleep(times[-1] + 1)
