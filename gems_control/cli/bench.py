@@ -23,6 +23,7 @@ def register(commands: Any) -> None:
     _register_walk(kinds)
     _register_drives(kinds)
     _register_blunders(kinds)
+    _register_tuning(kinds)
     faults = command(kinds, "faults", "single faults at random moments, likewise", _faults)
     _add_seed(faults)
     _add_number(faults, "--count", 1000, "faults")
@@ -133,6 +134,21 @@ def _blunders(options: argparse.Namespace) -> int:
 
     seeds = range(abs(options.seed), abs(options.seed) + max(int(options.seeds), 1))
     return 0 if run(seeds, options.minutes, _kept(options)) else 1
+
+
+def _register_tuning(kinds: Any) -> None:
+    parser = command(kinds, "tuning", "gems tune, beside virtualmodelcontrol's search", _tuning)
+    _add_seed(parser)
+    _add_number(parser, "--simulations", 96, "for each search")
+    _add_parts(parser, "Panda", "UR5", "GEMs", "peer")
+    _add_kept(parser)
+
+
+def _tuning(options: argparse.Namespace) -> int:
+    from gems_control.bench.tuning import run
+
+    simulations = int(options.simulations)
+    return 0 if run(abs(options.seed), simulations, options.only, _kept(options)) else 1
 
 
 def _register_commission(kinds: Any) -> None:

@@ -11,11 +11,11 @@ import numpy as np
 from gems_control.reporting.progress import Progress
 from gems_control.tuner.gains import Gains, usual_paths
 from gems_control.tuner.specification import Specification
-from gems_control.tuner.trials import Task, Trial
+from gems_control.tuner.trials import Task, Trial, worst
 from gems_description.errors import GemsError, InputError, optional_module
 
-_POPULATION = 8
-_SPREAD = 0.5  # of the logarithms, at the start
+POPULATION = 8
+SPREAD = 0.5  # of the logarithms, at the start
 _FAILED = 1e6  # the cost of gains that are refused, or that stop the gate
 _FINALISTS = 3  # of the last generations' means, which are compared on the same robots
 _CHECKS = 4  # unseen robots
@@ -42,13 +42,15 @@ class Result(NamedTuple):
     blamed: dict[str, tuple[str, float]]
 
 
-def _worst(trials: Sequence[Trial]) -> Trial:
-    if failed := [trial for trial in trials if trial.failure]:
-        return failed[0]
-    return Trial({name: max(trial.figures[name] for trial in trials) for name in trials[0].figures})
+def unseen_robots(seed: int) -> range:
+    """The seeds of those on which the result of a search with this `seed` is checked."""
+    end = _SEEDS * (seed + 1)
+    return range(end - _CHECKS, end)
 
 
-class _Search:
+class Search:
+    """Runs and judges the trials of one task."""
+
     def __init__(self, task: Task, wanted: Specification, executor: Executor) -> None:
         self._task = task
         self._wanted = wanted
@@ -67,14 +69,14 @@ class _Search:
 
     def evolve(self, gains: Gains, generations: int, first: int) -> dict[str, Any]:
         lower, upper = gains.bounds.T
-        start = np.clip(0.0, lower, upper - _SPREAD / 2)
+        start = np.clip(0.0, lower, upper - SPREAD / 2)
         optimiser = optional_module("cmaes", "gems tune").CMA(
-            start, _SPREAD, gains.bounds, seed=first, population_size=_POPULATION
+            start, SPREAD, gains.bounds, seed=first, population_size=POPULATION
         )
         means = [np.zeros(len(start))]
         with Progress("searching", generations) as progress:
             for seed in range(first, first + generations):
-                points = [optimiser.ask() for _ in range(_POPULATION)]
+                points = [optimiser.ask() for _ in range(POPULATION)]
                 rows = self.trials([gains.at(point) for point in points], [seed])
                 # Among failures, those nearer the start are better, which leads back to what works.
                 costs = [
@@ -125,24 +127,24 @@ def tune(
         gains = Gains(parameters, paths, task.coordinate, wanted.stiffness)
         # A fork would copy the locks of this process's threads.
         spawn = multiprocessing.get_context("spawn")
-        search = _Search(
+        search = Search(
             task, wanted, executor or stack.enter_context(ProcessPoolExecutor(mp_context=spawn))
         )
-        best = search.evolve(gains, max(simulations // _POPULATION, 1), first)
-        unseen = range(first + _SEEDS - _CHECKS, first + _SEEDS)
+        best = search.evolve(gains, max(simulations // POPULATION, 1), first)
+        unseen = unseen_robots(seed)
         given = gains.at(np.zeros(len(gains.bounds)))
         before, after = search.trials([given, best], unseen)
-        if search.cost(_worst(before)) < search.cost(_worst(after)):  # The search was lucky.
+        if search.cost(worst(before)) < search.cost(worst(after)):  # The search was lucky.
             best, after = given, before
-        if failure := _worst(after).failure:
+        if failure := worst(after).failure:
             raise GemsError(
                 f"the best gains fail on a robot that the search did not see: {failure}"
             )
-        missed = wanted.missed(_worst(after).figures)
+        missed = wanted.missed(worst(after).figures)
         blamed = {}
         for figure in missed:
             hardest = unseen[int(np.argmax([trial.figures[figure] for trial in after]))]
             if found := search.blame(best, hardest, figure):
                 blamed[figure] = found
         robot.set(best)
-        return Result(best, robot.backend.tuned(), _worst(before), _worst(after), missed, blamed)
+        return Result(best, robot.backend.tuned(), worst(before), worst(after), missed, blamed)

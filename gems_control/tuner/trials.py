@@ -1,7 +1,7 @@
 """One simulation of a tuning. All of it can be sent to another process, or another host."""
 
 import runpy
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from typing import Any, NamedTuple
 
@@ -22,6 +22,12 @@ class Trial(NamedTuple):
 
     figures: dict[str, float]
     failure: str = ""
+
+
+def worst(trials: Sequence[Trial]) -> Trial:
+    if failed := [trial for trial in trials if trial.failure]:
+        return failed[0]
+    return Trial({name: max(trial.figures[name] for trial in trials) for name in trials[0].figures})
 
 
 @dataclass(frozen=True)
