@@ -105,6 +105,7 @@ class Grip:
         # A stream of commands that all squeeze the same thing must not hide that it is held.
         same = self.status.holds and self._is_kept_from(width)
         if not same and (not self.aim or abs(width - self.aim.width) > self._tolerance):
+            self._rested_at = self.status.width
             self._still_for = -_RESPONSE
         self.aim = aim
         self.status = GripperStatus(self.status.width, HOLDING if same else MOVING, stamp)
@@ -127,7 +128,9 @@ class Grip:
         """Take its joints' positions, `dt` seconds after the last."""
         width = sum(self.gripper.gaps(positions)) / len(positions)
         self._still_for += dt
-        if not abs(width - self._rested_at) < self._tolerance / 2:
+        # A hold survives more than a rest does, as the fingers sink into what they have met.
+        play = 2 * self._tolerance if self.status.holds else self._tolerance / 2
+        if not abs(width - self._rested_at) < play:
             self._rested_at = width
             self._still_for = 0.0
         self.status = status = self.status._replace(width=width)

@@ -17,6 +17,7 @@ from gems_control import InputError, Robot, simulate
 from gems_control.bench.subjects import drive
 from gems_control.cli.main import main
 from gems_control.learning import Actor, make_env
+from gems_control.runtime.grippers import Grip
 from gems_control.scripting import BlockedError, RefusedError, StoppedError
 from gems_control.simulation.scene import Obstacle, Scene, load_scene
 
@@ -91,6 +92,21 @@ def test_a_stop_halts_fingers_that_are_closing(panda):
     robot.stop()
     robot.sleep(1)
     assert robot.gripper().state == "cancelled" and 0.04 < robot.gripper().width < 0.06
+
+
+def test_a_hold_outlasts_fingers_that_sink_in_but_not_the_loss_of_what_they_hold(panda):
+    (hand,) = panda().backend.mechanism.robot.model.grippers
+    grip = Grip(hand)
+    grip.follow_gate(running=True)
+    grip.update(hand.positions(0.08), 0.01)
+    grip.command(0.0, 10.0, stamp=1)
+
+    def holds(widths):
+        return [grip.update(hand.positions(width), 0.01) or grip.status.holds for width in widths]
+
+    assert holds([0.041] * 20)[-1]
+    assert all(holds(np.linspace(0.041, 0.039, 30)))
+    assert not any(holds(np.linspace(0.035, 0, 30)))
 
 
 def test_what_is_held_becomes_a_payload(panda, edited):
