@@ -1,7 +1,8 @@
 """What a script started comes to rest when it is killed, and nothing else does."""
 
+import functools
 import os
-import time
+import signal
 
 import pytest
 import yaml
@@ -52,14 +53,30 @@ def mechanism():
     return yaml.safe_dump({"coordinates": COORDINATES, "components": components})
 
 
-def test_what_a_killed_script_started_comes_to_rest_and_other_goals_stay(start, write):
-    sliders = "".join(SLIDER.format(name, y) for y, name in enumerate(COORDINATES))
-    urdf = write(f'<robot name="sliders"><link name="base"/>{sliders}</robot>', "sliders.urdf")
-    nodes = start(urdf=str(urdf), mechanism=str(write(mechanism())), speed=1)
-    client, namespace = nodes.client, nodes.system.plan.namespace
+def sliders(start, write):
+    links = "".join(SLIDER.format(name, y) for y, name in enumerate(COORDINATES))
+    urdf = write(f'<robot name="sliders"><link name="base"/>{links}</robot>', "sliders.urdf")
+    return start(urdf=str(urdf), mechanism=str(write(mechanism())), speed=1)
 
-    def joint(name):
-        return nodes.log.q[nodes.robot.joint_index(f"{name}_slide")]
+
+def position(nodes, name):
+    return nodes.log.q[nodes.robot.joint_index(f"{name}_slide")]
+
+
+def end_of_move(client, name):
+    """The outcome and its cause."""
+    statuses = Inbox(client.node, DiagnosticStatus, topics.STATUS + name, topics.LATCHED)
+    status = client.wait(
+        "the move to end",
+        lambda: (m := statuses.take_decoded()) and m.message not in ("idle", "moving") and m,
+    )
+    return status.message, status.values[-1].value
+
+
+def test_what_a_killed_script_started_comes_to_rest_and_other_goals_stay(start, write):
+    nodes = sliders(start, write)
+    client, namespace = nodes.client, nodes.system.plan.namespace
+    joint = functools.partial(position, nodes)
 
     def moving():
         before = {name: joint(name) for name in COORDINATES}
@@ -79,15 +96,7 @@ def test_what_a_killed_script_started_comes_to_rest_and_other_goals_stay(start, 
         nodes.log.run(1.5)
         assert moving() == COORDINATES.keys() - {"pressed"}
         assert joint("pressed") == pytest.approx(5 / 500, rel=0.05)
-    killed = time.monotonic()
-    statuses = Inbox(client.node, DiagnosticStatus, topics.STATUS + "moved", topics.LATCHED)
-    status = client.wait(
-        "the move to end",
-        lambda: (m := statuses.take_decoded()) and m.message != "moving" and m,
-        30,
-    )
-    print(f">> cancelled {time.monotonic() - killed:.2f} s after the kill")
-    assert (status.message, status.values[-1].value) == ("cancelled", "its sender is gone")
+    assert end_of_move(client, "moved") == ("cancelled", "its sender is gone")
     nodes.log.run(1)
     assert moving() == {"commanded", "overruled"}
     assert joint("pressed") == pytest.approx(0, abs=1e-3)
@@ -96,3 +105,21 @@ def test_what_a_killed_script_started_comes_to_rest_and_other_goals_stay(start, 
     assert parameters["components.moved_pull.stiffness"] == 450
     assert parameters["coordinates.moved.goal"][0] == pytest.approx(joint("moved"), abs=1e-3)
     assert client.gate_state == "running"
+
+
+def test_a_script_that_was_suspended_can_move_the_robot_again(start, write):
+    nodes = sliders(start, write)
+    script = """
+import os, signal
+robot.move_to("moved", [1, 0, 0], wait=False)
+os.kill(os.getpid(), signal.SIGSTOP)
+robot.sleep(0.5)
+robot.move_to("streamed", [0.1, 1, 0])
+robot.set({"components.drive.speed": 0.05})
+signal.pause()
+"""
+    with nodes.script(script) as process:
+        assert end_of_move(nodes.client, "moved") == ("cancelled", "its sender is gone")
+        process.send_signal(signal.SIGCONT)
+        nodes.client.wait("the script's last line", lambda: position(nodes, "driven") > 0.05)
+    assert position(nodes, "streamed") == pytest.approx(0.1, abs=2e-3)

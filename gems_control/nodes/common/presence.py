@@ -5,11 +5,15 @@ that publisher's liveliness from a thread of its own. So a script that is busy s
 and one that is killed, suspended or cut off does not.
 """
 
+import copy
+import itertools
 import re
 import uuid
+from collections import Counter
 from collections.abc import Callable
 from typing import Any
 
+from rclpy.duration import Duration
 from rclpy.event_handler import SubscriptionEventCallbacks, UnsupportedEventTypeError
 from rclpy.node import Node
 from std_msgs.msg import Empty
@@ -53,11 +57,20 @@ class Presence:
         self._node.destroy_publisher(self._publisher)
 
 
-class _Watched:
-    def __init__(self, node: Node, name: str) -> None:
-        self.missed = 0
-        self._alive: int | None = 0
-        arguments = (Empty, topics.SENDERS + name, lambda _: None, topics.LIVELY)
+class _Listener:
+    """One subscription to a sender's liveliness.
+
+    Fast DDS reports only changes, of one state for each publisher and lease, and that state outlasts
+    a subscription. So each listener needs a `number` of its own, which makes its lease unique.
+    """
+
+    def __init__(self, node: Node, name: str, number: int) -> None:
+        self._alive: bool | None = False
+        self._heard = False
+        qos = copy.copy(topics.LIVELY)
+        lease = qos.liveliness_lease_duration.nanoseconds + 1000 * number
+        qos.liveliness_lease_duration = Duration(nanoseconds=lease)
+        arguments = (Empty, topics.SENDERS + name, lambda _: None, qos)
         try:
             events = SubscriptionEventCallbacks(liveliness=self._note)
             self.subscription = node.create_subscription(*arguments, event_callbacks=events)
@@ -66,12 +79,15 @@ class _Watched:
             self.subscription = node.create_subscription(*arguments)
 
     def _note(self, event: Any) -> None:
-        self._alive = event.alive_count
-        self.missed = 0 if self._alive else self.missed
+        self._alive = event.alive_count > 0
+        self._heard |= self._alive
 
-    def look(self) -> None:
-        there = self.subscription.get_publisher_count() if self._alive is None else self._alive
-        self.missed = 0 if there else self.missed + 1
+    def look(self) -> bool:
+        """Whether the sender has been there since the last look."""
+        if self._alive is None:
+            return bool(self.subscription.get_publisher_count())
+        heard, self._heard = self._heard, False
+        return heard or self._alive
 
 
 class PresenceWatch:
@@ -80,20 +96,30 @@ class PresenceWatch:
     def __init__(self, node: LoopNode, gone: Callable[[str], None]) -> None:
         self._node = node
         self._gone = gone
-        self._watched: dict[str, _Watched] = {}
+        self._listeners: dict[str, _Listener] = {}
+        self._missed: Counter[str] = Counter()
+        self._numbers = itertools.count()
         self._timer = node.dormant_timer(_LOOK, self._look)
 
     def add(self, name: str) -> None:
-        if name and name not in self._watched:
-            self._watched[name] = _Watched(self._node, name)
+        if name and name not in self._listeners:
+            self._listen(name)
             if self._timer.is_canceled():
                 self._timer.reset()
 
+    def _listen(self, name: str) -> None:
+        self._listeners[name] = _Listener(self._node, name, next(self._numbers))
+
     def _look(self) -> None:
-        for name, watched in list(self._watched.items()):
-            watched.look()
-            if watched.missed > _MOST_MISSED:
+        for name, listener in list(self._listeners.items()):
+            self._missed[name] = 0 if listener.look() else self._missed[name] + 1
+            if self._missed[name] == _MOST_MISSED // 2:
+                # A report can be lost, as when it comes while its subscription is being made.
+                self._node.destroy_subscription(listener.subscription)
+                self._listen(name)
+            elif self._missed[name] > _MOST_MISSED:
                 self._gone(name)
-                self._node.destroy_subscription(self._watched.pop(name).subscription)
-        if not self._watched:
+                self._node.destroy_subscription(listener.subscription)
+                del self._listeners[name], self._missed[name]
+        if not self._listeners:
             self._timer.cancel()
