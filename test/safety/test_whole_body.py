@@ -60,6 +60,24 @@ def test_a_mesh_arm_hits_within_the_limits_and_touches_neither_itself_nor_a_zone
     assert any(run.limited for run in runs)
 
 
+def test_slowing_a_swinging_upper_arm_takes_no_torque_at_the_wrist(tmp_path):
+    public_urdf("ur5_robot.urdf")
+    body = subjects.subject_rig(subjects.mesh_arm("UR5", tmp_path), 0)
+    gate, home, random = body.gate, body.goal("tool"), np.random.default_rng(5)
+    wrists, causes = [], set()
+
+    def note():
+        wrists.append(abs(gate.requests.torque - gate.output)[3:].max())
+        causes.add(gate.cause.split(" to ")[0])
+
+    for _ in range(6):
+        send_goal(body, "tool", home + random.uniform(-0.25, 0.25, 3), 1.0)
+        body.run(1.0, note)
+    assert gate.running, gate.state
+    assert "contact: slowing upper_arm_link" in causes
+    assert max(wrists) < 2
+
+
 def test_a_standing_robots_speeds_count_the_motion_of_its_base(in_situation):
     def trial(rig):
         rig.set(coordinates__centre__goal=rig.goal("centre") - (0, 0, 0.2))

@@ -12,7 +12,6 @@ import numpy as np
 from gems_control.actuation import formulas
 from gems_control.dynamics.bodies import (
     Bodies,
-    acceleration_at,
     at_point,
     symmetric_product,
     velocity_at,
@@ -27,6 +26,7 @@ from gems_control.kernels.small_matrices import (
     rotate,
     scale,
     store,
+    subtract,
     triple,
 )
 from gems_control.safety.limits import Limits
@@ -105,11 +105,30 @@ def load_of(site: Record, velocity: Triple) -> float:
 
 
 @helper
+def driven_acceleration(bodies: Bodies, body: int, point: Triple) -> Triple:
+    """The part of a point's acceleration that the joints' accelerations give."""
+    drift = velocity_at(bodies.drifts[body], point)
+    return subtract(velocity_at(bodies.accelerations[body], point), drift)
+
+
+@helper
+def coasting_velocity(bodies: Bodies, body: int, point: Triple, seconds: float) -> Triple:
+    """A point's velocity after some time at the joints' present speeds, but in its present direction.
+
+    Its inertia is of this pose, and turns with it. If the velocity alone were turned, a swinging
+    limb would seem to move along its length, where it has a huge mass that no joint can brake.
+    """
+    velocity = velocity_at(bodies.twists[body], point)
+    gain = dot(velocity, velocity_at(bodies.drifts[body], point))
+    return scale(1.0 + seconds * gain / max(dot(velocity, velocity), 1e-18), velocity)
+
+
+@helper
 def velocity_ahead(bodies: Bodies, body: int, site: Record, seconds: float) -> Triple:
     """That of a site, some time ahead."""
     point = triple(site.position, 0)
-    acceleration = acceleration_at(bodies.twists[body], bodies.accelerations[body], point)
-    return add(velocity_at(bodies.twists[body], point), scale(seconds, acceleration))
+    gained = scale(seconds, driven_acceleration(bodies, body, point))
+    return add(coasting_velocity(bodies, body, point, seconds), gained)
 
 
 @helper

@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 
 from gems_control.dynamics.bodies import (
     Bodies,
-    acceleration_at,
     add_row,
     find_accelerations,
     find_twists,
@@ -31,6 +30,7 @@ from gems_control.safety.core.modes import Mode
 from gems_control.safety.hazards.impacts import (
     LONGEST_HORIZON,
     Tables,
+    coasting_velocity,
     fastest_and_worst,
     load_of,
     mass_along,
@@ -122,10 +122,10 @@ def _limit_speeds(
         for j in range(m.v.size):
             planes.rows[row, j] = 0.0
         add_row(planes.rows[row], bodies.jacobians[part.body], point, normal)
-        twist = bodies.twists[part.body]
-        change = share * dot(normal, ahead) - dot(normal, velocity_at(twist, point))
+        now = dot(normal, velocity_at(bodies.twists[part.body], point))
+        change = share * dot(normal, ahead) - now
         hardest = brake * dot(normal, ahead) / norm(momentum)
-        drift = dot(normal, acceleration_at(twist, bodies.drifts[part.body], point))
+        drift = dot(normal, coasting_velocity(bodies, part.body, point, 1.0)) - now
         planes.upper[row] = max(change / horizon, -hardest) - drift
         for j in range(m.v.size):
             planes.upper[row] += planes.rows[row, j] * m.ripple[j]

@@ -1,10 +1,10 @@
 """Predicts the peak of an impact by each part of the robot, under the command that was sent."""
 
 from gems_control.actuation import formulas
-from gems_control.dynamics.bodies import Bodies, acceleration_at, find_accelerations, find_twists
+from gems_control.dynamics.bodies import Bodies, find_accelerations, find_twists
 from gems_control.dynamics.snapshot import Terms
 from gems_control.kernels.compiled import Record, Records, bind, helper, kernel, records
-from gems_control.kernels.small_matrices import dot, norm, rotate, subtract, triple
+from gems_control.kernels.small_matrices import dot, norm, rotate, triple
 from gems_control.safety.check import Context, Monitor, Stage
 from gems_control.safety.command import Command
 from gems_control.safety.core.faults import Fault
@@ -13,14 +13,13 @@ from gems_control.safety.hazards.impacts import (
     LONGEST_HORIZON,
     Impact,
     Tables,
+    driven_acceleration,
     fastest_and_worst,
     mass_along,
     peak_force,
     velocity_ahead,
     with_own_motion,
 )
-
-_LONGEST_TURN = 0.01  # s for which a velocity may be taken to turn while the pose stays
 
 
 @helper
@@ -36,17 +35,10 @@ def _predict_at(
 ) -> None:
     """Keep a site's figures as its part's `worst`, if its peak is the higher share of its limit."""
     exposure = t.exposures[site.exposure]
-    speed = norm(velocity_ahead(bodies, part.body, site, lag)) if site.severity > 0.0 else 0.0
-    # The inertia is of this pose. Far ahead, a swinging limb would seem to move along its length.
-    velocity = velocity_ahead(bodies, part.body, site, min(lag, _LONGEST_TURN))
+    velocity = velocity_ahead(bodies, part.body, site, lag)
+    speed = norm(velocity) if site.severity > 0.0 else 0.0
     mass = mass_along(site, velocity)
-    twist = bodies.twists[part.body]
-    point = triple(site.position, 0)
-    # Only torque drives. The centripetal part would count as a huge force along a straight limb.
-    acceleration = subtract(
-        acceleration_at(twist, bodies.accelerations[part.body], point),
-        acceleration_at(twist, bodies.drifts[part.body], point),
-    )
+    acceleration = driven_acceleration(bodies, part.body, triple(site.position, 0))
     along = dot(velocity, rotate(site.inertia, acceleration)) / max(norm(velocity), 1e-9)
     drive = max(along, 0.0) if driven and site.severity > 0.0 else 0.0
     met = Impact(
