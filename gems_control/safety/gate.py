@@ -2,25 +2,23 @@
 
 import math
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from gems_control.actuation.formulas import smoothstep, smoothstep_window
 from gems_control.estimation.firmware import FirmwareGravity
-from gems_control.hold.joints import Hold
-from gems_control.hold.standing import STRENGTH, StandingHold
-from gems_control.hold.stepping import SteppingHold
-from gems_control.safety.check import Check, Stage
+from gems_control.safety.changes import Prepared, check_change, hold_for
+from gems_control.safety.check import Stage
 from gems_control.safety.checks import Checks, Lasting
 from gems_control.safety.core.faults import Action, Fault
 from gems_control.safety.core.modes import Authority, Support
 from gems_control.safety.core.requests import Requests
-from gems_control.safety.core.steps import Footing
 from gems_control.safety.core.supervisor import Supervisor
+from gems_control.safety.footing import footing_of
 from gems_control.safety.hazards.people import People
 from gems_control.safety.limits import Limits
+from gems_control.safety.notice import Notice
 from gems_control.safety.profile import AT_REST
 from gems_description.errors import InputError
 from gems_description.model import Array
@@ -33,26 +31,8 @@ STOPPED = "stopped"
 _LONGEST_STEP = 0.02  # s that one step of a ramp or a timer may count
 _LONGEST_PAUSE = 2.0  # periods between two commands that the torque rate counts
 _CALM_BEFORE_START = 0.1  # s
-_LIMITED_FOR = 0.1  # s, so that the state does not flicker
-_DESCRIBED_FOR = 0.5  # s, likewise
 _REFIT = 0.15  # share by which the lag may change before the hold's gains follow
 _SETTLED_AFTER = 0.5  # s in balance; a recovery swings through the soles before it is over
-
-
-class Prepared(NamedTuple):
-    """What other limits need. The `hold` is None if the present one serves."""
-
-    checks: Checks
-    hold: Hold | None
-
-
-def _hold_for(checks: Checks) -> Hold:
-    strength = checks.limits.per_joint("hold.strength")
-    if feet := checks.estimate.feet:
-        return (SteppingHold if checks.limits["stepping.permitted"] else StandingHold)(
-            feet, strength
-        )
-    return Hold(checks.limits.loaded_robot(), strength)
 
 
 class Gate:
@@ -87,7 +67,7 @@ class Gate:
         self.checks = Checks(limits, self._lasting)
         self.checks.begin()
         self.limits = limits
-        self.hold = _hold_for(self.checks)
+        self.hold = hold_for(self.checks)
         self.objection: str | None = None
         self.started = False
         self.output = np.zeros(robot.nv)
@@ -102,9 +82,7 @@ class Gate:
         self._calm_for = 0.0
         self._was_running = False
         self._resumed = 0.0  # from 0, the hold alone, to 1, the request alone
-        self._limiting = ""
-        self._limited_for = 0.0
-        self._since_described = 0.0
+        self._notice = Notice()
         self.report("state", Fault.NO_STATE, "joint state: none has arrived")
 
     @property
@@ -115,13 +93,13 @@ class Gate:
     def mode(self) -> str:
         """`WAITING`, `RUNNING`, `LIMITED` or `STOPPED`."""
         if self.running:
-            return LIMITED if self._limiting else RUNNING
+            return LIMITED if self._notice.text else RUNNING
         return WAITING if self.supervisor.latch is Authority.WAITING else STOPPED
 
     @property
     def cause(self) -> str:
         """Of that mode, or empty."""
-        return self._limiting if self.running else self.supervisor.cause
+        return self._notice.text if self.running else self.supervisor.cause
 
     @property
     def state(self) -> str:
@@ -259,7 +237,7 @@ class Gate:
             if (forces := self.checks.estimate.forces).share >= 1:
                 self.hold.back_off(forces.joints["excess"])
             self._resumed = 0.0
-            self._limiting = ""
+            self._notice.text = ""
             self.people.declared = False
         self._was_running = self.running
 
@@ -301,25 +279,11 @@ class Gate:
             supervisor.clear("request")
         if self.estimator and self.running and (requests.claim or supervisor.steps.granted):
             permitted = self.limits["stepping.permitted"]
-            if cause := supervisor.steps.judge(requests.claim, permitted, self._footing(), elapsed):
+            footing = footing_of(self.checks, not requests.unfit)
+            if cause := supervisor.steps.judge(requests.claim, permitted, footing, elapsed):
                 supervisor.find("claim", Fault.FALSE_CLAIM, cause.__str__)
                 supervisor.clear("claim")
         self._settle()
-
-    def _footing(self) -> Footing:
-        feet = self.checks.estimate.feet
-        reaction = self.checks.hazards.reaction
-        assert feet and reaction
-        contacts = feet.estimator.contacts
-        down = contacts.on_ground.tolist()
-        lifting = not self.requests.unfit and reaction.lifts_a_foot
-        return Footing(
-            raised=sum(1 << foot for foot, is_down in enumerate(down) if not is_down),
-            balanced=feet.capture.margin >= 0,
-            # A sensor's bias may be all that is left on a foot that is being lifted.
-            loaded=contacts.all_firm if lifting else all(contacts.feet["planted"].tolist()),
-            lifting=lifting,
-        )
 
     # Choose, limit and send.
 
@@ -362,7 +326,7 @@ class Gate:
         else:
             self.supervisor.clear("limits")
         self._settle()
-        self._show_limiting(acting, elapsed)
+        self._notice.update(acting if self.running else None, elapsed)
         return self.output
 
     def command_without_state(self) -> Array:
@@ -419,17 +383,6 @@ class Gate:
         else:
             supervisor.clear("hold")
         self._settle()
-
-    def _show_limiting(self, acting: Check | None, elapsed: float) -> None:
-        if acting and self.running:
-            self._limited_for = _LIMITED_FOR
-            self._since_described += elapsed
-            if not self._limiting or self._since_described > _DESCRIBED_FOR:
-                self._limiting = acting.describe()
-                self._since_described = 0.0
-        elif self._limiting:
-            self._limited_for -= elapsed
-            self._limiting = self._limiting if self._limited_for > 0 else ""
 
     # What the gate is told from outside.
 
@@ -530,9 +483,7 @@ class Gate:
     def prepare(self, limits: Limits) -> Prepared:
         """Do the slow part of a change of limits. Any one thread may, beside the gate's own."""
         checks = Checks(limits, self._lasting, self.checks)
-        return Prepared(
-            checks, _hold_for(checks) if limits.hold_differs_from(self.limits) else None
-        )
+        return Prepared(checks, hold_for(checks) if limits.hold_differs_from(self.limits) else None)
 
     def apply(self, prepared: Prepared) -> None:
         """Switch to other limits. All that has been estimated stays.
@@ -542,23 +493,8 @@ class Gate:
         """
         checks, hold = prepared
         limits = checks.limits
-        if self.running and (looser := limits.loosened_from(self.limits)):
-            raise InputError(
-                f"{looser[0]}: a limit cannot be loosened while running; stop the gate first"
-            )
-        if (self.stepping or self.supervisor.steps.granted) and limits.steps_differ_from(
-            self.limits
-        ):
-            raise InputError(
-                "payloads, the hold and the joints' limits cannot change while the robot steps"
-            )
-        peak = checks.profile.peak
-        weight = abs(self.checks.estimate.terms.weight)
-        for joint in np.flatnonzero((peak < self.exit.peak) & (weight > STRENGTH * peak)):
-            raise InputError(
-                f"joints.torque: {limits.robot.joint_names[joint]} needs {weight[joint]:.0f} N m "
-                f"for the weight in this pose, and would have {peak[joint]:.0f}"
-            )
+        stepping = self.stepping or self.supervisor.steps.granted
+        check_change(self.checks, checks, running=self.running, stepping=stepping)
         self.on_call("apply", limits.parameters())
         self.checks = checks
         self.limits = limits

@@ -7,8 +7,9 @@ from gems_control.scripting.errors import (
     StoppedError,
     TimedOutError,
 )
-from gems_control.scripting.session import Contact, Session
+from gems_control.scripting.session import Session
 from gems_control.scripting.simulated import SimulatedSession, simulate
+from gems_control.scripting.touching import Contact
 from gems_description.errors import GemsError, InputError
 
 __all__ = [

@@ -164,7 +164,7 @@ def test_a_trajectory_whose_own_points_pass_the_urdfs_speed_is_refused(tracking)
 
 
 def test_a_script_waits_for_a_trajectory_that_lower_limits_make_far_longer(tracking, monkeypatch):
-    monkeypatch.setattr("gems_control.scripting.session._SPARE_TIME", 0.2)
+    monkeypatch.setattr("gems_control.scripting.motions._SPARE_TIME", 0.2)
 
     def trial(robot):
         robot.set({"joints.speed": 0.1}, "safety")
