@@ -8,13 +8,16 @@ import os
 import signal
 import sys
 import threading
+import time
+import traceback
 from collections.abc import Callable
-from typing import Any, NoReturn
+from types import FrameType
+from typing import Any
 
 INTERRUPTED = 130
 HELD = "GEMS_HELD"
 """The variable that makes `wait_while_held` wait."""
-_RETRY = 0.01  # s after which a swallowed interrupt is raised again
+_RETRY = 0.01  # s between two tries to raise a swallowed interrupt again
 
 
 def on_ending(handle: Callable[[], object]) -> None:
@@ -42,6 +45,7 @@ class Interrupts:
 
     def __init__(self) -> None:
         self.came = False
+        self._owed = False
         self._report = sys.unraisablehook
 
     def install(self) -> None:
@@ -52,8 +56,12 @@ class Interrupts:
         for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
             signal.signal(number, handler)
 
-    def _interrupt(self, *_: object) -> NoReturn:
+    def _interrupt(self, _: int, frame: FrameType | None) -> None:
+        callers = (caller.f_code for caller, _ in traceback.walk_stack(frame))
+        if self._owed and self._note_swallowed.__code__ in callers:
+            return  # The hook would swallow it too, and nothing would tell of that.
         self.came = True
+        self._owed = False
         self._handle_with(lambda *_: None)
         raise KeyboardInterrupt
 
@@ -61,6 +69,11 @@ class Interrupts:
         if unraisable.exc_type is not KeyboardInterrupt:
             self._report(unraisable)
             return
-        # Later, because this hook would swallow it too.
-        threading.Timer(_RETRY, signal.pthread_kill, [threading.get_ident(), signal.SIGINT]).start()
+        self._owed = True
         self._handle_with(self._interrupt)
+        threading.Thread(target=self._repeat, args=[threading.get_ident()], daemon=True).start()
+
+    def _repeat(self, thread: int) -> None:
+        while self._owed:
+            signal.pthread_kill(thread, signal.SIGINT)
+            time.sleep(_RETRY)

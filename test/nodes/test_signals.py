@@ -83,3 +83,29 @@ def test_a_signal_ends_a_starting_node_quietly(namespace, node, name, moment):
 def test_a_command_that_swallowed_its_interrupt_still_ends():
     command = ["gems_control.cli.main", "view", "--namespace", f"n{uuid.uuid4().hex}"]
     assert signalled("SIGTERM", JOINING, *command, "--timeout", "60") == 0
+
+
+# As on a busy host, the main thread is held up just after it has started another one.
+SLOW_RETRY = """
+import signal, threading, time
+from gems_description.signals import Interrupts
+
+start = threading.Thread.start
+threading.Thread.start = lambda thread: (start(thread), time.sleep(0.2))
+
+class Doomed:
+    def __del__(self):
+        signal.raise_signal(signal.SIGTERM)
+
+Interrupts().install()
+try:
+    Doomed()
+    time.sleep(20)
+except KeyboardInterrupt:
+    print("interrupted")
+"""
+
+
+def test_a_swallowed_interrupt_comes_again_however_slowly_the_process_runs():
+    result = subprocess.run([sys.executable, "-c", SLOW_RETRY], capture_output=True, text=True)
+    assert (result.stdout, result.stderr) == ("interrupted\n", "")
