@@ -91,7 +91,8 @@ def travel(robot: Rig, velocity: Velocity, seconds: float) -> Trip:
         turned += math.remainder(robot.heading() - heading, math.tau)
     wanted = complex(velocity.forward, velocity.left)
     rate = (way / wanted).real if wanted else turned / velocity.turn_rate
-    drift = odometry_error(robot) / abs(robot.place() - start) if wanted else 0.0
+    distance = abs(robot.place() - start)
+    drift = odometry_error(robot) / distance if wanted and distance else 0.0
     return Trip(rate / (strides * _STRIDE), drift, failure_of(robot))
 
 

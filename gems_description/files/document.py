@@ -33,6 +33,8 @@ def to_choice(value: object, what: str, choices: Collection[str]) -> str:
     for choice in choices:
         if _folded(choice) == _folded(str(value)):
             return choice
+    if value is None:
+        raise InputError(f"is empty; give a {what}: {', '.join(choices)}")
     raise InputError(unknown(what, value, choices))
 
 
