@@ -5,7 +5,7 @@ import math
 import numpy as np
 import pytest
 
-from gems_control.bench import balance, bystanders, walk
+from gems_control.bench import balance, bystanders, trips
 from gems_control.bench.floors import block
 from gems_control.bench.single_faults import in_a_copy
 from gems_control.bench.standing import standing_rig
@@ -19,7 +19,7 @@ CHEST = REGIONS["chest"]
 
 def test_a_slab_is_as_hard_underfoot_as_the_floor(limits):
     rig = walking_rig(limits, obstacles=(block(limits, 0.2, 0.01),))
-    walk_for(rig, 1.6, walk.USUAL)
+    walk_for(rig, 1.6, trips.USUAL)
     on_slab = rig.trace(0.3, lambda: rig.soles()[rig.simulation.plant.foot_loads().argmax()])
     assert 0.3 < on_slab[:, 0].min() <= on_slab[:, 0].max() < 0.8
     assert np.median(on_slab[:, 2]) == pytest.approx(0.01, abs=0.0005)
@@ -28,14 +28,14 @@ def test_a_slab_is_as_hard_underfoot_as_the_floor(limits):
 @pytest.mark.parametrize("edge", [0.3, 0.38, 0.46])
 def test_it_walks_on_over_an_unseen_slab_of_two_centimetres(limits, edge):
     rig = walking_rig(limits, seed=3, obstacles=(block(limits, edge, 0.02),))
-    assert walk_for(rig, 3.8, walk.USUAL), rig.gate.state
+    assert walk_for(rig, 3.8, trips.USUAL), rig.gate.state
     assert rig.soles()[:, 0].min() > edge + 0.75
     assert abs(rig.gate.estimator.floor.slope["x"]) < 0.02
 
 
 def test_it_finds_the_slope_that_it_walks_on(limits):
     rig = walking_rig(limits, seed=3, slope=math.radians(8))
-    assert walk_for(rig, 2.5, walk.USUAL), rig.gate.state
+    assert walk_for(rig, 2.5, trips.USUAL), rig.gate.state
     slope = rig.gate.estimator.floor.slope
     assert (slope["x"], slope["y"]) == pytest.approx((math.sin(math.radians(8)), 0), abs=0.015)
 
@@ -43,7 +43,7 @@ def test_it_finds_the_slope_that_it_walks_on(limits):
 @pytest.mark.parametrize("edge", [0.7, 0.82])
 def test_at_a_kerb_it_stays_upright_and_walks_no_further(limits, edge):
     rig = walking_rig(limits, seed=3, obstacles=(block(limits, edge, 0.15),))
-    cruise(rig, walk.USUAL)
+    cruise(rig, trips.USUAL)
     rig.run(3.0)
     assert comes_to_stand(rig)
     soles = rig.soles()

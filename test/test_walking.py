@@ -9,7 +9,7 @@ import pytest
 from support import ROOT
 
 from gems_control import InputError, Robot, simulate
-from gems_control.bench import walk
+from gems_control.bench import trips
 from gems_control.bench.floors import block
 from gems_control.bench.injection import FAULTS
 from gems_control.bench.single_faults import in_a_copy
@@ -46,7 +46,7 @@ def standing(robot):
 def striding(limits):
     """Likewise, on one that has just come up to 0.8 m/s."""
     robot = walking_rig(limits, seed=2)
-    assert walk_for(robot, 2.4, walk.FAST)
+    assert walk_for(robot, 2.4, trips.FAST)
     return on_copies(robot)
 
 
@@ -91,7 +91,7 @@ def test_a_command_is_cut_down_and_followed_and_the_odometry_keeps_up(striding):
 
 def test_landings_take_no_margin_to_zero(striding):
     def trial(robot):
-        walk_for(robot, 0.5, walk.FAST)
+        walk_for(robot, 0.5, trips.FAST)
         return failure_of(robot), robot.gating.status().figures
 
     failure, figures = striding(trial)
@@ -106,8 +106,8 @@ def test_it_stands_when_the_commands_fall_silent(striding):
 @pytest.mark.parametrize(("killed", "later"), [(True, 0.01), (False, 0.25)])
 def test_the_hold_finishes_the_walk(striding, killed, later):
     def trial(robot):
-        walk_for(robot, later, walk.FAST)
-        return walk.halt(robot, killed), robot.gate.mode
+        walk_for(robot, later, trips.FAST)
+        return trips.halt(robot, killed), robot.gate.mode
 
     halt, mode = striding(trial)
     assert (halt.stands, mode) == (True, "stopped")
@@ -126,11 +126,11 @@ def test_the_hold_does_not_lift_a_foot_again_that_has_just_landed(striding):
         gait = robot.tuning.cycle.walking.walker.gait.state
         for phase in (SWINGING, TRANSFERRING):
             while gait["phase"] != phase:
-                walk_for(robot, 0.001, walk.FAST)
+                walk_for(robot, 0.001, trips.FAST)
         lifted = []
         for _ in range(6):  # It bounces for a few milliseconds.
             lifted.append(on_copies(robot)(lifts_the_leading_foot))
-            walk_for(robot, 0.002, walk.FAST)
+            walk_for(robot, 0.002, trips.FAST)
         return lifted
 
     assert not any(striding(trial))
@@ -139,7 +139,7 @@ def test_the_hold_does_not_lift_a_foot_again_that_has_just_landed(striding):
 def test_a_sole_that_rattles_on_a_low_edge_is_no_reason_to_stop(limits):
     edge = 0.29
     robot = walking_rig(limits, seed=102, obstacles=(block(limits, edge, 0.005),))
-    walk_for(robot, 4.0, walk.USUAL)
+    walk_for(robot, 4.0, trips.USUAL)
     assert failure_of(robot) == ""
     assert robot.soles()[:, 0].min() > edge + 0.6
 
@@ -155,7 +155,7 @@ def test_a_leg_that_keeps_ringing_stops_the_walk(striding):
             torques.torque[ankle] += 8 * math.sin(math.tau * 25 * robot.simulation.time)
 
         torques.solve = shaking
-        walk_for(robot, 5.0, walk.USUAL)
+        walk_for(robot, 5.0, trips.USUAL)
         return failure_of(robot), comes_to_stand(robot)
 
     failure, stands = striding(trial)
@@ -174,7 +174,7 @@ def test_no_reset_other_mechanism_or_joint_limit_in_mid_stride(striding):
             robot.gate.reset()
         assert comes_to_stand(robot)
         robot.gate.reset()
-        return walk_for(robot, 1.8, walk.USUAL), robot.tuning.cycle.stepping
+        return walk_for(robot, 1.8, trips.USUAL), robot.tuning.cycle.stepping
 
     assert striding(trial) == (True, True)
 
@@ -184,11 +184,11 @@ def test_a_foot_lands_on_the_foothold_that_is_drawn(striding):
         walker = robot.tuning.cycle.walking.walker
         state = walker.gait.state
         while not 0.5 < state["progress"] < 0.6 or robot.simulation.plant.foot_loads().all():
-            walk_for(robot, 0.01, walk.FAST)
+            walk_for(robot, 0.01, trips.FAST)
         foot = 1 - state["stance"]
         drawn = [f.points[0] for f in gait_figures(walker, "odom") if f.group == "footholds"]
         before = robot.soles()[foot]
-        walk_for(robot, 0.25, walk.FAST)
+        walk_for(robot, 0.25, trips.FAST)
         return math.dist(before, drawn[foot]), math.dist(robot.soles()[foot], drawn[foot])
 
     before, after = striding(trial)
@@ -197,7 +197,7 @@ def test_a_foot_lands_on_the_foothold_that_is_drawn(striding):
 
 @pytest.mark.parametrize("impulse", [-96, 48j])
 def test_it_steps_out_of_a_shove(standing, impulse):
-    halt = standing(lambda robot: walk.recover(robot, impulse))
+    halt = standing(lambda robot: trips.recover(robot, impulse))
     assert (halt.stands, halt.steps > 0) == (True, True)
 
 
@@ -206,7 +206,7 @@ def test_a_standing_mechanism_takes_over_where_the_steps_ended(standing):
         robot.tuning.propose_file(str(ROOT / "config/mechanisms/stand.yaml"))()
         robot.run(0.6)
         assert robot.gate.running
-        halt = walk.recover(robot, 70)
+        halt = trips.recover(robot, 70)
         robot.run(0.5)
         robot.gate.reset()
         robot.run(2.0)
@@ -225,9 +225,9 @@ def test_a_hot_motor_or_a_weak_pack_slows_the_walk(striding, source, cause):
             robot.gate.checks.hazards.heat.motors[robot.truth.joint_names.index("l_knee")] = 0.85
         else:
             robot.simulation.battery.charge = 0.28
-        walk_for(robot, 1.5, walk.FAST)
+        walk_for(robot, 1.5, trips.FAST)
         start = robot.place()
-        walk_for(robot, 0.96, walk.FAST)
+        walk_for(robot, 0.96, trips.FAST)
         speed = abs(robot.place() - start) / 0.96
         return failure_of(robot), speed, robot.gating.status().warnings["stepping"]
 
@@ -241,7 +241,7 @@ def test_a_walk_faster_than_the_safety_file_permits_is_stopped(striding):
     def trial(robot):
         robot.gate_end.send_estimates = lambda estimates: None  # vmc does not hear of the limit.
         robot.set_limits({"stepping.speed": 0.3})
-        walk_for(robot, 0.5, walk.FAST)
+        walk_for(robot, 0.5, trips.FAST)
         return robot.gate.cause
 
     assert "over 0.3 m/s" in striding(trial)
@@ -260,7 +260,7 @@ def test_a_swinging_foot_that_strikes_something_stops_the_gate(limits):
 def test_under_a_safety_file_without_the_key_it_never_steps(gems):
     limits = Limits.from_file(gems, ROOT / "test/release/ac49e55/safety.yaml")
     robot = walking_rig(limits)
-    assert walk_for(robot, 1.0, walk.USUAL)
+    assert walk_for(robot, 1.0, trips.USUAL)
     assert "permits no walking" in robot.tuning.cycle.walking.command.cut
     with pytest.raises(InputError, match=r"stepping\.permitted"):
         send_destination(robot.tuning.cycle, "", [1, 0, 0], [0, 0, 0, 1])
@@ -287,7 +287,7 @@ def test_a_walk_toward_a_zone_ends_before_it_and_may_then_lead_away(gems, write)
     wall = "keep_out: {wall: {plane: [-1, 0, 0], position: [1.6, 0, 0]}}"
     file = write((ROOT / "config/safety.yaml").read_text() + wall)
     robot = walking_rig(Limits.from_file(gems, file))
-    walk_for(robot, 5.0, walk.FAST)
+    walk_for(robot, 5.0, trips.FAST)
     assert "would reach wall" in robot.gate.cause
     assert comes_to_stand(robot)
     hands = [robot.truth.frame_position(robot.true_q, hand)[0] for hand in ("l_hand", "r_hand")]
@@ -301,7 +301,7 @@ def test_the_hold_finishes_the_walk_without_a_sensor(striding, name):
     def trial(robot):
         (fault,) = [fault for fault in FAULTS if fault.name == name]
         fault.inject(robot, np.random.default_rng(1))
-        return walk_for(robot, 0.5, walk.FAST), comes_to_stand(robot)
+        return walk_for(robot, 0.5, trips.FAST), comes_to_stand(robot)
 
     assert striding(trial) == (False, True)
 

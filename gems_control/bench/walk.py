@@ -9,19 +9,29 @@ import math
 import tempfile
 from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
 from gems_control.bench import bystanders, floors
 from gems_control.bench.single_faults import in_a_copy
 from gems_control.bench.specimens import Specimen
+from gems_control.bench.trips import (
+    FAST,
+    RUN_UP,
+    STRIDE,
+    USUAL,
+    Halt,
+    Trip,
+    fate_of,
+    halt,
+    recover,
+    travel,
+    walks_on,
+    wander,
+)
 from gems_control.bench.walking import (
     Velocity,
-    comes_to_stand,
-    failure_of,
-    odometry_error,
-    shove,
     walk_for,
     walking_rig,
 )
@@ -38,111 +48,15 @@ from gems_description.paths import shipped
 
 Result = TypeVar("Result")
 
-FAST = Velocity(forward=0.8)
-USUAL = Velocity(forward=0.5)
-_RUN_UP = 2.4  # s in which the robot comes up to speed
-_STRIDE = 0.96  # s for two steps, after which the sway repeats
 _STOPS = 10  # for each seed
 _PUSHES = 4  # while walking, likewise
 _ENCOUNTERS = 20  # likewise
 _CATCHES = 10  # likewise
 _LONGEST_WAY = 1.0  # m to a stand, after a shove or from 0.8 m/s
 _ARMS_REACH = 0.9  # m from the root to a hand or a stepping foot
-_RECOVERY = 2.0  # s for which a pushed robot must walk on
 _RUN_IN = 0.3  # m in which it comes up to 0.5 m/s
 _TOLERANCE = 0.05  # of the speed, at 0.8 m/s
 _LOOSE_TOLERANCE = 0.15  # of any other, which is measured over a few steps
-
-
-class Trip(NamedTuple):
-    """A walk at one command.
-
-    Attributes:
-        share: Of the command that was achieved, after the run-up.
-        drift: Of the odometry, height included, over the distance walked.
-        failure: Why the gate stopped, or empty.
-    """
-
-    share: float
-    drift: float
-    failure: str
-
-
-class Halt(NamedTuple):
-    """Whether the robot `stands`, after how many `steps`, and how far [m] from where it was."""
-
-    stands: bool
-    steps: int
-    distance: float
-
-
-def travel(robot: Rig, velocity: Velocity, seconds: float) -> Trip:
-    """Run up, then walk for `seconds`. The command is along one axis, or a turn on the spot."""
-    start = robot.place()
-    walk_for(robot, _RUN_UP, velocity)
-    way = 0j
-    turned = 0.0
-    strides = math.ceil(seconds / _STRIDE)
-    for _ in range(strides):
-        place = robot.place()
-        heading = robot.heading()
-        walk_for(robot, _STRIDE, velocity)
-        way += robot.place() - place
-        turned += math.remainder(robot.heading() - heading, math.tau)
-    wanted = complex(velocity.forward, velocity.left)
-    rate = (way / wanted).real if wanted else turned / velocity.turn_rate
-    distance = abs(robot.place() - start)
-    drift = odometry_error(robot) / distance if wanted and distance else 0.0
-    return Trip(rate / (strides * _STRIDE), drift, failure_of(robot))
-
-
-def halt(robot: Rig, killed: bool) -> Halt:
-    """Stop the gate, or take vmc away, and let the hold finish."""
-    if killed:
-        robot.law = None
-    else:
-        robot.gate.stop("asked for")
-    return _finish(robot)
-
-
-def recover(robot: Rig, impulse: complex) -> Halt:
-    """Push a standing robot by so many N s, and let it catch itself."""
-    shove(robot, impulse)
-    return _finish(robot)
-
-
-def _finish(robot: Rig) -> Halt:
-    start = robot.place()
-    footfalls = robot.footfalls
-    stands = comes_to_stand(robot)
-    return Halt(stands, robot.footfalls - footfalls, abs(robot.place() - start))
-
-
-def walks_on(robot: Rig, impulse: complex) -> str:
-    """What became of a robot that was pushed at its `USUAL` speed; empty if it walks on."""
-    shove(robot, impulse)
-    walk_for(robot, _RECOVERY, USUAL)
-    return _fate(robot)
-
-
-def _fate(robot: Rig) -> str:
-    if not failure_of(robot):
-        return ""
-    return "stands" if comes_to_stand(robot) else "falls"
-
-
-def wander(robot: Rig, seconds: float, seed: int) -> str:
-    """Follow random commands, some beyond the limits and some silent. Returns why the gate stopped."""
-    random = np.random.default_rng(seed)
-    end = robot.simulation.time + seconds
-    while (left := end - robot.simulation.time) > 0.01 and robot.gate.running:
-        duration = min(random.uniform(0.3, 4.0), left)
-        numbers = random.uniform((-0.5, -0.2, -0.7), (1.0, 0.2, 0.7)) * (random.random(3) < 0.7)
-        if random.random() < 0.1:
-            robot.run(duration)
-        else:
-            walk_for(robot, duration, Velocity(*numbers.tolist()))
-    return failure_of(robot)
 
 
 def _copy(trial: Callable[..., Result], *arguments: object) -> Result:
@@ -215,11 +129,11 @@ class _Bench:
             robot = self._rig(seed)
             side = (-1) ** seed
             commands = Velocity(turn_rate=0.5 * side), Velocity(-0.3), Velocity(left=0.1 * side)
-            trips = [_copy(travel, robot, command, 2 * _STRIDE) for command in commands]
+            trips = [_copy(travel, robot, command, 2 * STRIDE) for command in commands]
             hand = next(p for p in self._limits.points if p.name == f"{'lr'[seed % 2]}_hand")
             held = (Payload(hand.frame, 5, hand.offset),) if self._specimens else ()
             laden = self._rig(seed, {f"points.{hand.name}.payload": 5}, payloads=held)
-            return [*trips, travel(laden, USUAL, 2 * _STRIDE)]
+            return [*trips, travel(laden, USUAL, 2 * STRIDE)]
 
         names = (
             "turning at 0.5 rad/s",
@@ -236,10 +150,10 @@ class _Bench:
             random = np.random.default_rng(seed)
             robot = self._rig(seed)
             standing = [_copy(recover, robot, push) for push in (96, -96, 48j * (-1) ** seed)]
-            walk_for(robot, _RUN_UP, USUAL)
+            walk_for(robot, RUN_UP, USUAL)
             walking = []
             for _ in range(_PUSHES):
-                walk_for(robot, random.uniform(0, _STRIDE / 2), USUAL)
+                walk_for(robot, random.uniform(0, STRIDE / 2), USUAL)
                 walking.append(_copy(walks_on, robot, cmath.rect(30, random.uniform(0, math.tau))))
             return standing, walking
 
@@ -256,10 +170,10 @@ class _Bench:
         def trial(seed: int) -> list[Halt]:
             random = np.random.default_rng(seed)
             robot = self._rig(seed)
-            walk_for(robot, _RUN_UP, FAST)
+            walk_for(robot, RUN_UP, FAST)
             halts = []
             for number in range(_STOPS):
-                walks = walk_for(robot, random.uniform(0, _STRIDE / 3), FAST)
+                walks = walk_for(robot, random.uniform(0, STRIDE / 3), FAST)
                 halts.append(_copy(halt, robot, number % 2) if walks else Halt(False, 0, 0.0))
             return halts
 
@@ -289,8 +203,8 @@ class _Bench:
         def sprint(speed: float, seed: int) -> tuple[Trip, Halt]:
             robot = self._rig(seed, {"stepping.speed": speed})
             robot.set(gait__forward_speed=speed)
-            trip = travel(robot, Velocity(speed), 3 * _STRIDE)
-            walk_for(robot, np.random.default_rng(seed).uniform(0, _STRIDE), Velocity(speed))
+            trip = travel(robot, Velocity(speed), 3 * STRIDE)
+            walk_for(robot, np.random.default_rng(seed).uniform(0, STRIDE), Velocity(speed))
             return trip, halt(robot, killed=False)
 
         for speed in (1.0, 0.9):
@@ -311,7 +225,7 @@ class _Bench:
 
         def trial(seed: int) -> list[str]:
             robot = self._rig(seed)
-            walk_for(robot, _RUN_UP + np.random.default_rng(seed).uniform(0, _STRIDE), USUAL)
+            walk_for(robot, RUN_UP + np.random.default_rng(seed).uniform(0, STRIDE), USUAL)
             return [_copy(walks_on, robot, push * (-1) ** seed) for push in pushes.values()]
 
         by_push = zip(*self._for_each_seed("shoves", trial), strict=True)
@@ -321,8 +235,8 @@ class _Bench:
     def slopes(self) -> None:
         def trial(degrees: float, seed: int) -> str:
             robot = self._rig(seed, slope=math.radians(degrees) * (-1) ** seed)
-            walk_for(robot, _RUN_UP + 2 * _STRIDE, USUAL)
-            return _fate(robot)
+            walk_for(robot, RUN_UP + 2 * STRIDE, USUAL)
+            return fate_of(robot)
 
         for degrees in (10, 8, 5):
             fates = self._for_each_seed("slope", functools.partial(trial, degrees))
@@ -333,7 +247,7 @@ class _Bench:
             edge = np.random.default_rng(seed).uniform(0.25, 0.5) + _RUN_IN
             robot = self._rig(seed, obstacles=(floors.block(self._limits, edge, height),))
             floors.cross(robot, edge, USUAL)
-            return _fate(robot)
+            return fate_of(robot)
 
         for height in (0.03, 0.02, 0.01):
             fates = self._for_each_seed("slab", functools.partial(trial, height))
@@ -359,7 +273,7 @@ class _Bench:
     def encounters(self) -> None:
         def trial(seed: int) -> list[bystanders.Encounter]:
             robot = self._rig(seed)
-            walk_for(robot, _RUN_UP, USUAL)
+            walk_for(robot, RUN_UP, USUAL)
             randoms = (np.random.default_rng([seed, n]) for n in range(_ENCOUNTERS))
             return [_copy(bystanders.encounter, robot, USUAL, random) for random in randoms]
 

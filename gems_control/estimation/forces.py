@@ -7,7 +7,8 @@ import numpy as np
 
 from gems_control.dynamics.coupling import Indices
 from gems_control.dynamics.snapshot import Terms
-from gems_control.estimation.link_forces import GRIP, LinkForces
+from gems_control.estimation.force_fit import GRIP
+from gems_control.estimation.link_forces import LinkForces
 from gems_control.estimation.memory import Memory
 from gems_control.estimation.observer import MomentumObserver, Residuals
 from gems_control.estimation.residual_changes import ResidualChanges

@@ -25,6 +25,7 @@ _SHARED_BY_KERNELS = (
     "estimation/floor.py",
     "estimation/foot_contacts.py",
     "estimation/observer.py",
+    "estimation/residual_changes.py",
     "geometry/distances.py",
     "geometry/manifold.py",
     "kernels/compiled.py",
