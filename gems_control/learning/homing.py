@@ -7,6 +7,7 @@ from scipy.spatial.transform import Rotation
 
 from gems_control.dynamics import Robot
 from gems_control.learning.actor import Actor
+from gems_control.learning.posture import restore_posture
 from gems_control.runtime.values import frame_of, orientation_of
 from gems_control.scripting import BlockedError
 from gems_control.vmc.live import goal_speed
@@ -35,7 +36,11 @@ class Home:
             return
         if actor.action == "pose":
             self._unwind()
-        session.move_to(actor.coordinate, home[:3], home[3:] if len(home) > 3 else None)
+        pose = home[:3], home[3:] if len(home) > 3 else None
+        with contextlib.suppress(BlockedError):  # The posture may be what blocks it.
+            session.move_to(actor.coordinate, *pose)
+        restore_posture(session, dict(zip(session.joints(), self._q, strict=True)))
+        session.move_to(actor.coordinate, *pose)
 
     def _unwind(self) -> None:
         """Lead the tool as the joints' straight way home would. Its shortest turn may end at a limit."""

@@ -305,6 +305,19 @@ def test_a_reset_undoes_a_stop_and_varies_the_scene_by_its_seed(folder):
         assert truth.position("cube") == pytest.approx(first, abs=1e-4)
 
 
+def test_a_reset_brings_the_elbow_home_too_and_leaves_the_gains_as_they_were(folder):
+    with make_env(robot=folder / "robot.yaml", scene="franka") as env:
+        gains = functools.partial(env.session.get, "components.posture_spring.stiffness")
+        usual = gains()
+        home = env.reset()[0]["joint_positions"]
+        # A loop of the tool leaves a redundant arm elsewhere, where friction then keeps it.
+        for way in ([0, 1, 0], [1, 0, 0], [0, -1, 0], [0, -1, 0], [-1, 0, 0]):
+            for _ in range(20):
+                env.step([*way, 0, 0, 0, 1])
+        assert env.reset()[0]["joint_positions"] == pytest.approx(home, abs=0.06)
+        assert gains() == usual
+
+
 def test_environments_run_side_by_side(folder):
     make = functools.partial(make_env, robot=folder / "robot.yaml", action="position")
     envs = gymnasium.vector.AsyncVectorEnv([make, make])
