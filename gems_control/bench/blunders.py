@@ -26,11 +26,15 @@ _MEMORY = 0.5  # s for which the actions keep their direction
 
 
 class Episode(NamedTuple):
-    """The largest true `force` on the table [N], for how long it was touched [s], and any `stop`."""
+    """The largest true `force` on the table [N], for how long it was touched [s], and any `stop`.
+
+    If the robot did not get home afterwards, `stranded` says why.
+    """
 
     force: float
     touched: float
     stop: str
+    stranded: str = ""
 
 
 def table_env(specimen: Specimen, rate: float, declared: bool) -> Any:
@@ -59,7 +63,10 @@ def blunder(env: Any, forces: list[float], random: np.random.Generator) -> Episo
         _, _, ended, too_long, info = env.step(action)
     stop = info["cause"] if ended else ""
     touched = np.count_nonzero(forces) * env.session.backend.mechanism.robot.model.plant.period
-    env.reset()
+    try:
+        env.reset()
+    except GemsError as error:
+        return Episode(max(forces), touched, stop, str(error))
     return Episode(max(forces), touched, stop)
 
 
@@ -73,12 +80,12 @@ def _episodes(specimen: Specimen, declared: bool, minutes: float, card: Scorecar
                 forces = env.session.log(
                     lambda truth=truth: float(np.hypot.reduce(truth.force("table")))
                 )
-                try:
-                    for _ in range(count):
-                        episodes.append(blunder(env, forces, specimen.random))
-                        progress.advance()
-                except GemsError as error:
-                    card.check("  the way home", str(error), "ends there", not declared)
+                for _ in range(count):
+                    episodes.append(blunder(env, forces, specimen.random))
+                    progress.advance()
+                    if cause := episodes[-1].stranded:
+                        card.check("  the way home", cause, "ends there", not declared)
+                        break
     return episodes
 
 

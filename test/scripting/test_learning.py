@@ -80,7 +80,7 @@ def test_blunders_over_a_table_stop_the_gate_only_if_it_is_not_declared(panda):
 
     declared, undeclared = episode(True), episode(False)
     print(declared, undeclared)
-    assert not declared.stop and declared.touched > 0.5
+    assert not (declared.stop or declared.stranded) and declared.touched > 0.5
     assert declared.force < 1.5 * blunders.MAX_FORCE
     assert undeclared.stop.startswith(("tripwire", "contact")) and undeclared.force > 100
 
