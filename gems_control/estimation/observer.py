@@ -25,6 +25,7 @@ class Residuals(NamedTuple):
     bound: Array  # on what one sample may add, so that a glitch is soon forgotten
     expected: Array  # the command, as late as it takes effect
     acceleration: Array  # of each joint over the last step, unfiltered
+    unfelt: Array  # like `slow`, what a drive gives beyond its model where the sensor is behind it
 
 
 @helper
@@ -77,21 +78,24 @@ def _observe(
         if dt > 0.0:
             r.expected[j] += dt / (dt + command_lag) * (commanded[j] - r.expected[j])
         measured = math.isfinite(effort[j])
-        applied = effort[j] - r.tare[j]
-        if not measured:  # The drive adds to the command, and its servo's aim is a little old.
-            own = firmware[j]
-            age = command_lag + dt / 2
-            applied = r.expected[j] + own.compensation * terms.friction[j]
-            applied -= (own.stiffness * age + own.braking) * terms.v[j]
-            applied -= (own.damping - own.braking) * age * velocities[j].rate
+        own = firmware[j]  # The drive adds to the command, and its servo's aim is a little old.
+        age = command_lag + dt / 2
+        driving = r.expected[j] + own.compensation * terms.friction[j]
+        driving -= (own.stiffness * age + own.braking) * terms.v[j]
+        driving -= (own.damping - own.braking) * age * velocities[j].rate
+        applied = effort[j] - r.tare[j] if measured else driving
         inertial = 0.0
         for k in range(size):
             inertial += terms.inertia[j, k] * velocities[k].rate
         for axis in range(6):
             inertial += terms.base_inertia[j, axis] * velocities[size + axis].rate
-        friction = 0.0
+        friction = unfelt = 0.0
         if measured and drive.link_side:  # The sensor sits behind the rotor and its friction.
-            inertial -= drive.rotor_inertia * velocities[j].rate
+            rotor = drive.rotor_inertia * velocities[j].rate
+            inertial -= rotor
+            unfelt = min(
+                max(applied + rotor + terms.friction[j] - driving, -r.bound[j]), r.bound[j]
+            )
         else:
             sliding = terms.v[j] / math.sqrt(terms.v[j] ** 2 + FRICTION_SPEED**2)
             friction = terms.friction[j] + drive.load_friction * abs(applied) * sliding
@@ -107,6 +111,7 @@ def _observe(
         r.fast[j] += fast * (external - r.fast[j])
         r.smooth[j] += fast * (r.fast[j] - r.smooth[j])
         r.slow[j] += slow * (r.smooth[j] - r.slow[j])
+        r.unfelt[j] += slow * (unfelt - r.unfelt[j])
         load = abs(terms.bias[j]) if terms.grounded[j] else abs(terms.weight[j])
         load += abs(r.expected[j] - terms.weight[j])
         r.load[j] += (1.0 if load > r.load[j] else slow) * (load - r.load[j])

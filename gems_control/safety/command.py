@@ -63,7 +63,7 @@ def clamp_rate(command: Command, last: Array, rate: Array, elapsed: float) -> bo
 def predict(
     command: Command, terms: Terms, residuals: Residuals, intended: Array, friction_left: float
 ) -> None:
-    """Find the acceleration. The slow residual stands for what the model gets wrong.
+    """Find the acceleration. The slow residuals stand for what the model gets wrong.
 
     The firmware makes up for all but the share `friction_left` of the friction.
     """
@@ -73,6 +73,6 @@ def predict(
         net = command.tau[j] - terms.equilibrium[j] - friction_left * terms.friction[j]
         if not terms.grounded[j]:  # There the residual is the ground's force, which is counted.
             most = _MODEL_ERROR * residuals.bound[j] / 2 + intended[j]
-            net += min(max(residuals.slow[j], -most), most)
+            net += min(max(residuals.slow[j] + residuals.unfelt[j], -most), most)
         for i in range(command.tau.size):
             command.acceleration[i] += terms.inverse[j, i] * net

@@ -15,7 +15,8 @@ from gems_control.runtime.limit_changes import LimitChanges
 from gems_control.safety import Gate, Limits, drawing
 from gems_control.safety.monitors.clearance import ClearanceMonitor
 from gems_control.safety.monitors.contact import ContactMonitor
-from gems_control.simulation.scene import Obstacle, Scene
+from gems_control.simulation.rig import Rig
+from gems_control.simulation.scene import Obstacle, Scene, load_scene
 from gems_description.files.document import Section, nest
 from gems_description.paths import shipped
 
@@ -58,6 +59,19 @@ def test_a_mesh_arm_hits_within_the_limits_and_touches_neither_itself_nor_a_zone
     runs = list(itertools.islice(whole_body.approaches(panda, 0), 5))
     assert min(runs).gap > 0
     assert any(run.limited for run in runs)
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_a_joint_rests_at_its_margin_though_its_sensor_cannot_feel_the_motors_error(
+    panda, write, seed
+):
+    scene = load_scene(write(f'{{seed: {seed}, drives: {{"*_joint2": {{torque_error: 8 %}}}}}}'))
+    body = Rig.from_limits(panda.limits, panda.mechanism, scene, False)
+    body.run(0.4)
+    send_goal(body, "tool", np.array([0.55, 0, -0.6]), 0.5)
+    body.run(7)
+    assert body.gate.running, body.gate.state
+    assert body.q[1] == pytest.approx(1.7628 - panda.limits["joints.margin"], abs=0.004)
 
 
 def test_slowing_a_swinging_upper_arm_takes_no_torque_at_the_wrist(tmp_path):
