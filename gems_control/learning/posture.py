@@ -12,7 +12,7 @@ from gems_control.vmc.live import goal_speed
 from gems_control.vmc.mechanism import Mechanism
 from gems_control.vmc.parts import Part
 
-_MOST_RATE = 10.0  # 1/s of stiffness over damping; a stable loop's lag is many times shorter
+_MOST_RATE = 20.0  # 1/s of stiffness over damping; a stable loop's lag is many times shorter
 _LOOKS = 4.0  # per second
 _LONGEST = 10.0  # s
 _AT_REST = 0.04  # rad/s or m/s

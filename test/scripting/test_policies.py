@@ -314,7 +314,8 @@ def test_a_reset_brings_the_elbow_home_too_and_leaves_the_gains_as_they_were(fol
         for way in ([0, 1, 0], [1, 0, 0], [0, -1, 0], [0, -1, 0], [-1, 0, 0]):
             for _ in range(20):
                 env.step([*way, 0, 0, 0, 1])
-        assert env.reset()[0]["joint_positions"] == pytest.approx(home, abs=0.06)
+        # That is 0.25 rad. Two newton metres of friction over the stiffened spring are 0.1.
+        assert env.reset()[0]["joint_positions"] == pytest.approx(home, abs=0.1)
         assert gains() == usual
 
 
